@@ -1,0 +1,144 @@
+/*
+ * What coschedd and its clients say to each other: one fixed-size struct for each packet, on
+ * SOCK_SEQPACKET sockets. Both ends are on one machine, so fields are in its byte order.
+ * Any change to a struct needs a new WIRE_VERSION; the header alone never changes.
+ */
+#pragma once
+
+#include <sched.h>
+#include <stdint.h>
+
+#define WIRE_RUN_DIR "/run/cosched"
+#define WIRE_CONTROL_SOCKET WIRE_RUN_DIR "/control.sock" /* root only */
+#define WIRE_PUBLIC_SOCKET WIRE_RUN_DIR "/public.sock"
+
+#define WIRE_MAGIC 0x68637363
+#define WIRE_VERSION 1
+
+#define WIRE_NAME_SIZE 32
+#define WIRE_TEXT_SIZE 512
+#define WIRE_MAX_GROUPS 1024
+#define WIRE_MAX_FLIPS 256
+#define WIRE_BATCH_STEP UINT32_MAX
+
+enum wire_type {
+    WIRE_OTHER_VERSION, /* header alone: the answer to a version that we do not speak */
+
+    /* Control socket. A step stays in the schedule until its connection closes. */
+    WIRE_JOIN,     /* wire_join */
+    WIRE_ADMITTED, /* wire_word, as are the next three */
+    WIRE_REFUSED,
+    WIRE_NOTICE,   /* for the user */
+    WIRE_FAREWELL, /* the daemon was told to stop, so do not start it again */
+
+    /* Public socket. These four are a header alone, act on the peer, and get a wire_process. */
+    WIRE_QUERY,
+    WIRE_DETACH,
+    WIRE_ATTACH,
+    WIRE_HOLD, /* detach for good: WIRE_ATTACH no longer acts on the peer or its children */
+    WIRE_PROCESS,
+
+    WIRE_GET_NODE, /* header alone */
+    WIRE_NODE,
+    WIRE_GET_STEP,
+    WIRE_STEP,
+};
+
+struct wire_header {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t type;
+};
+
+enum {
+    WIRE_STRICT = 1 << 0,
+    WIRE_START_DETACHED = 1 << 1,
+    WIRE_ONE_NODE = 1 << 2,
+    WIRE_REJOIN = 1 << 3, /* the step is running, and has lost its daemon */
+};
+
+struct wire_join {
+    struct wire_header header;
+    uint32_t job_id;
+    uint32_t step_id;
+    uint32_t flags;
+    uint32_t uid;
+    uint32_t group_count;
+    uint32_t groups[WIRE_MAX_GROUPS];
+    uint32_t job_cores;  /* that the job holds on this node */
+    uint32_t node_cores; /* that Slurm can give to jobs here, or 0 if unknown */
+    cpu_set_t cpus;      /* that the tasks start with */
+    char class_name[WIRE_NAME_SIZE];
+    char policy_path[WIRE_TEXT_SIZE]; /* "" for the daemon's own */
+    char cgroups[4096];               /* /proc/PID/cgroup of a task */
+};
+
+/* Where the cause of a refusal lies, which tells whether other nodes are likely to share it. */
+enum wire_blame { WIRE_BLAME_NODE, WIRE_BLAME_POLICY, WIRE_BLAME_REQUEST };
+
+struct wire_word {
+    struct wire_header header;
+    int32_t blame;
+    char text[WIRE_TEXT_SIZE];
+};
+
+enum wire_state {
+    WIRE_OUTSIDE, /* of every co-scheduled step */
+    WIRE_ATTACHED,
+    WIRE_DETACHED,
+    WIRE_HELD,
+    WIRE_UNKNOWN_YET, /* nothing was done: ask again */
+};
+
+/* A child starts in the state that its parent had at the fork. */
+struct wire_process {
+    struct wire_header header;
+    int64_t window_start_ns; /* CLOCK_REALTIME; the present window, else the next */
+    int64_t window_end_ns;
+    int32_t state;
+    int32_t unused;
+};
+
+struct wire_node {
+    struct wire_header header;
+    int32_t daemon_pid;
+    int32_t guard_pid;
+    int32_t clerk_pid;
+    int32_t synchronized;
+    int64_t offset_ns;
+    int64_t error_ns; /* INT64_MAX if unbounded */
+    int64_t max_error_ns;
+    char source[WIRE_NAME_SIZE]; /* "" until a policy has been read */
+    char why[WIRE_TEXT_SIZE];
+    char reference[WIRE_TEXT_SIZE];
+    char trouble[WIRE_TEXT_SIZE];
+};
+
+struct wire_get_step {
+    struct wire_header header;
+    int32_t cursor; /* 0, then that of the last wire_step */
+};
+
+struct wire_flip {
+    int64_t boundary_ns; /* grid time */
+    int32_t lateness_ns; /* from the boundary to the first system call */
+    int32_t duration_ns; /* from there to the end of the last */
+};
+
+/* Root sees every step, and others their own. */
+struct wire_step {
+    struct wire_header header;
+    int32_t cursor; /* 0 if there are no more steps, and nothing else is set */
+    uint32_t job_id;
+    uint32_t step_id;
+    uint32_t uid;
+    uint32_t threads;
+    uint32_t busy_threads;
+    uint32_t detached_threads;
+    uint32_t barred_threads;
+    char class_name[WIRE_NAME_SIZE];
+    char state[WIRE_NAME_SIZE]; /* "favored", "window" or "paused" */
+    char reason[WIRE_TEXT_SIZE];
+    uint64_t flip_count;
+    struct wire_flip flips[WIRE_MAX_FLIPS]; /* a ring: flip N is at N % WIRE_MAX_FLIPS */
+};
