@@ -18,6 +18,8 @@
 /* A daemon that floods us must not hold up our caller. */
 #define REPLIES_AT_ONCE 64
 
+#define UNASKED "the time source has not answered yet"
+
 struct clocksync {
     struct clocksync_settings settings;
     struct choice choice;
@@ -27,6 +29,19 @@ struct clocksync {
     int64_t starting_ns; /* monotonic time from which the source's patience counts */
     char link_trouble[256];
 };
+
+static void start_over(struct clocksync *clock, struct instant now, const char *trouble)
+{
+    struct inquiry *inquiry = &clock->inquiry;
+
+    clock->boot_ns = now.realtime_ns - now.monotonic_ns;
+    clock->starting_ns = now.monotonic_ns;
+    clock->awaiting = false;
+    memset(&inquiry->memory, 0, sizeof(inquiry->memory));
+    inquiry->finding.estimate.bounded = false;
+    inquiry->finding.trouble = trouble;
+    inquiry->finding.final = false;
+}
 
 struct clocksync *clocksync_create(const struct clocksync_settings *settings, struct instant now)
 {
@@ -39,10 +54,8 @@ struct clocksync *clocksync_create(const struct clocksync_settings *settings, st
     clock->inquiry = (struct inquiry){
         .settings = &clock->settings,
         .link = {.epoll_fd = epoll_create1(EPOLL_CLOEXEC), .fd = -1},
-        .finding = {.trouble = "the time source has not answered yet"},
     };
-    clock->boot_ns = now.realtime_ns - now.monotonic_ns;
-    clock->starting_ns = now.monotonic_ns;
+    start_over(clock, now, UNASKED);
     if (clock->inquiry.link.epoll_fd < 0) {
         free(clock);
         return NULL;
@@ -68,18 +81,8 @@ int clocksync_fd(const struct clocksync *clock)
 /* Whether the source stepped with us, as in a leap second, only new measurements can tell. */
 static void notice_step(struct clocksync *clock, struct instant now)
 {
-    int64_t boot_ns = now.realtime_ns - now.monotonic_ns;
-    struct inquiry *inquiry = &clock->inquiry;
-
-    if (llabs(boot_ns - clock->boot_ns) <= STEP_NS)
-        return;
-    clock->boot_ns = boot_ns;
-    clock->starting_ns = now.monotonic_ns;
-    clock->awaiting = false;
-    memset(&inquiry->memory, 0, sizeof(inquiry->memory));
-    inquiry->finding.estimate.bounded = false;
-    inquiry->finding.trouble = "the system clock was stepped; measuring it anew";
-    inquiry->finding.final = false;
+    if (llabs(now.realtime_ns - now.monotonic_ns - clock->boot_ns) > STEP_NS)
+        start_over(clock, now, "the system clock was stepped; measuring it anew");
 }
 
 static bool open_link(struct clocksync *clock)
@@ -104,7 +107,7 @@ void clocksync_poll(struct clocksync *clock, struct instant now)
     if (clock->choice.provisional) {
         clock->choice = choose_source(&clock->settings);
         if (!clock->choice.provisional)
-            clock->starting_ns = now.monotonic_ns;
+            start_over(clock, now, UNASKED);
     }
 
     const struct source *source = clock->choice.source;

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -22,16 +21,24 @@ static int open_socket(void)
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-static bool is_abandoned(const struct sockaddr_un *address)
+static int connect_to(int fd, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+    return connect(fd, (const struct sockaddr *)&address, sizeof(address));
+}
+
+bool link_server_exists(const char *server_path)
 {
     int fd = open_socket();
 
     if (fd < 0)
-        return false;
-    bool refused =
-        connect(fd, (const struct sockaddr *)address, sizeof(*address)) && errno == ECONNREFUSED;
+        return true;
+
+    bool absent = connect_to(fd, server_path) && (errno == ENOENT || errno == ECONNREFUSED);
     close(fd);
-    return refused;
+    return !absent;
 }
 
 static int bind_beside(struct link *link, const char *server_path)
@@ -46,7 +53,7 @@ static int bind_beside(struct link *link, const char *server_path)
             errno = ENAMETOOLONG;
             return -1;
         }
-        if (is_abandoned(&address))
+        if (!link_server_exists(address.sun_path))
             unlink(address.sun_path);
         if (bind(link->fd, (const struct sockaddr *)&address, sizeof(address)) == 0) {
             link->local = address;
@@ -78,17 +85,15 @@ static int let_server_write(const char *path)
 
 int link_open(struct link *link, const char *server_path)
 {
-    struct sockaddr_un server = {.sun_family = AF_UNIX};
     struct epoll_event event = {.events = EPOLLIN};
 
-    snprintf(server.sun_path, sizeof(server.sun_path), "%s", server_path);
     link->fd = open_socket();
     if (link->fd < 0)
         return -1;
 
     /* Connect first, so that there is no moment at which others can write to us. */
-    if (connect(link->fd, (const struct sockaddr *)&server, sizeof(server)) ||
-        bind_beside(link, server_path) || let_server_write(link->local.sun_path) ||
+    if (connect_to(link->fd, server_path) || bind_beside(link, server_path) ||
+        let_server_write(link->local.sun_path) ||
         epoll_ctl(link->epoll_fd, EPOLL_CTL_ADD, link->fd, &event)) {
         int cause = errno;
 

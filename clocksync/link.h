@@ -1,6 +1,7 @@
 /* Datagrams to and from a time daemon's Unix socket. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/un.h>
 
@@ -9,6 +10,9 @@ struct link {
     int fd;       /* or -1 */
     struct sockaddr_un local;
 };
+
+/* Whether a daemon holds the socket, even if we may not use it. */
+bool link_server_exists(const char *server_path);
 
 /* Returns 0, or -1 with errno set. Only the socket at server_path can write to an open link. */
 int link_open(struct link *link, const char *server_path);

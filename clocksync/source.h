@@ -1,6 +1,7 @@
 /* The one interface behind which each source of time sits. */
 #pragma once
 
+#include "clocksync/chrony.h"
 #include "clocksync/finding.h"
 #include "clocksync/link.h"
 #include "clocksync/ptp.h"
@@ -19,6 +20,11 @@ struct inquiry {
             struct ptp_status status;
             struct ptp_history history;
         } ptp;
+        struct {
+            int64_t asked_ns; /* monotonic */
+            struct chrony_status status;
+            struct chrony_history history;
+        } chrony;
     } memory;
 };
 
@@ -34,4 +40,6 @@ struct source {
     bool (*hear)(struct inquiry *inquiry, const uint8_t *reply, size_t size, struct instant now);
 };
 
+extern const struct source chrony_source;
+extern const struct source kernel_source;
 extern const struct source ptp_source;

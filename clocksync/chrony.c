@@ -1,0 +1,83 @@
+/*
+ * chronyd's own bound is from UTC. Nodes need only agree with the server that they share, so ours
+ * leaves out whatever lies beyond that server.
+ */
+#include "clocksync/chrony.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A source may answer and yet give no usable sample. This many polls of that are a loss too. */
+#define STALE_POLLS 16
+
+/* An offset above this may be under a fast slew, which takes two rounds to see. */
+#define CALM_NS (100 * USEC)
+
+/* chronyd keeps a source selected long after it has died. One lost packet is no death. */
+static bool is_lost(const struct chrony_source *source)
+{
+    double stale_ns = ldexp(STALE_POLLS * SEC, source->log_poll_s) + 2 * SEC;
+
+    return (source->reach & 3) == 0 || (double)source->age_ns > stale_ns;
+}
+
+/* A reply that chronyd rejected, as for a spike in the delay, has not touched the clock. */
+static int64_t hop_ns(struct chrony_history *history, const struct chrony_status *status)
+{
+    if (status->selected.reference_clock)
+        return status->selected.error_ns;
+    if (status->hop_accepted)
+        history->hop_ns = status->hop_ns;
+    return history->hop_ns ? history->hop_ns : status->hop_ns;
+}
+
+void chrony_judge(struct chrony_history *history, const struct chrony_status *status,
+                  int64_t monotonic_ns, struct finding *finding)
+{
+    const struct chrony_source *source = &status->selected;
+
+    finding->trouble = NULL;
+    finding->final = false;
+    if (status->local) {
+        finding_fail(finding, "chronyd has only this node's own clock; check `chronyc sources`");
+        return;
+    }
+    if (!status->synchronized || !status->has_selected) {
+        finding_fail(finding, "chronyd follows no source; check `chronyc sources`");
+        return;
+    }
+    if (strcmp(finding->reference, source->name) != 0) {
+        snprintf(finding->reference, sizeof(finding->reference), "%s", source->name);
+        history->hop_ns = 0;
+    }
+
+    /* Between the polls of a living source, chronyd knows best how good its rate is. */
+    double drift = status->rate_error;
+    if (is_lost(source)) {
+        finding_fail(finding, "chronyd's source has stopped answering; check `chronyc sources`");
+        if (!finding->estimate.bounded)
+            return;
+        drift += HOLDOVER_DRIFT;
+    }
+
+    bool has_past = history->monotonic_ns != 0 && history->monotonic_ns < monotonic_ns;
+    double slew = has_past ? (double)llabs(status->offset_ns - history->offset_ns) /
+                                 (double)(monotonic_ns - history->monotonic_ns)
+                           : 0;
+    double error_ns = (double)hop_ns(history, status) + (double)status->spread_ns +
+                      drift * (double)source->age_ns;
+
+    finding->estimate = (struct estimate){
+        .bounded = has_past || llabs(status->offset_ns) <= CALM_NS,
+        .monotonic_ns = monotonic_ns,
+        .offset_ns = status->offset_ns,
+        .error_ns = whole_ns(error_ns),
+        .rate_error = status->rate_error + slew,
+    };
+    history->monotonic_ns = monotonic_ns;
+    history->offset_ns = status->offset_ns;
+    if (!finding->estimate.bounded)
+        finding->trouble = "chronyd is correcting the clock; measuring how fast";
+}
