@@ -1,0 +1,135 @@
+/*
+ * The public functions. The daemon knows only whether a process is detached, so the reasons for
+ * it are counted here, and the daemon hears when the first comes and when the last goes.
+ */
+#pragma GCC visibility push(default)
+#include "pmix-hook/cosched.h"
+#include "pmix-hook/lib/phase.h"
+#pragma GCC visibility pop
+
+#include "pmix-hook/lib/connection.h"
+#include "pmix-hook/lock.h"
+
+#include <errno.h>
+
+enum operation {
+    QUERY,
+    DETACH,
+    ATTACH,
+    ENTER_IO,
+    LEAVE_IO,
+};
+
+static struct {
+    pthread_mutex_t lock;
+    uint64_t depth; /* of cosched_detach() */
+    bool io_phase;
+    bool start_known; /* the daemon has said in which state the process began */
+    bool agreed;      /* the daemon is known to share our view */
+} process;
+
+static bool wants_detached(void)
+{
+    return process.depth > 0 || process.io_phase;
+}
+
+static void count(enum operation operation)
+{
+    if (operation == DETACH)
+        process.depth++;
+    else if (operation == ATTACH && process.depth > 0)
+        process.depth--;
+    else if (operation != QUERY)
+        process.io_phase = operation == ENTER_IO;
+}
+
+static int perform_locked(enum operation operation, struct wire_process *reply)
+{
+    int error = 0;
+
+    if (!process.start_known) {
+        error = connection_ask(WIRE_QUERY, reply);
+        process.start_known = !error && reply->state != WIRE_OUTSIDE;
+        process.io_phase |= !error && reply->state == WIRE_DETACHED;
+    }
+
+    bool was_detached = wants_detached();
+    count(operation);
+    if (!process.start_known)
+        return error;
+
+    if (!process.agreed || wants_detached() != was_detached) {
+        error = connection_ask(wants_detached() ? WIRE_DETACH : WIRE_ATTACH, reply);
+        process.agreed = !error && reply->state != WIRE_OUTSIDE;
+    } else if (operation == QUERY) {
+        error = connection_ask(WIRE_QUERY, reply);
+    }
+    return error;
+}
+
+/* Only a QUERY is sure to fill `reply`. */
+static int perform(enum operation operation, struct wire_process *reply)
+{
+    int saved_errno = errno;
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&process.lock);
+    int error = perform_locked(operation, reply);
+    pthread_mutex_unlock(&process.lock);
+    pthread_setcancelstate(cancel_state, NULL);
+
+    errno = error ? error : saved_errno;
+    return error ? -1 : 0;
+}
+
+/* The child keeps the counts. The daemon would take the inherited connection for the parent. */
+static void after_fork_in_child(void)
+{
+    lock_reset(&process.lock);
+    connection_close();
+    process.agreed = false;
+}
+
+__attribute__((constructor)) static void initialize(void)
+{
+    lock_reset(&process.lock);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+int cosched_detach(void)
+{
+    return perform(DETACH, &(struct wire_process){0});
+}
+
+int cosched_attach(void)
+{
+    return perform(ATTACH, &(struct wire_process){0});
+}
+
+int cosched_set_io_phase(bool io)
+{
+    return perform(io ? ENTER_IO : LEAVE_IO, &(struct wire_process){0});
+}
+
+int cosched_state(void)
+{
+    struct wire_process reply;
+
+    if (perform(QUERY, &reply) < 0)
+        return -1;
+    if (reply.state == WIRE_OUTSIDE)
+        return COSCHED_OUTSIDE;
+    return reply.state == WIRE_ATTACHED ? COSCHED_ATTACHED : COSCHED_DETACHED;
+}
+
+int cosched_next_window(int64_t *start_ns, int64_t *end_ns)
+{
+    struct wire_process reply;
+
+    if (perform(QUERY, &reply) < 0)
+        return -1;
+    *start_ns = reply.window_start_ns;
+    *end_ns = reply.window_end_ns;
+    return 0;
+}

@@ -1,0 +1,72 @@
+# What applications link, preload or import.
+
+ifeq ($(origin FC),default)
+FC = gfortran
+endif
+with_fortran := $(shell command -v $(FC) >/dev/null && echo yes || echo no)
+with_pmix := $(shell $(PKG_CONFIG) --exists pmix && echo yes || echo no)
+
+# A folder under the prefix that Python searches by itself, if there is one.
+pythondir := $(firstword $(filter $(prefix)/lib%,\
+	$(shell $(PYTHON) -c 'import site; print(*site.getsitepackages())' 2>/dev/null)) \
+	$(datadir)/cosched/python)
+
+# Both libraries leave fork handlers behind, and the hook a thread, so neither can be unloaded.
+LINK_LIBRARY = $(LINK) -shared -pthread -Wl,-soname,$(@F),-z,defs,-z,nodelete
+
+$(B)/lib/libcosched.so.1: $(call objects,pmix-hook/lib) $(WIRE) pmix-hook/lib/versions.map
+	@mkdir -p $(@D)
+	$(LINK_LIBRARY) -Wl,--version-script=$(filter %.map,$^)
+
+HOOK = $(call objects,pmix-hook/hook)
+ifeq ($(with_pmix),yes)
+$(B)/pmix-hook/hook/events.o: ALL_CPPFLAGS += $(patsubst -I%,-isystem %,\
+	$(shell $(PKG_CONFIG) --cflags-only-I pmix))
+else
+HOOK := $(filter-out %/events.o,$(HOOK))
+endif
+
+$(B)/lib/libcosched-pmix.so.1: $(HOOK) $(B)/lib/libcosched.so.1
+	$(if $(filter yes,$(with_pmix)),,@echo 'Without PMIx headers, the hook ignores PMIx events.')
+	$(LINK_LIBRARY) $(B)/lib/libcosched.so.1 -ldl -Wl,-rpath,'$$ORIGIN'
+
+# The compiler leaves the time of an unchanged module alone.
+$(B)/fortran/cosched.mod: pmix-hook/fortran/cosched.f90
+	@mkdir -p $(@D)
+	cd $(@D) && $(FC) -c $(abspath $<) && touch $(@F)
+
+# Programs find the library by a run path, unless it lies where the dynamic linker looks anyway.
+RPATH_FLAG = -Wl,-rpath,$${libdir}
+define FILL_IN
+@mkdir -p $(@D)
+@sed $(foreach name,prefix libdir includedir pythondir VERSION,-e 's|@$(name)@|$($(name))|') \
+	-e 's|@rpath@|$(if $(filter /usr/lib% /lib%,$(libdir)),,$(RPATH_FLAG))|' $< >$@
+endef
+
+$(B)/cosched.pc: pmix-hook/cosched.pc.in FORCE
+	$(FILL_IN)
+
+$(B)/python/cosched/__init__.py: pmix-hook/python/cosched/__init__.py FORCE
+	$(FILL_IN)
+
+LIBRARIES = libcosched.so libcosched-pmix.so
+$(foreach name,$(LIBRARIES),\
+	$(eval $(call installs,755,$(B)/lib/$(name).1,$(libdir)/$(name).1)))
+$(eval $(call installs,644,pmix-hook/cosched.h,$(includedir)/cosched.h))
+$(eval $(call installs,644,pmix-hook/fortran/cosched.f90,$(includedir)/cosched.f90))
+$(eval $(call installs,644,$(B)/cosched.pc,$(libdir)/pkgconfig/cosched.pc))
+$(eval $(call installs,644,$(B)/python/cosched/__init__.py,$(pythondir)/cosched/__init__.py))
+$(eval $(call installs,644,pmix-hook/python/cosched/py.typed,$(pythondir)/cosched/py.typed))
+ifeq ($(with_fortran),yes)
+$(eval $(call installs,644,$(B)/fortran/cosched.mod,$(includedir)/cosched.mod))
+endif
+
+.PHONY: install-links install-libraries
+install: install-links
+install-links: $(LIBRARIES:%=install-%.1)
+	$(foreach name,$(LIBRARIES),ln -sf $(name).1 '$(DESTDIR)$(libdir)/$(name)' &&) :
+INSTALLED += $(addprefix $(libdir)/,$(LIBRARIES))
+
+install-libraries: ## Install only what applications use, as for a container image
+install-libraries: install-links $(addprefix install-,cosched.h cosched.f90 cosched.pc \
+	__init__.py py.typed $(if $(filter yes,$(with_fortran)),cosched.mod))
