@@ -1,0 +1,30 @@
+"""Applications that tests build against an installed cosched, as a user would."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+SOURCES = Path(__file__).parent
+COSCHED = "$(pkg-config --cflags --libs cosched)"
+CC = "cc -D_GNU_SOURCE -Wall -Wextra -Werror -O2 -pthread"
+
+# Short periods, so that a test sees several boundaries within a second.
+QUICK_POLICY = (
+    "ClockSource=none\nClassName=quick Favored=fifo:10 Unfavored=idle Period=200ms Duty=70\n"
+)
+
+
+def shell(command: str, prefix: Path, folder: Path) -> str:
+    """Run a command in FOLDER, where pkg-config knows PREFIX and $apps names these sources."""
+    env = {**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "apps": str(SOURCES)}
+    done = subprocess.run(
+        ["bash", "-ec", f"umask 022; {command}"],
+        cwd=folder,
+        env=env,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    return done.stdout
