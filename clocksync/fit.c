@@ -71,18 +71,25 @@ static struct line fit_line(const struct fit *fit)
     return line;
 }
 
-/* How far the line is from the nearest of the newest samples. */
-static double least_miss_ns(const struct fit *fit, const struct line *line, int newest)
+/* A long run of strays means that a clock has jumped or changed its rate. */
+static bool is_outdated(const struct fit *fit, const struct line *line)
 {
-    double least_ns = INFINITY;
+    for (int i = 0; i < MIN_SAMPLES; i++)
+        if (fabs(residual_ns(fit, line, i)) <= line->scatter_ns + MIN_STRAY_NS)
+            return false;
+    return true;
+}
 
-    for (int i = 0; i < newest; i++) {
-        double miss_ns = fabs(residual_ns(fit, line, i));
+/*
+ * One stray is a late time stamp, but two may be the start of such a run. So the newest counts as
+ * far as the one before bears it out: under a slew, and with uneven polls, up to fourfold.
+ */
+static double miss_ns(const struct fit *fit, const struct line *line)
+{
+    double newest_ns = fabs(residual_ns(fit, line, 0));
+    double credible_ns = 4 * fabs(residual_ns(fit, line, 1));
 
-        if (miss_ns < least_ns)
-            least_ns = miss_ns;
-    }
-    return least_ns;
+    return newest_ns < credible_ns ? newest_ns : credible_ns;
 }
 
 void fit_add(struct fit *fit, struct sample sample, int64_t bias_ns, struct estimate *estimate)
@@ -96,15 +103,13 @@ void fit_add(struct fit *fit, struct sample sample, int64_t bias_ns, struct esti
     if (fit->count < MIN_SAMPLES)
         return;
 
-    /* A long run of strays means that a clock has jumped or changed its rate: start from them. */
     struct line line = fit_line(fit);
-    if (least_miss_ns(fit, &line, MIN_SAMPLES) > line.scatter_ns + MIN_STRAY_NS) {
+    if (is_outdated(fit, &line)) {
         fit->count = MIN_SAMPLES;
         line = fit_line(fit);
     }
 
-    /* One stray is a late time stamp. Two may be the start of such a run, so they count. */
-    double doubt_ns = line.scatter_ns + 2 * least_miss_ns(fit, &line, 2);
+    double doubt_ns = line.scatter_ns + miss_ns(fit, &line);
     *estimate = (struct estimate){
         .bounded = true,
         .monotonic_ns = sample.monotonic_ns,

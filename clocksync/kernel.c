@@ -18,7 +18,7 @@ void kernel_judge(const struct timex *timex, int64_t monotonic_ns, struct findin
 
     /* Some daemons write 0 to maxerror, so all that it tells is how old their word may be. */
     double age_ns = fabs((double)timex->maxerror) * USEC / KERNEL_DRIFT;
-    double pending_ns = fabs((double)timex->offset) * (timex->status & STA_NANO ? 1 : USEC);
+    double pending_ns = fabs((double)timex->offset) * (timex->status & STA_NANO ? 1.0 : USEC);
     double claimed_ns = fabs((double)timex->esterror) * USEC;
 
     *finding = (struct finding){0};

@@ -108,12 +108,14 @@ void link_close(struct link *link)
 {
     if (link->fd < 0)
         return;
-    if (link->local.sun_path[0])
-        unlink(link->local.sun_path);
 
     /* Closing is not enough while a forked child holds a copy. */
     epoll_ctl(link->epoll_fd, EPOLL_CTL_DEL, link->fd, NULL);
     close(link->fd);
+
+    /* If the folder has been made anew, the name may be another process's by now. */
+    if (link->local.sun_path[0] && !link_server_exists(link->local.sun_path))
+        unlink(link->local.sun_path);
     *link = (struct link){.epoll_fd = link->epoll_fd, .fd = -1};
 }
 
