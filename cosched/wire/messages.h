@@ -74,7 +74,11 @@ struct wire_join {
 };
 
 /* Where the cause of a refusal lies, which tells whether other nodes are likely to share it. */
-enum wire_blame { WIRE_BLAME_NODE, WIRE_BLAME_POLICY, WIRE_BLAME_REQUEST };
+enum wire_blame {
+    WIRE_BLAME_NODE,
+    WIRE_BLAME_POLICY,
+    WIRE_BLAME_REQUEST
+};
 
 struct wire_word {
     struct wire_header header;

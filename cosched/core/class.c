@@ -1,0 +1,34 @@
+#include "cosched/core/class.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+bool class_name_check(const char *name, struct problem *problem)
+{
+    static const char *const reserved[] = {"off", "help", "strict", "detached"};
+
+    if (!strspn(name, ALPHANUMERIC) || name[strspn(name, ALPHANUMERIC "_.-")] ||
+        strlen(name) >= CLASS_NAME_SIZE)
+        return problem_set(problem,
+                           "'%.64s' is not a class name: use up to %d letters, digits, '_', '.' "
+                           "and '-', with a letter or digit first",
+                           name, CLASS_NAME_SIZE - 1);
+    for (size_t i = 0; i < sizeof(reserved) / sizeof(*reserved); i++)
+        if (!strcasecmp(name, reserved[i]))
+            return problem_set(problem, "'%s' is a word of --cosched, so it cannot name a class",
+                               name);
+    return true;
+}
+
+struct level class_level(const struct job_class *class, enum standing standing, enum role role)
+{
+    if (standing == STANDING_OUT)
+        return (struct level){LEVEL_OWN, 0};
+
+    struct level level = standing == STANDING_FAVORED ? class->favored : class->unfavored;
+    if (role == ROLE_HELPER && level_is_realtime(level))
+        level.value++;
+    return level;
+}

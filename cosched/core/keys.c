@@ -1,0 +1,165 @@
+#include "cosched/core/keys.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static bool store_text(const struct key *key, const char *value, void *field)
+{
+    memset(field, 0, key->size);
+    return (size_t)snprintf(field, key->size, "%s", value) < key->size;
+}
+
+static bool store_keyword(const struct key *key, const char *value, void *field)
+{
+    for (const char *choice = key->choices; *choice;) {
+        size_t length = strcspn(choice, ",");
+        if (strlen(value) == length && !strncasecmp(value, choice, length)) {
+            memset(field, 0, key->size);
+            memcpy(field, choice, length);
+            return true;
+        }
+        choice += length + (choice[length] == ',');
+    }
+    return false;
+}
+
+/* These reach ptp4l's command line, where a leading '-' would be an option. */
+static bool store_name(const struct key *key, const char *value, void *field)
+{
+    for (const char *c = value; *c; c++)
+        if (!isalnum((unsigned char)*c) && (c == value || !strchr("_.-", *c)))
+            return false;
+    return store_text(key, value, field);
+}
+
+static bool store_path(const struct key *key, const char *value, void *field)
+{
+    return *value == '/' && store_text(key, value, field);
+}
+
+/* A long list may take several lines. */
+static bool append_patterns(const struct key *key, const char *value, void *field)
+{
+    char *list = field;
+    size_t used = strlen(list);
+
+    return (size_t)snprintf(list + used, key->size - used, "%s%s", used ? "," : "", value) <
+           key->size - used;
+}
+
+static bool store_list(const struct key *key, const char *value, void *field)
+{
+    (void)key;
+    return !strchr(value, '=') && (*(char **)field = strdup(value));
+}
+
+static bool store_domain(const struct key *key, const char *value, void *field)
+{
+    (void)key;
+    return integer_parse(value, 0, 127, field);
+}
+
+static bool store_clock_error(const struct key *key, const char *value, void *field)
+{
+    int64_t *ns = field;
+    (void)key;
+    return duration_parse(value, 0, ns) && *ns >= NS_PER_US && *ns <= NS_PER_S;
+}
+
+static bool store_level(const struct key *key, const char *value, void *field)
+{
+    (void)key;
+    return level_parse(value, field);
+}
+
+static bool store_period(const struct key *key, const char *value, void *field)
+{
+    (void)key;
+    return duration_parse(value, NS_PER_S, field) && schedule_period_valid(*(int64_t *)field);
+}
+
+static bool store_duty(const struct key *key, const char *value, void *field)
+{
+    int64_t *duty = field;
+    (void)key;
+    return percent_parse(value, duty) && *duty >= 100 && *duty <= 9990;
+}
+
+#define FIELD(type, field) .offset = offsetof(type, field), .size = sizeof(((type *)0)->field)
+#define NODE(field) FIELD(struct node_policy, field)
+#define CLASS(field) .of_class = true, FIELD(struct policy_class, field)
+#define LEVELS "fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle"
+#define SOCKET "an absolute path of up to 107 characters"
+
+const struct key policy_keys[] = {
+    {"ClockSource", NODE(clock_source), .store = store_keyword, .fallback = "auto",
+     .choices = "auto,ptp,chrony,kernel,none", .expected = "auto, ptp, chrony, kernel or none"},
+    {"PtpInterface", NODE(ptp_interface), .store = store_name,
+     .expected = "the name of a network interface, such as eth0"},
+    {"PtpMaster", NODE(ptp_master), .store = store_name, .expected = "one host name"},
+    {"PtpSocket", NODE(ptp_socket), .store = store_path, .expected = SOCKET},
+    {"PtpDomain", NODE(ptp_domain), .store = store_domain, .fallback = "0",
+     .expected = "a number from 0 to 127"},
+    {"ChronySocket", NODE(chrony_socket), .store = store_path, .expected = SOCKET},
+    {"MaxClockError", NODE(max_clock_error_ns), .store = store_clock_error, .fallback = "1ms",
+     .expected = "a time with its unit, from 1us to 1s"},
+    {"KernelGuard", NODE(kernel_guard), .store = store_keyword, .fallback = "avoid",
+     .choices = "avoid,ignore", .expected = "avoid or ignore"},
+    {"Protect", NODE(protect), .store = append_patterns,
+     .expected = "names separated by commas, up to 1023 characters in all"},
+
+    {"ClassName", CLASS(class.name), .store = store_text, .expected = "a shorter name"},
+    {"Favored", CLASS(class.favored), .store = store_level, .fallback = "fifo:10",
+     .expected = LEVELS},
+    {"Unfavored", CLASS(class.unfavored), .store = store_level, .fallback = "idle",
+     .expected = LEVELS},
+    {"Period", CLASS(period_ns), .store = store_period, .fallback = "1s",
+     .expected = "whole seconds up to 60s, or a time that divides one second, down to 10ms"},
+    {"Duty", CLASS(duty), .store = store_duty, .fallback = "90",
+     .expected = "a percentage from 1 to 99.9"},
+    {"AllowUsers", CLASS(allow_users), .store = store_list,
+     .expected = "user names or ids, separated by commas"},
+    {"AllowGroups", CLASS(allow_groups), .store = store_list,
+     .expected = "group names or ids, separated by commas"},
+    {0},
+};
+
+/* Refused by name, lest an administrator believe that they act. */
+static const char *const reserved[] = {
+    "AllowAccounts", "AllowNoise", "AllowPartitions", "Balance", "Enabled", "Exclusive",
+    "Isolate",       "Pin",        "SystemCpus",
+};
+
+const struct key *key_find(const char *name, struct problem *problem)
+{
+    struct suggestion suggestion = {.word = name};
+
+    for (const struct key *key = policy_keys; key->name; key++) {
+        if (!strcasecmp(name, key->name))
+            return key;
+        suggestion_offer(&suggestion, key->name);
+    }
+    if (suggestion.best)
+        problem_set(problem, "unknown key '%.64s'; did you mean %s?", name, suggestion.best);
+    else
+        problem_set(problem, "unknown key '%.64s'; remove it, or start a comment with #", name);
+    for (size_t i = 0; i < sizeof(reserved) / sizeof(*reserved); i++)
+        if (!strcasecmp(name, reserved[i]))
+            problem_set(problem, "%s is not supported by this release; remove it", reserved[i]);
+    return NULL;
+}
+
+bool key_store(const struct key *key, const char *value, void *record, struct problem *problem)
+{
+    return key->store(key, value, (char *)record + key->offset) ||
+           problem_set(problem, "%s=%.64s is not valid; write %s", key->name, value, key->expected);
+}
+
+void keys_store_defaults(bool of_class, void *record)
+{
+    for (const struct key *key = policy_keys; key->name; key++)
+        if (key->of_class == of_class && key->fallback)
+            key->store(key, key->fallback, (char *)record + key->offset);
+}

@@ -1,0 +1,25 @@
+/* One line for a person: the object, the cause and the remedy. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct problem {
+    char text[512];
+};
+
+/*
+ * Control characters become '?', so that quoted input cannot forge lines or steer a terminal.
+ * The arguments may include problem->text. Returns false, for `return problem_set(...)`.
+ */
+bool problem_set(struct problem *problem, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Collects the candidate that a mistyped word most likely means. */
+struct suggestion {
+    const char *word;
+    const char *best; /* NULL while none is near */
+    size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
