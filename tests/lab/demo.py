@@ -1,0 +1,84 @@
+"""Shows the noise move into the window: one MPI job on two nodes, plain and co-scheduled."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from lab import paths, picture
+from lab.cluster import Lab
+from lab.errors import LabError
+from lab.experiment import CLASS90, PLAIN, Run, measure
+
+COLUMNS = (
+    ("lost in the", "favored span", "lost_in_favored_span", ".2%"),
+    ("lost", "overall", "lost_overall", ".2%"),
+    ("steps", "a second", "steps_per_second", ".0f"),
+    ("noise", "work done", "noise_done", ".1%"),
+)
+
+
+def table(runs: Mapping[str, Sequence[Run]]) -> str:
+    rows = [["", *(column[line] for column in COLUMNS)] for line in (0, 1)]
+    for name, group in runs.items():
+        means = (
+            format(fmean(getattr(run.cost, field) for run in group), style)
+            for _, _, field, style in COLUMNS
+        )
+        rows.append([name, *means])
+    return "\n".join(f"{name:<18}" + "".join(f"{c:>14}" for c in cells) for name, *cells in rows)
+
+
+def take_turns(lab: Lab, rounds: int, seconds: int) -> dict[str, list[Run]]:
+    """Interleaved, so that a change in the machine's own load falls on both settings."""
+    runs: dict[str, list[Run]] = {PLAIN.name: [], CLASS90.name: []}
+    iterations = None
+    for number in range(1, rounds + 1):
+        for setting in (PLAIN, CLASS90):
+            print(f"Round {number} of {rounds}: {setting.name}", flush=True)
+            run = measure(lab, setting, seconds, seed=number, iterations=iterations)
+            iterations = run.trace.iterations
+            runs[setting.name].append(run)
+    return runs
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m lab.demo", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=2, help="runs of each setting (default 2)")
+    parser.add_argument("--seconds", type=int, default=10, help="of each run (default 10)")
+    args = parser.parse_args()
+    if args.rounds < 1 or args.seconds < 1:
+        parser.error("--rounds and --seconds must be at least 1")
+    if len(os.sched_getaffinity(0)) < 2:
+        sys.exit("demo: each of the two nodes needs a CPU of its own, and this machine has one")
+
+    print("Building cosched, and starting Slurm and PTP on two nodes.")
+    print("On each node, a daemon will work for 2.5 ms, 16 times a second, at random.", flush=True)
+    try:
+        with Lab() as lab:
+            lab.start_ptp_master()
+            try:
+                runs = take_turns(lab, args.rounds, args.seconds)
+            except (LabError, subprocess.SubprocessError):
+                print(lab.logs(lines=20), file=sys.stderr)
+                raise
+    except (LabError, subprocess.SubprocessError) as error:
+        sys.exit(f"demo: FAILED: {error}")
+    except KeyboardInterrupt:
+        return 130
+
+    path = paths.BUILD / "demo.png"
+    picture.draw(runs, path)
+    print(f"\n{table(runs)}\n")
+    print("Lost: the share of the time spent in stalls, which are steps over 0.5 ms late.")
+    print("The favored span is the first 0.9 s of each second, for the plain job too.")
+    print(f"Every step is drawn in {path}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
