@@ -1,0 +1,119 @@
+# `make help` lists the targets and settings.
+
+VERSION = 0.1.0
+
+prefix = /usr/local
+bindir = $(prefix)/bin
+sbindir = $(prefix)/sbin
+libdir = $(prefix)/lib
+includedir = $(prefix)/include
+datadir = $(prefix)/share
+sysconfdir = /etc
+slurm_prefix = /usr
+builddir = build
+
+PKG_CONFIG = pkg-config
+PYTHON = /usr/bin/python3
+MPICC = mpicc
+CFLAGS ?= -O2 -g
+WERROR = -Werror
+
+with_libcgroup := $(shell $(PKG_CONFIG) --exists libcgroup && echo yes || echo no)
+with_mpi := $(shell command -v $(MPICC) >/dev/null && echo yes || echo no)
+
+B = $(builddir)
+ALL_CPPFLAGS = -D_GNU_SOURCE -I. -I$(B) $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation $(WERROR) \
+	-fPIC -fvisibility=hidden -ffunction-sections -fstack-protector-strong \
+	-fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 $(CFLAGS)
+ALL_LDFLAGS = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
+LINK = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o %.a,$^)
+
+objects = $(patsubst %.c,$(B)/%.o,$(wildcard $(1)/*.c))
+CORE = $(call objects,cosched/core)
+WIRE = $(call objects,cosched/wire)
+CLOCKSYNC = $(call objects,clocksync)
+
+.PHONY: all install uninstall clean help FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(B)/bin/cosched $(B)/bin/coschedd $(B)/spank_cosched.so ## Build everything
+
+# Paths are compiled in. The header changes only with a setting, and then rebuilds everything.
+$(B)/config.h: FORCE
+	@mkdir -p $(@D)
+	@printf '%s\n' '/* $(CC) $(CFLAGS) $(slurm_prefix) */' \
+		'#define COSCHED_VERSION "$(VERSION)"' \
+		'#define HAVE_LIBCGROUP $(if $(filter yes,$(with_libcgroup)),1,0)' >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+# These rebuild only the few files that name a path.
+$(B)/paths.h: FORCE
+	@mkdir -p $(@D)
+	@printf '%s\n' '#define POLICY_PATH "$(sysconfdir)/cosched.conf"' \
+		'#define DAEMON_PATH "$(sbindir)/coschedd"' \
+		'#define HOOK_PATH "$(libdir)/libcosched-pmix.so.1"' \
+		'#define SCANCEL_PATH "$(slurm_prefix)/bin/scancel"' >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(B)/%.o: %.c $(B)/config.h | $(B)/paths.h
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(B)/bin/coschedd: $(call objects,cosched/daemon) $(CORE) $(WIRE) $(CLOCKSYNC)
+	@mkdir -p $(@D)
+	$(LINK) -pie -lm $(if $(filter yes,$(with_libcgroup)),-lcgroup)
+
+$(B)/bin/cosched: $(call objects,cosched/cli) $(CORE) $(WIRE)
+	@mkdir -p $(@D)
+	$(LINK) -pie -ljansson
+
+$(B)/spank/%.o: ALL_CPPFLAGS += $(if $(filter-out /usr,$(slurm_prefix)),-isystem $(slurm_prefix)/include)
+$(B)/spank_cosched.so: $(call objects,spank) $(CORE) $(WIRE)
+	$(LINK) -shared -pthread -Wl,-z,nodelete
+
+$(B)/bin/cosched-allreduce: noise/allreduce.c $(B)/config.h
+	@mkdir -p $(@D)
+	$(MPICC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $< -lm
+
+# $(call installs,MODE,SOURCE,DESTINATION) adds a file to `all`, `install` and `uninstall`.
+define installs
+all: $(2)
+install: install-$(notdir $(3))
+.PHONY: install-$(notdir $(3))
+install-$(notdir $(3)): $(2)
+	umask 022 && install -D -m $(1) $(2) '$$(DESTDIR)$(3)'
+INSTALLED += $(3)
+endef
+
+$(eval $(call installs,755,$(B)/bin/cosched,$(bindir)/cosched))
+$(eval $(call installs,755,$(B)/bin/coschedd,$(sbindir)/coschedd))
+$(eval $(call installs,644,$(B)/spank_cosched.so,$(libdir)/slurm/spank_cosched.so))
+ifeq ($(with_mpi),yes)
+$(eval $(call installs,755,$(B)/bin/cosched-allreduce,$(bindir)/cosched-allreduce))
+endif
+
+include pmix-hook/rules.mk
+
+install: ## Install; an existing cosched.conf is kept
+	test -e '$(DESTDIR)$(sysconfdir)/cosched.conf' || { umask 022 && \
+		install -D -m 644 etc/cosched.conf '$(DESTDIR)$(sysconfdir)/cosched.conf'; }
+
+uninstall: ## Remove what was installed, but for an edited cosched.conf
+	rm -f $(foreach file,$(INSTALLED),'$(DESTDIR)$(file)')
+	if cmp -s etc/cosched.conf '$(DESTDIR)$(sysconfdir)/cosched.conf'; then \
+		rm '$(DESTDIR)$(sysconfdir)/cosched.conf'; fi
+
+include tests/rules.mk
+
+clean: ## Remove the build folder
+	rm -rf $(B)
+
+help: ## Show this list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
+	@printf '\nSettings:\n'
+	@$(foreach name,DESTDIR prefix libdir sysconfdir slurm_prefix builddir with_libcgroup \
+		with_mpi,echo '  $(name)=$($(name))';)
+
+-include $(wildcard $(B)/*/*.d $(B)/*/*/*.d)

@@ -1,0 +1,185 @@
+#include "cosched/cli/cli.h"
+#include "cosched/core/access.h"
+#include "paths.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static void warn(json_t *warnings, const struct problem *problem)
+{
+    json_array_append_new(warnings, json_text(problem->text));
+}
+
+static void review(const struct policy *policy, json_t *warnings)
+{
+    struct problem problem;
+
+    if (!policy->class_count) {
+        problem_set(&problem,
+                    "there is no class, so no job can be co-scheduled; add a ClassName= line");
+        warn(warnings, &problem);
+    }
+    for (size_t i = 0; i < policy->class_count; i++) {
+        const struct policy_class *entry = &policy->classes[i];
+        if (policy_class_duty(entry) < entry->duty) {
+            problem_set(
+                &problem, "%s: Duty=%g runs at %g, as KernelGuard=avoid keeps %s of every second",
+                entry->place, (double)entry->duty / 100, (double)policy_class_duty(entry) / 100,
+                duration_format(GUARD_WINDOW_NS).text);
+            warn(warnings, &problem);
+        }
+        if (!access_names_exist(entry, &problem))
+            warn(warnings, &problem);
+    }
+}
+
+/* Passes the next favored span of the first period. Starts from a span of all zeros. */
+static bool next_favored(const struct schedule *schedule, struct span *span)
+{
+    *span = schedule_span(schedule, span->end_ns);
+    if (!span->favored)
+        *span = schedule_span(schedule, span->end_ns);
+    return span->start_ns < schedule->period_ns;
+}
+
+static void print_class(const struct policy_class *entry)
+{
+    const struct job_class *class = &entry->class;
+    int spans = schedule_flips_per_period(&class->schedule) / 2, index = 0;
+
+    printf("\n%s: %s for %g%% of every %s, else %s\n  favored over", class->name,
+           level_format(class->favored).text, (double)policy_class_duty(entry) / 100,
+           duration_format(entry->period_ns).text, level_format(class->unfavored).text);
+    for (struct span span = {0}; next_favored(&class->schedule, &span); index++) {
+        if (index < 4 || index == spans - 1)
+            printf(" [%g, %g)", (double)span.start_ns / NS_PER_S, (double)span.end_ns / NS_PER_S);
+        else if (index == 4)
+            printf(" ...");
+    }
+    puts(" s");
+    if (!entry->allow_users && !entry->allow_groups)
+        puts("  open to all");
+    for (int i = 0; i < 2; i++) {
+        const char *list = i ? entry->allow_groups : entry->allow_users;
+        struct problem line;
+        problem_set(&line, "  open to the %s %s", i ? "groups" : "users", list ? list : "");
+        if (list)
+            puts(line.text);
+    }
+}
+
+static void print_policy(const struct policy *policy)
+{
+    const struct node_policy *node = &policy->node;
+    struct problem line;
+
+    printf("The policy is valid.\nClockSource=%s MaxClockError=%s KernelGuard=%s\n",
+           node->clock_source, duration_format(node->max_clock_error_ns).text, node->kernel_guard);
+    if (*node->ptp_interface || *node->ptp_socket) {
+        problem_set(&line, "Ptp%s=%s%s PtpDomain=%d%s%s",
+                    *node->ptp_socket ? "Socket" : "Interface", node->ptp_interface,
+                    node->ptp_socket, (int)node->ptp_domain, *node->ptp_master ? " PtpMaster=" : "",
+                    node->ptp_master);
+        puts(line.text);
+    }
+    if (*node->protect) {
+        problem_set(&line, "Protect=%s", node->protect);
+        puts(line.text);
+    }
+    for (size_t i = 0; i < policy->class_count; i++)
+        print_class(&policy->classes[i]);
+}
+
+static json_t *json_list(const char *list)
+{
+    json_t *array = json_array();
+    char *copy = list && *list ? strdup(list) : NULL;
+
+    for (char *rest = copy; rest;)
+        json_array_append_new(array, json_text(strsep(&rest, ",")));
+    free(copy);
+    return array;
+}
+
+static json_t *json_class(const struct policy_class *entry)
+{
+    const struct job_class *class = &entry->class;
+    json_t *spans = json_array();
+
+    for (struct span span = {0}; next_favored(&class->schedule, &span);)
+        json_array_append_new(spans, json_pack("{sIsI}", "start_ns", (json_int_t)span.start_ns,
+                                               "end_ns", (json_int_t)span.end_ns));
+    return json_pack("{ss ss ss sI sf so so so}", "name", class->name, "favored",
+                     level_format(class->favored).text, "unfavored",
+                     level_format(class->unfavored).text, "period_ns", (json_int_t)entry->period_ns,
+                     "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
+                     "allow_users", json_list(entry->allow_users), "allow_groups",
+                     json_list(entry->allow_groups));
+}
+
+static json_t *json_policy(const struct policy *policy, json_t *warnings)
+{
+    const struct node_policy *node = &policy->node;
+    json_t *classes = json_array();
+
+    for (size_t i = 0; i < policy->class_count; i++)
+        json_array_append_new(classes, json_class(&policy->classes[i]));
+    json_t *clock =
+        json_pack("{ss sI so so so sI so}", "source", node->clock_source, "max_error_ns",
+                  (json_int_t)node->max_clock_error_ns, "ptp_interface",
+                  json_text(node->ptp_interface), "ptp_master", json_text(node->ptp_master),
+                  "ptp_socket", json_text(node->ptp_socket), "ptp_domain",
+                  (json_int_t)node->ptp_domain, "chrony_socket", json_text(node->chrony_socket));
+    return json_pack("{sb sO so ss so so}", "valid", true, "warnings", warnings, "clock", clock,
+                     "kernel_guard", node->kernel_guard, "protect", json_list(node->protect),
+                     "classes", classes);
+}
+
+static int run(const struct invocation *invocation)
+{
+    const char *path = invocation->policy_path ? invocation->policy_path : POLICY_PATH;
+    json_t *warnings = json_array(), *warning;
+    struct problem problem, distrust;
+    size_t index;
+
+    if (invocation->operand_count)
+        path = invocation->operands[0];
+    struct policy *policy = policy_load(path, true, &problem);
+    /* A user's draft is never root's, but can be checked for everything else. */
+    if (!policy && invocation->operand_count && geteuid() != 0) {
+        distrust = problem;
+        if ((policy = policy_load(path, false, &problem)))
+            warn(warnings, &distrust);
+    }
+
+    if (policy)
+        review(policy, warnings);
+    if (invocation->json && policy)
+        json_report(json_policy(policy, warnings));
+    else if (invocation->json)
+        json_report(json_pack("{sb so}", "valid", false, "error", json_text(problem.text)));
+    else if (policy)
+        print_policy(policy);
+
+    fflush(stdout);
+    if (!policy)
+        fprintf(stderr, "cosched: %s\n", problem.text);
+    json_array_foreach (warnings, index, warning)
+        fprintf(stderr, "cosched: warning: %s\n", json_string_value(warning));
+
+    int status = policy ? EXIT_SUCCESS : EXIT_FAILURE;
+    json_decref(warnings);
+    policy_free(policy);
+    return status;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .synopsis = "[--json] [FILE]",
+    .summary = "Validate a policy and print each class's schedule",
+    .details = "FILE defaults to the node's policy. The status is 1 if coschedd would refuse it,\n"
+               "and 0 otherwise, also with warnings.\n",
+    .run = run,
+    .reports = true,
+    .most_operands = 1,
+};

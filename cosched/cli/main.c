@@ -1,0 +1,102 @@
+#include "config.h"
+#include "cosched/cli/cli.h"
+#include "cosched/core/problem.h"
+#include "paths.h"
+
+#include <getopt.h>
+#include <string.h>
+
+static const struct command *const commands[] = {&check_command, &status_command, &detached_command,
+                                                 NULL};
+
+static void print_usage(FILE *to, const struct command *command)
+{
+    if (command) {
+        fprintf(to, "Usage: cosched %s %s\n%s.\n\n%s", command->name, command->synopsis,
+                command->summary, command->details);
+        return;
+    }
+    fputs("Usage: cosched [--conf PATH] SUBCOMMAND [--help]\n\n", to);
+    for (size_t i = 0; commands[i]; i++)
+        fprintf(to, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n  --conf PATH  The policy (" POLICY_PATH ")\n  --version    Print the version\n", to);
+}
+
+static _Noreturn void wrong_usage(const struct command *command)
+{
+    print_usage(stderr, command);
+    exit(EXIT_USAGE);
+}
+
+/* Reads the options before the subcommand, or those of one. */
+static void parse_options(int argc, char **argv, const struct command *command,
+                          struct invocation *invocation)
+{
+    static const struct option options[] = {
+        {"conf", required_argument, NULL, 'c'},
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {0},
+    };
+    const char *letters = !command || command->runs_command ? "+h" : "h";
+
+    argv[0] = "cosched"; /* for getopt's messages */
+    optind = 0;
+    for (int option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        if (option == 'c') {
+            invocation->policy_path = optarg;
+        } else if (option == 'j') {
+            invocation->json = true;
+        } else if (option == 'h') {
+            print_usage(stdout, command);
+            exit(EXIT_SUCCESS);
+        } else if (option == 'v') {
+            puts("cosched " COSCHED_VERSION);
+            exit(EXIT_SUCCESS);
+        } else {
+            wrong_usage(command);
+        }
+    }
+    invocation->operand_count = argc - optind;
+    invocation->operands = argv + optind;
+}
+
+static const struct command *find_command(const char *name)
+{
+    struct suggestion suggestion = {.word = name};
+    struct problem problem;
+
+    for (size_t i = 0; commands[i]; i++) {
+        if (!strcmp(name, commands[i]->name))
+            return commands[i];
+        suggestion_offer(&suggestion, commands[i]->name);
+    }
+    problem_set(&problem, "unknown subcommand '%.64s'", name);
+    if (suggestion.best)
+        problem_set(&problem, "%s; did you mean %s?", problem.text, suggestion.best);
+    fprintf(stderr, "cosched: %s\n", problem.text);
+    wrong_usage(NULL);
+}
+
+int main(int argc, char **argv)
+{
+    struct invocation invocation = {0};
+
+    parse_options(argc, argv, NULL, &invocation);
+    if (invocation.operand_count < 1)
+        wrong_usage(NULL);
+    const struct command *command = find_command(invocation.operands[0]);
+    parse_options(invocation.operand_count, invocation.operands, command, &invocation);
+    if ((invocation.json && !command->reports) ||
+        (command->runs_command ? !invocation.operand_count
+                               : invocation.operand_count > command->most_operands))
+        wrong_usage(command);
+
+    int status = command->run(&invocation);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("cosched: cannot write the output");
+        return EXIT_FAILURE;
+    }
+    return status;
+}

@@ -1,0 +1,194 @@
+#include "cosched/cli/cli.h"
+#include "cosched/core/quantity.h"
+#include "cosched/wire/wire.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TIMEOUT_MS 3000
+
+/* Over the flips that the daemon remembers. */
+struct spread {
+    int64_t median_ns;
+    int64_t max_ns;
+};
+
+static size_t kept_flips(const struct wire_step *step)
+{
+    return step->flip_count < WIRE_MAX_FLIPS ? step->flip_count : WIRE_MAX_FLIPS;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+static struct spread lateness(const struct wire_step *step)
+{
+    int32_t values[WIRE_MAX_FLIPS] = {0};
+    size_t count = kept_flips(step);
+
+    for (size_t i = 0; i < count; i++)
+        values[i] = step->flips[i].lateness_ns;
+    qsort(values, count, sizeof(*values), ascending);
+    return (struct spread){values[count / 2], values[count ? count - 1 : 0]};
+}
+
+static const char *step_name(const struct wire_step *step, char name[32])
+{
+    if (step->step_id == WIRE_BATCH_STEP)
+        return "batch";
+    snprintf(name, 32, "%u", step->step_id);
+    return name;
+}
+
+static void print_node(const struct wire_node *node)
+{
+    if (!*node->source) {
+        puts("Clock: no source yet, as no step has been admitted");
+        return;
+    }
+    printf("Clock: %s (%s), %s\n", node->source, node->why,
+           node->synchronized ? "synchronized" : "NOT synchronized");
+    printf("  offset %s, error bound %s, MaxClockError %s\n", duration_format(node->offset_ns).text,
+           node->error_ns == INT64_MAX ? "none" : duration_format(node->error_ns).text,
+           duration_format(node->max_error_ns).text);
+    if (*node->reference)
+        printf("  reference %s\n", node->reference);
+    if (*node->trouble)
+        printf("  %s\n", node->trouble);
+}
+
+static void print_step(const struct wire_step *step, bool first)
+{
+    static const char row[] = "%-16s %-7s %-12s %-8s %7s %8s %7s  %s\n";
+    char name[32], label[48], uid[16], threads[16], detached[16], flips[24], late[80] = "-";
+    struct spread spread = lateness(step);
+
+    if (first)
+        printf(row, "STEP", "UID", "CLASS", "STATE", "THREADS", "DETACHED", "FLIPS",
+               "LATENESS (median, worst)");
+    snprintf(label, sizeof(label), "%u.%s", step->job_id, step_name(step, name));
+    snprintf(uid, sizeof(uid), "%u", step->uid);
+    snprintf(threads, sizeof(threads), "%u", step->threads);
+    snprintf(detached, sizeof(detached), "%u", step->detached_threads);
+    snprintf(flips, sizeof(flips), "%llu", (unsigned long long)step->flip_count);
+    if (step->flip_count)
+        snprintf(late, sizeof(late), "%s, %s", duration_format(spread.median_ns).text,
+                 duration_format(spread.max_ns).text);
+    printf(row, label, uid, step->class_name, step->state, threads, detached, flips, late);
+    if (*step->reason)
+        printf("  %s\n", step->reason);
+}
+
+static json_t *json_ns(int64_t ns, bool known)
+{
+    return known ? json_integer(ns) : json_null();
+}
+
+static json_t *json_clock(const struct wire_node *node)
+{
+    if (!*node->source)
+        return json_null();
+    return json_pack("{so so sb sI so sI so so}", "source", json_text(node->source), "why",
+                     json_text(node->why), "synchronized", node->synchronized, "offset_ns",
+                     (json_int_t)node->offset_ns, "error_ns",
+                     json_ns(node->error_ns, node->error_ns != INT64_MAX), "max_error_ns",
+                     (json_int_t)node->max_error_ns, "reference", json_text(node->reference),
+                     "trouble", json_text(node->trouble));
+}
+
+static json_t *json_step(const struct wire_step *step)
+{
+    struct spread spread = lateness(step);
+    json_t *flips = json_array();
+    char name[32];
+
+    for (uint64_t i = step->flip_count - kept_flips(step); i < step->flip_count; i++) {
+        const struct wire_flip *flip = &step->flips[i % WIRE_MAX_FLIPS];
+        json_array_append_new(
+            flips, json_pack("{sI si si}", "boundary_ns", (json_int_t)flip->boundary_ns,
+                             "lateness_ns", flip->lateness_ns, "duration_ns", flip->duration_ns));
+    }
+    return json_pack("{sI ss sI so so so si si si si sI s{so so} so}", "job",
+                     (json_int_t)step->job_id, "step", step_name(step, name), "uid",
+                     (json_int_t)step->uid, "class", json_text(step->class_name), "state",
+                     json_text(step->state), "reason", json_text(step->reason), "threads",
+                     (int)step->threads, "busy_threads", (int)step->busy_threads,
+                     "detached_threads", (int)step->detached_threads, "barred_threads",
+                     (int)step->barred_threads, "flips", (json_int_t)step->flip_count,
+                     "lateness_ns", "median", json_ns(spread.median_ns, step->flip_count), "max",
+                     json_ns(spread.max_ns, step->flip_count), "recent_flips", flips);
+}
+
+/* Adds the steps to the array, or prints them if there is none. */
+static bool report_steps(int fd, json_t *array)
+{
+    struct wire_get_step request = {wire_header(WIRE_GET_STEP), 0};
+    struct wire_step step;
+
+    while (wire_call(fd, &request, sizeof(request), WIRE_STEP, &step, sizeof(step)) == 0) {
+        if (!array && !request.cursor)
+            puts(step.cursor ? "" : geteuid() == 0 ? "\nNo steps." : "\nNo steps of yours.");
+        if (step.cursor <= request.cursor)
+            return true;
+        if (array)
+            json_array_append_new(array, json_step(&step));
+        else
+            print_step(&step, !request.cursor);
+        request.cursor = step.cursor;
+    }
+    return false;
+}
+
+static bool report(int fd, bool json)
+{
+    struct wire_header request = wire_header(WIRE_GET_NODE);
+    struct wire_node node;
+
+    if (wire_call(fd, &request, sizeof(request), WIRE_NODE, &node, sizeof(node)) < 0)
+        return false;
+    if (!json) {
+        print_node(&node);
+        return report_steps(fd, NULL);
+    }
+    json_t *steps = json_array();
+    bool complete = report_steps(fd, steps);
+    if (complete)
+        json_report(json_pack("{s{si si si} so sO}", "daemon", "pid", node.daemon_pid, "guard_pid",
+                              node.guard_pid, "clerk_pid", node.clerk_pid, "clock",
+                              json_clock(&node), "steps", steps));
+    json_decref(steps);
+    return complete;
+}
+
+static int run(const struct invocation *invocation)
+{
+    int fd = wire_connect(wire_public_path(), TIMEOUT_MS);
+
+    if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED)) {
+        if (invocation->json)
+            json_report(json_pack("{sn sn s[]}", "daemon", "clock", "steps"));
+        else
+            puts("coschedd is not running on this node, so no step is co-scheduled here.");
+        return EXIT_SUCCESS;
+    }
+    if (fd >= 0 && report(fd, invocation->json))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "cosched: no answer from coschedd on %s: %s\n", wire_public_path(),
+            errno == EPROTONOSUPPORT ? "it is of another version" : strerror(errno));
+    return EXIT_FAILURE;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .synopsis = "[--json]",
+    .summary = "Show this node's clock and co-scheduled steps",
+    .details =
+        "Root sees every step, and others their own. Lateness is the time from a boundary to\n"
+        "its flip, over a step's last 256 flips.\n",
+    .run = run,
+    .reports = true,
+};

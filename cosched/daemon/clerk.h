@@ -1,0 +1,37 @@
+/*
+ * The clerk is a child that does for the daemon whatever can block or fork: it admits steps, lowers
+ * their groups' weights, protects system threads and keeps ptp4l running.
+ */
+#pragma once
+
+#include "clocksync/clocksync.h"
+#include "cosched/daemon/admission.h"
+
+struct clerk {
+    pid_t pid;
+    int fd; /* readable when there is a report */
+};
+
+/* How things should be. Each order replaces the last, so a lost one does no lasting harm. */
+struct clerk_order {
+    bool scan; /* look for threads to protect */
+    struct clocksync_settings clock;
+    char protect[sizeof(((struct node_policy *)0)->protect)];
+};
+
+struct clerk_report {
+    enum {
+        CLERK_ADMITTED,
+        CLERK_PTP4L_EXITED
+    } kind;
+    struct admission admission;
+    struct problem cause;
+};
+
+/* Opens the control socket, which the clerk alone keeps. */
+bool clerk_start(struct clerk *clerk, struct journal *journal, const char *policy_path,
+                 struct problem *problem);
+
+/* Neither waits. An admission comes with the plugin's connection in *fd. */
+void clerk_order(const struct clerk *clerk, const struct clerk_order *order);
+bool clerk_receive(const struct clerk *clerk, struct clerk_report *report, int *fd);

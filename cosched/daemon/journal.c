@@ -1,0 +1,98 @@
+#include "cosched/daemon/journal.h"
+
+#include "cosched/daemon/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAGIC 0x6c6e726a
+#define VERSION 1 /* changes with the layout */
+
+static struct journal *map(int fd)
+{
+    void *journal = mmap(NULL, sizeof(struct journal), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return journal == MAP_FAILED ? NULL : journal;
+}
+
+struct journal *journal_open(void)
+{
+    int fd = open(JOURNAL_PATH, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    struct journal *journal = NULL;
+    struct stat info;
+
+    if (fd < 0)
+        return NULL;
+    if (fstat(fd, &info) == 0 && info.st_size == sizeof(*journal))
+        journal = map(fd);
+    close(fd);
+    if (journal && journal->magic == MAGIC && journal->version == VERSION)
+        return journal;
+    log_line(LOG_WARNING, JOURNAL_PATH " is damaged or of another release, and is replaced");
+    journal_close(journal);
+    return NULL;
+}
+
+struct journal *journal_create(struct problem *problem)
+{
+    struct journal *journal = NULL;
+
+    unlink(JOURNAL_PATH);
+    int fd = open(JOURNAL_PATH, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    /* All space is taken now: on a full file system a later store would raise SIGBUS. */
+    if (fd >= 0 && !(errno = posix_fallocate(fd, 0, sizeof(*journal))))
+        journal = map(fd);
+    if (journal) {
+        journal->version = VERSION;
+        journal->magic = MAGIC;
+    } else {
+        problem_set(problem, "cannot create " JOURNAL_PATH ": %m");
+        unlink(JOURNAL_PATH);
+    }
+    if (fd >= 0)
+        close(fd);
+    return journal;
+}
+
+void journal_close(struct journal *journal)
+{
+    if (journal)
+        munmap(journal, sizeof(*journal));
+}
+
+bool journal_has_steps(const struct journal *journal)
+{
+    for (size_t i = 0; i < JOURNAL_STEPS; i++)
+        if (journal->steps[i].state == STEP_LIVE)
+            return true;
+    return false;
+}
+
+void journal_vacate_step(struct journal *journal, struct journal_step *step)
+{
+    for (size_t i = 0; i < JOURNAL_THREADS; i++)
+        if (journal->threads[i].tid && journal->threads[i].step == step - journal->steps)
+            journal->threads[i].tid = 0;
+    step->state = STEP_VACANT;
+}
+
+struct journal_thread *journal_add(struct journal_thread *records, size_t count, pid_t tid,
+                                   uint16_t step, struct setting own, int64_t seen_ticks)
+{
+    /* Ids mostly come in a row, so the first try mostly succeeds. */
+    for (size_t i = 0; i < count; i++) {
+        struct journal_thread *record = &records[(tid + i) % count];
+        if (record->tid)
+            continue;
+        record->changed = false;
+        record->state = WIRE_ATTACHED;
+        record->step = step;
+        record->own = own;
+        record->seen_ticks = seen_ticks;
+        record->tid = tid;
+        return record;
+    }
+    return NULL;
+}

@@ -1,0 +1,76 @@
+/*
+ * What must be undone if we die: a file in /run, mapped by the daemon, the clerk and the guard.
+ * Each change is recorded before it is made, and its record is cleared after it is undone. The
+ * writer may be killed between any two stores, so one atomic field makes each record count.
+ */
+#pragma once
+
+#include "cosched/core/class.h"
+#include "cosched/daemon/membership.h"
+#include "cosched/daemon/task.h"
+#include "cosched/wire/messages.h"
+
+#include <stdatomic.h>
+
+#define JOURNAL_PATH WIRE_RUN_DIR "/journal"
+#define JOURNAL_STEPS 256
+#define JOURNAL_THREADS 16384
+#define JOURNAL_PROTECTED 4096
+
+struct journal_thread {
+    _Atomic pid_t tid;    /* 0 if the record is vacant */
+    _Atomic bool changed; /* the thread may be at a level of ours */
+    uint8_t state;        /* WIRE_ATTACHED, WIRE_DETACHED or WIRE_HELD */
+    uint16_t step;
+    _Atomic struct setting own;
+    int64_t seen_ticks; /* see task_born_by() */
+};
+
+/* A weight of the step's group that the clerk has lowered. */
+struct journal_weight {
+    _Atomic bool changed;
+    int64_t group; /* the number of an autogroup */
+    int64_t original;
+};
+
+enum journal_step_state {
+    STEP_VACANT,
+    STEP_LIVE,
+    STEP_ENDED /* until the clerk has undone it */
+};
+
+/* The step's own cgroup in the CPU controller. */
+struct cpu_cgroup {
+    int32_t version; /* 0 if it has none */
+    char name[CGROUP_PATH_SIZE];
+};
+
+struct journal_step {
+    _Atomic enum journal_step_state state;
+    _Atomic bool should_yield; /* from the daemon to the clerk */
+    struct job_class class;
+    struct membership membership;
+    struct cpu_cgroup cpu_cgroup;
+    struct setting base; /* of its first task */
+    struct journal_weight autogroup;
+    struct journal_weight cgroup;
+};
+
+struct journal {
+    uint32_t magic;
+    uint32_t version;
+    struct journal_step steps[JOURNAL_STEPS];
+    struct journal_thread threads[JOURNAL_THREADS];
+    struct journal_thread protected[JOURNAL_PROTECTED];
+};
+
+/* Both need the daemon's lock. Where there is no valid journal, journal_open() gives NULL. */
+struct journal *journal_open(void);
+struct journal *journal_create(struct problem *problem);
+void journal_close(struct journal *journal);
+bool journal_has_steps(const struct journal *journal);
+void journal_vacate_step(struct journal *journal, struct journal_step *step);
+
+/* Takes a vacant one of `count` records for the thread, or returns NULL. */
+struct journal_thread *journal_add(struct journal_thread *records, size_t count, pid_t tid,
+                                   uint16_t step, struct setting own, int64_t seen_ticks);

@@ -1,0 +1,13 @@
+/* The daemon's one event loop. */
+#pragma once
+
+#include "cosched/daemon/server.h"
+
+enum loop_end {
+    LOOP_IDLE,      /* no step for a while */
+    LOOP_TOLD,      /* by a signal */
+    LOOP_CHILD_LOST /* the guard or the clerk has died or stopped */
+};
+
+/* SIGCHLD and the signals that end the daemon must be blocked, and arrive on `signal_fd`. */
+enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, bool on_demand);

@@ -1,0 +1,97 @@
+#include "cosched/daemon/membership.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_DEPTH 8
+#define MAX_PROCESSES 65536
+
+struct membership membership_discover(const char *cgroups, pid_t stepd)
+{
+    struct membership found = {.stepd = stepd};
+    char *folder = found.folder;
+    int root;
+
+    if ((root = cgroups_locate(cgroups, "freezer", folder)) && cgroups_cut_at_step(folder + root)) {
+        found.kind = MEMBERSHIP_CGROUP_V1;
+    } else if ((root = cgroups_locate(cgroups, "", folder)) && cgroups_cut_at_step(folder + root)) {
+        /* slurmstepd itself lives beside it, in "slurm". */
+        snprintf(strchr(folder, '\0'), CGROUP_PATH_SIZE - strlen(folder), "/user");
+        if (access(folder, F_OK) == 0)
+            found.kind = MEMBERSHIP_CGROUP_V2;
+    }
+    return found;
+}
+
+static void add_subtree(const char *path, const char *file, int depth, struct id_list *list)
+{
+    char below[PATH_MAX];
+
+    procfs_read_ids(list, "%s/%s", path, file);
+    DIR *folder = depth < MAX_DEPTH ? opendir(path) : NULL;
+    if (!folder) {
+        list->incomplete |= depth < MAX_DEPTH && errno != ENOENT;
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (entry->d_type == DT_DIR && *entry->d_name != '.') {
+            snprintf(below, sizeof(below), "%s/%s", path, entry->d_name);
+            add_subtree(below, file, depth + 1, list);
+        }
+    }
+    closedir(folder);
+}
+
+/* Adds the process's threads to one list and its children to the other. */
+static void add_family(pid_t pid, struct id_list *threads, struct id_list *children)
+{
+    size_t first = threads->count;
+
+    procfs_list_ids(threads, "/proc/%d/task", pid);
+    for (size_t i = first; i < threads->count; i++)
+        procfs_read_ids(children, "/proc/%d/task/%d/children", pid, threads->ids[i]);
+}
+
+void membership_add_tasks(const struct membership *membership, struct id_list *list)
+{
+    struct id_list threads = {0};
+
+    add_family(membership->stepd, &threads, list);
+    free(threads.ids);
+}
+
+static void list_by_descent(struct id_list *list)
+{
+    struct id_list known = *list, born = {0};
+
+    id_list_sort(&known);
+    *list = (struct id_list){0};
+    for (size_t i = 0; i < known.count; i++)
+        add_family(known.ids[i], list, &born);
+    for (size_t i = 0; i < born.count && i < MAX_PROCESSES; i++)
+        if (!id_list_has(&known, born.ids[i]))
+            add_family(born.ids[i], list, &born);
+    list->incomplete |= known.incomplete || born.incomplete;
+    free(known.ids);
+    free(born.ids);
+}
+
+void membership_list(const struct membership *membership, struct id_list *list)
+{
+    if (membership->kind == MEMBERSHIP_DESCENT) {
+        list_by_descent(list);
+    } else {
+        list->count = 0;
+        list->incomplete = false;
+        if (membership->kind == MEMBERSHIP_CGROUP_V1)
+            procfs_read_ids(list, "%s/tasks", membership->folder);
+        else
+            add_subtree(membership->folder, "cgroup.threads", 0, list);
+    }
+    id_list_sort(list);
+}

@@ -1,0 +1,27 @@
+/* Which threads belong to a step, by the kernel's word. */
+#pragma once
+
+#include "cosched/daemon/cgroups.h"
+#include "cosched/daemon/procfs.h"
+
+struct membership {
+    enum {
+        MEMBERSHIP_DESCENT,
+        MEMBERSHIP_CGROUP_V1,
+        MEMBERSHIP_CGROUP_V2
+    } kind;
+    pid_t stepd;
+    char folder[CGROUP_PATH_SIZE];
+};
+
+/* `cgroups` is the /proc/PID/cgroup of one of the step's tasks. */
+struct membership membership_discover(const char *cgroups, pid_t stepd);
+
+/*
+ * Replaces the list with the step's threads, sorted. Where Slurm keeps no cgroup, those are the
+ * threads of the processes in the list and of their descendants.
+ */
+void membership_list(const struct membership *membership, struct id_list *list);
+
+/* Adds the children of slurmstepd, for the list to start from. */
+void membership_add_tasks(const struct membership *membership, struct id_list *list);

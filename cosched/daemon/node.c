@@ -1,0 +1,269 @@
+#include "cosched/daemon/node.h"
+
+#include "cosched/daemon/log.h"
+#include "cosched/daemon/notices.h"
+#include "cosched/wire/wire.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LONGEST_LEAD_NS (100 * NS_PER_US)
+#define SCAN_BUDGET_NS (10 * NS_PER_MS)
+#define CHORES_PER_BLIND_SCAN 10 /* a process can take a name to protect without any fork */
+
+static void order_clerk(struct node *node, bool scan)
+{
+    struct clerk_order order = {.scan = scan, .clock = node->grid.settings};
+
+    if (node->step_count)
+        memcpy(order.protect, node->policy.protect, sizeof(order.protect));
+    clerk_order(&node->clerk, &order);
+}
+
+bool node_set_policy(struct node *node, const struct node_policy *policy, struct problem *problem)
+{
+    if (!grid_configure(&node->grid, policy, problem))
+        return false;
+    node->policy = *policy;
+    order_clerk(node, false);
+    return true;
+}
+
+/* While the kernel hands out no ids, no thread is born and no id is reused. */
+static void note_births(struct node *node)
+{
+    char text[128] = "";
+    const char *last =
+        pread(node->loadavg_fd, text, sizeof(text) - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
+    pid_t id = last ? (pid_t)strtol(last, NULL, 10) : 0;
+
+    if (id && id == node->last_id)
+        return;
+    for (size_t i = 0; i < node->step_count; i++)
+        roster_note_births(&node->steps[i]->roster, node->last_id, id);
+    node->last_id = id;
+}
+
+static bool overlap(const cpu_set_t *a, const cpu_set_t *b)
+{
+    cpu_set_t both;
+
+    CPU_AND(&both, a, b);
+    return CPU_COUNT(&both);
+}
+
+/* Each would cover the other's window. */
+static bool clash(const struct admission *a, const struct admission *b)
+{
+    return !schedule_equal(&a->class.schedule, &b->class.schedule) && overlap(&a->cpus, &b->cpus);
+}
+
+/* A batch script mostly waits for its steps, which must be free to choose another class. */
+static bool gives_way(const struct admission *batch, const struct admission *other)
+{
+    return batch->step_id == WIRE_BATCH_STEP && batch->job_id == other->job_id;
+}
+
+static bool check_clashes(const struct node *node, const struct admission *later,
+                          struct problem *problem)
+{
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct admission *earlier = &node->steps[i]->admission;
+        if (clash(earlier, later) && !gives_way(earlier, later) && !gives_way(later, earlier))
+            return problem_set(
+                problem,
+                "class %s cannot share CPUs with step %s, whose class %s has another "
+                "schedule",
+                later->class.name, node->steps[i]->label, earlier->class.name);
+    }
+    return true;
+}
+
+static void review_displacement(struct node *node)
+{
+    for (size_t i = 0; i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        step->displaced = false;
+        for (size_t j = 0; j < node->step_count; j++)
+            step->displaced |= gives_way(&step->admission, &node->steps[j]->admission) &&
+                               clash(&step->admission, &node->steps[j]->admission);
+    }
+}
+
+static void advance(struct node *node, bool at_tick)
+{
+    bool clerk_has_work = false;
+
+    for (size_t i = 0; i < node->step_count; i++)
+        step_advance(node->steps[i], &node->grid);
+    for (size_t i = 0; i < node->step_count; i++)
+        clerk_has_work |= step_review_yield(node->steps[i], at_tick);
+    if (clerk_has_work)
+        order_clerk(node, false);
+}
+
+struct step *node_add_step(struct node *node, const struct admission *admission, int fd)
+{
+    struct step *step = NULL;
+    struct problem problem;
+
+    note_births(node);
+    if (check_clashes(node, admission, &problem) &&
+        node_set_policy(node, &admission->policy, &problem))
+        step = step_create(admission, fd, node->journal, node->previous, &problem);
+    if (!step) {
+        admission_refuse(fd, admission->job_id, WIRE_BLAME_NODE, problem.text);
+        close(fd);
+        return NULL;
+    }
+    node->steps[node->step_count++] = step;
+    review_displacement(node);
+    advance(node, false);
+    order_clerk(node, false);
+    notices_review(step, &node->grid);
+    return step;
+}
+
+void node_remove_step(struct node *node, struct step *step)
+{
+    notices_end(step, &node->grid);
+    if (step->answered)
+        log_line(LOG_INFO, "step %s leaves after %llu flips", step->label,
+                 (unsigned long long)step->flip_count);
+    for (size_t i = 0; i < node->step_count; i++)
+        if (node->steps[i] == step)
+            node->steps[i] = node->steps[--node->step_count];
+    step_destroy(step);
+    review_displacement(node);
+    order_clerk(node, false);
+}
+
+static int64_t next_boundary(const struct node *node, bool with_lead)
+{
+    int64_t earliest_ns = INT64_MAX;
+
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct step *step = node->steps[i];
+        /* Waking takes tens of microseconds, and differs between nodes; spinning does not. */
+        int64_t lead_ns = with_lead ? step->admission.class.schedule.period_ns / 2000 : 0;
+        int64_t at_ns =
+            step->phase.next_ns - (lead_ns < LONGEST_LEAD_NS ? lead_ns : LONGEST_LEAD_NS);
+        if (!step->pause && at_ns < earliest_ns)
+            earliest_ns = at_ns;
+    }
+    return earliest_ns;
+}
+
+int64_t node_next_flip(const struct node *node)
+{
+    return next_boundary(node, true);
+}
+
+void node_flip(struct node *node)
+{
+    int64_t boundary_ns = next_boundary(node, false);
+
+    note_births(node);
+    do
+        grid_read(&node->grid);
+    while (node->grid.now.monotonic_ns <= boundary_ns);
+    advance(node, false);
+}
+
+static int64_t scan_deadline(const struct node *node)
+{
+    int64_t deadline_ns = instant_now().monotonic_ns + SCAN_BUDGET_NS;
+    int64_t flip_ns = node_next_flip(node);
+
+    return flip_ns < deadline_ns ? flip_ns : deadline_ns;
+}
+
+static bool holds_a_cpu(const struct step *step, const struct thread *thread)
+{
+    return thread->role == ROLE_BUSY && thread->measured && !thread->bar &&
+           thread->record->state == WIRE_ATTACHED &&
+           level_is_realtime(step->admission.class.favored) &&
+           (!step->pause || step->pause == PAUSE_CROWDED);
+}
+
+static void review_crowding(struct node *node, int64_t now_ns)
+{
+    static const cpu_set_t *masks[JOURNAL_THREADS];
+    cpu_set_t crowded;
+    size_t count = 0;
+
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct roster *roster = &node->steps[i]->roster;
+        for (size_t j = 0; j < roster->count; j++)
+            if (holds_a_cpu(node->steps[i], &roster->threads[j]))
+                masks[count++] = &roster->threads[j].cpus;
+    }
+    role_find_crowding(masks, count, &crowded);
+    for (size_t i = 0; CPU_COUNT(&crowded) && i < node->step_count; i++) {
+        const struct roster *roster = &node->steps[i]->roster;
+        for (size_t j = 0; j < roster->count; j++)
+            if (holds_a_cpu(node->steps[i], &roster->threads[j]) &&
+                overlap(&roster->threads[j].cpus, &crowded))
+                step_found_crowded(node->steps[i], now_ns);
+    }
+}
+
+void node_tick(struct node *node)
+{
+    int64_t now_ns = instant_now().monotonic_ns, deadline_ns = scan_deadline(node);
+
+    note_births(node);
+    for (size_t i = 0; i < node->step_count; i++)
+        roster_tick(&node->steps[i]->roster, now_ns, deadline_ns);
+    review_crowding(node, now_ns);
+    advance(node, true);
+    for (size_t i = node->step_count; i-- > 0;)
+        if (!notices_review(node->steps[i], &node->grid))
+            node_remove_step(node, node->steps[i]);
+}
+
+void node_do_chores(struct node *node)
+{
+    grid_poll(&node->grid);
+    for (size_t i = 0; i < node->step_count; i++)
+        step_check_stepd(node->steps[i]);
+    order_clerk(node, *node->policy.protect && node->step_count &&
+                          (node->last_id != node->id_at_chores ||
+                           ++node->chore_count % CHORES_PER_BLIND_SCAN == 0));
+    node->id_at_chores = node->last_id;
+}
+
+struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
+                                       enum wire_type request)
+{
+    struct wire_process reply = {wire_header(WIRE_PROCESS), .state = WIRE_OUTSIDE};
+    int64_t grid_ns = grid_read(&node->grid);
+
+    if (node->grid.now.monotonic_ns < node->rejoins_until_ns)
+        reply.state = WIRE_UNKNOWN_YET;
+    note_births(node);
+    for (size_t i = 0; i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        if (uid != step->admission.uid && uid != 0)
+            continue;
+        /* Children born so far take the state that the process has had until now. */
+        roster_scan(&step->roster, scan_deadline(node));
+        enum wire_state state = roster_serve(&step->roster, pid, request);
+        if (state != WIRE_OUTSIDE)
+            reply.state = state;
+        if (state == WIRE_OUTSIDE || state == WIRE_UNKNOWN_YET)
+            continue;
+
+        step->just_detached |= state != WIRE_ATTACHED;
+        if (step->just_detached && step_review_yield(step, false))
+            order_clerk(node, false);
+        struct span window = schedule_span(&step->admission.class.schedule, grid_ns);
+        if (window.favored)
+            window = schedule_span(&step->admission.class.schedule, window.end_ns);
+        reply.window_start_ns = window.start_ns + node->grid.reading.offset_ns;
+        reply.window_end_ns = window.end_ns + node->grid.reading.offset_ns;
+        break;
+    }
+    return reply;
+}

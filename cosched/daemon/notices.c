@@ -1,0 +1,125 @@
+#include "cosched/daemon/notices.h"
+
+#include "cosched/daemon/log.h"
+#include "cosched/wire/wire.h"
+
+#define COLD_CLOCK_PATIENCE_NS (20 * NS_PER_S)
+#define PATIENCE_NS NS_PER_S
+#define MAX_OUTAGES_TOLD 3
+
+struct problem notices_pause_cause(const struct step *step, struct grid *grid)
+{
+    const struct job_class *class = &step->admission.class;
+    struct problem cause = {""};
+
+    switch (step->pause) {
+    case PAUSE_DENIED:
+        problem_set(&cause, "the kernel refuses the level %s to one of the step's threads",
+                    level_format(class->favored).text);
+        break;
+    case PAUSE_STEPD_STOPPED:
+        problem_set(&cause, "slurmstepd is stopped");
+        break;
+    case PAUSE_DISPLACED:
+        problem_set(&cause, "a step of the job has another schedule on these CPUs");
+        break;
+    case PAUSE_TOO_MANY:
+        problem_set(&cause,
+                    "too many threads (at most %d a step and %d a node, each with a descriptor)",
+                    ROSTER_MAX_THREADS, JOURNAL_THREADS);
+        break;
+    case PAUSE_COSTLY:
+        problem_set(&cause,
+                    "flipping %zu threads takes over 5%% of the period of %s (use a class "
+                    "with a longer period)",
+                    step->costly_threads, duration_format(class->schedule.period_ns).text);
+        break;
+    case PAUSE_CLOCK:
+        cause = grid_trouble(grid);
+        break;
+    case PAUSE_CROWDED:
+        problem_set(&cause, "more busy threads than CPUs, which real-time priority would hang");
+        break;
+    default:
+        break;
+    }
+    return cause;
+}
+
+static void tell(const struct step *step, const char *cause, const char *outcome)
+{
+    struct problem line;
+
+    problem_set(&line, "%s; %s", cause, outcome);
+    wire_send_word(step->fd, WIRE_NOTICE, WIRE_BLAME_NODE, line.text);
+    log_line(LOG_NOTICE, "step %s: %s", step->label, line.text);
+}
+
+static bool out_of_patience(const struct step *step, const struct grid *grid)
+{
+    if (step->pause == PAUSE_CLOCK)
+        return step->ever_joined ||
+               step->paused_ns[PAUSE_CLOCK] >
+                   (grid->reading.settling ? COLD_CLOCK_PATIENCE_NS : 2 * PATIENCE_NS);
+    return step->pause != PAUSE_CROWDED || step->paused_ns[PAUSE_CROWDED] > PATIENCE_NS;
+}
+
+static bool give_verdict(struct step *step, struct grid *grid)
+{
+    if (step->pause == PAUSE_CLOCK && (step->admission.flags & WIRE_STRICT)) {
+        if (!out_of_patience(step, grid))
+            return true;
+        admission_refuse(step->fd, step->admission.job_id, WIRE_BLAME_NODE,
+                         grid_trouble(grid).text);
+        return false;
+    }
+    step->answered = true;
+    wire_send_word(step->fd, WIRE_ADMITTED, WIRE_BLAME_NODE, "");
+    log_line(LOG_INFO, "step %s of uid %u joins class %s", step->label, step->admission.uid,
+             step->admission.class.name);
+    return true;
+}
+
+static void review_bar(struct step *step, enum bar bar, uint32_t count, const char *cause)
+{
+    if (count && !(step->told_bars & 1U << bar)) {
+        step->told_bars |= 1U << bar;
+        tell(step, cause, "it runs normally");
+    }
+}
+
+bool notices_review(struct step *step, struct grid *grid)
+{
+    step->paused_ns[step->pause] += grid->now.monotonic_ns - step->reviewed_ns;
+    step->reviewed_ns = grid->now.monotonic_ns;
+    if (!step->answered)
+        return give_verdict(step, grid);
+
+    if (!step->pause && (step->told_pauses & 1U << PAUSE_CLOCK) &&
+        step->clock_outages < MAX_OUTAGES_TOLD) {
+        tell(step, "the clock is good", "the step is co-scheduled");
+        step->told_pauses &= ~(1U << PAUSE_CLOCK);
+        step->clock_outages++;
+    }
+    /* The user has asked for a step with another schedule, and needs no word on that. */
+    if (step->pause && step->pause != PAUSE_DISPLACED && !(step->told_pauses & 1U << step->pause) &&
+        out_of_patience(step, grid)) {
+        step->told_pauses |= 1U << step->pause;
+        tell(step, notices_pause_cause(step, grid).text,
+             "the step is not favored while this lasts");
+    }
+
+    struct census census = roster_census(&step->roster);
+    review_bar(step, BAR_STRAYED, census.strayed,
+               "a thread has moved to CPUs that the step did not start with");
+    review_bar(
+        step, BAR_REALTIME_LIMIT, census.limited,
+        "a process has a finite RLIMIT_RTTIME, for which the kernel would kill it (see ulimit -R)");
+    return true;
+}
+
+void notices_end(struct step *step, struct grid *grid)
+{
+    if (step->answered && !step->ever_joined && !step->told_pauses && step->pause == PAUSE_CLOCK)
+        tell(step, grid_trouble(grid).text, "the step ran normally");
+}

@@ -1,0 +1,207 @@
+#include "cosched/daemon/server.h"
+
+#include "cosched/daemon/rundir.h"
+#include "cosched/daemon/status.h"
+#include "cosched/wire/wire.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define MAX_CONNECTIONS 3072
+#define MAX_WITH_A_STEP 1024 /* of one user */
+#define MAX_WITHOUT 16
+#define BURST_NS (200 * NS_PER_MS)
+#define TIME_SHARE 10 /* one part in so many */
+
+struct account {
+    LIST_ENTRY(account) link;
+    uid_t uid;
+    int connections;
+    int64_t solvent_at_ns; /* its spending is paid off by then */
+};
+
+struct connection {
+    LIST_ENTRY(connection) link; /* while it waits */
+    int fd;
+    pid_t pid;
+    struct account *account;
+};
+
+struct server {
+    struct node *node;
+    int epoll_fd;
+    struct connection listener;
+    struct account door; /* pays for connections that are turned away */
+    int connections;
+    LIST_HEAD(, account) accounts;
+    LIST_HEAD(, connection) waiting;
+};
+
+static void charge(struct account *account, int64_t since_ns)
+{
+    int64_t now_ns = instant_now().monotonic_ns;
+
+    if (account->solvent_at_ns < since_ns)
+        account->solvent_at_ns = since_ns;
+    account->solvent_at_ns += (now_ns - since_ns) * TIME_SHARE;
+}
+
+static bool overspent(const struct account *account, int64_t now_ns)
+{
+    return account->solvent_at_ns > now_ns + BURST_NS * TIME_SHARE;
+}
+
+static bool watch(struct server *server, struct connection *connection)
+{
+    struct epoll_event event = {EPOLLIN, {.ptr = connection}};
+    return epoll_ctl(server->epoll_fd, EPOLL_CTL_ADD, connection->fd, &event) == 0;
+}
+
+static void make_wait(struct server *server, struct connection *connection)
+{
+    epoll_ctl(server->epoll_fd, EPOLL_CTL_DEL, connection->fd, NULL);
+    LIST_INSERT_HEAD(&server->waiting, connection, link);
+}
+
+bool server_resume(struct server *server)
+{
+    int64_t now_ns = instant_now().monotonic_ns;
+
+    for (struct connection *next, *c = LIST_FIRST(&server->waiting); c; c = next) {
+        next = LIST_NEXT(c, link);
+        if (!overspent(c->account, now_ns) && watch(server, c))
+            LIST_REMOVE(c, link);
+    }
+    for (struct account *next, *a = LIST_FIRST(&server->accounts); a; a = next) {
+        next = LIST_NEXT(a, link);
+        if (!a->connections && a->solvent_at_ns <= now_ns) {
+            LIST_REMOVE(a, link);
+            free(a);
+        }
+    }
+    return !LIST_EMPTY(&server->waiting);
+}
+
+static struct account *find_account(struct server *server, uid_t uid)
+{
+    struct account *account = LIST_FIRST(&server->accounts);
+
+    while (account && account->uid != uid)
+        account = LIST_NEXT(account, link);
+    if (!account && (account = calloc(1, sizeof(*account)))) {
+        account->uid = uid;
+        LIST_INSERT_HEAD(&server->accounts, account, link);
+    }
+    return account;
+}
+
+static bool has_room(const struct server *server, const struct account *account)
+{
+    if (account->connections < MAX_WITHOUT)
+        return account->uid == 0 || server->connections < MAX_CONNECTIONS;
+    for (size_t i = 0; i < server->node->step_count; i++)
+        if (server->node->steps[i]->admission.uid == account->uid)
+            return account->connections < MAX_WITH_A_STEP && server->connections < MAX_CONNECTIONS;
+    return false;
+}
+
+/* Returns who pays. */
+static struct account *let_in(struct server *server)
+{
+    struct connection *connection = NULL;
+    struct account *account = NULL;
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+    int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+    if (fd < 0) {
+        make_wait(server, &server->listener); /* out of descriptors, and we must not spin */
+        return &server->door;
+    }
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+        (account = find_account(server, peer.uid)) && has_room(server, account) &&
+        (connection = malloc(sizeof(*connection)))) {
+        *connection = (struct connection){.fd = fd, .pid = peer.pid, .account = account};
+        if (watch(server, connection)) {
+            account->connections++;
+            server->connections++;
+            return account;
+        }
+    }
+    free(connection);
+    close(fd);
+    return &server->door;
+}
+
+static bool answer(struct node *node, const struct connection *connection)
+{
+    struct wire_get_step request = {0}; /* the largest */
+    uid_t uid = connection->account->uid;
+    int fd = connection->fd;
+
+    if (wire_receive(fd, &request, sizeof(request)) < 0) {
+        struct wire_header reply = wire_header(WIRE_OTHER_VERSION);
+        if (errno == EPROTONOSUPPORT)
+            wire_send(fd, &reply, sizeof(reply));
+        return false;
+    }
+    if (request.header.type >= WIRE_QUERY && request.header.type <= WIRE_HOLD) {
+        struct wire_process reply =
+            node_serve_process(node, connection->pid, uid, request.header.type);
+        return wire_send(fd, &reply, sizeof(reply)) == 0;
+    }
+    if (request.header.type == WIRE_GET_NODE)
+        return status_send_node(node, fd);
+    return request.header.type == WIRE_GET_STEP && status_send_step(node, fd, uid, request.cursor);
+}
+
+void server_serve(struct server *server)
+{
+    int64_t now_ns = instant_now().monotonic_ns;
+    struct epoll_event event;
+
+    if (epoll_wait(server->epoll_fd, &event, 1, 0) != 1)
+        return;
+    struct connection *connection = event.data.ptr;
+    struct account *account = connection->account;
+
+    if (overspent(account, now_ns)) {
+        make_wait(server, connection);
+    } else if (connection == &server->listener) {
+        account = let_in(server);
+    } else if (!answer(server->node, connection)) {
+        account->connections--;
+        server->connections--;
+        close(connection->fd);
+        free(connection);
+    }
+    charge(account, now_ns);
+}
+
+int server_fd(const struct server *server)
+{
+    return server->epoll_fd;
+}
+
+struct server *server_create(struct node *node, struct problem *problem)
+{
+    struct server *server = calloc(1, sizeof(*server));
+
+    if (!server || (server->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0) {
+        problem_set(problem, "cannot serve " WIRE_PUBLIC_SOCKET ": %m");
+        free(server);
+        return NULL;
+    }
+    server->node = node;
+    server->listener.account = &server->door;
+    server->listener.fd = rundir_listen(WIRE_PUBLIC_SOCKET, 0666, problem);
+    if (server->listener.fd >= 0 &&
+        (watch(server, &server->listener) || problem_set(problem, "epoll: %m")))
+        return server;
+    free(server);
+    return NULL;
+}

@@ -1,0 +1,62 @@
+#include "cosched/daemon/status.h"
+
+#include "cosched/daemon/notices.h"
+#include "cosched/wire/wire.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+bool status_send_node(struct node *node, int fd)
+{
+    struct wire_node status = {wire_header(WIRE_NODE), .daemon_pid = getpid(),
+                               .guard_pid = node->guard.pid, .clerk_pid = node->clerk.pid};
+
+    grid_describe(&node->grid, &status);
+    return wire_send(fd, &status, sizeof(status)) == 0;
+}
+
+/* A step keeps its place in the journal, so a reader misses none when others end. */
+static int32_t cursor_of(const struct node *node, const struct step *step)
+{
+    return (int32_t)(step->roster.record - node->journal->steps) + 1;
+}
+
+static void describe(struct node *node, const struct step *step, struct wire_step *status)
+{
+    struct census census = roster_census(&step->roster);
+
+    status->cursor = cursor_of(node, step);
+    status->job_id = step->admission.job_id;
+    status->step_id = step->admission.step_id;
+    status->uid = step->admission.uid;
+    status->threads = census.threads;
+    status->busy_threads = census.busy;
+    status->detached_threads = census.detached;
+    status->barred_threads = census.strayed + census.limited;
+    snprintf(status->class_name, sizeof(status->class_name), "%s", step->admission.class.name);
+    snprintf(status->state, sizeof(status->state), "%s",
+             step->pause           ? "paused"
+             : step->phase.favored ? "favored"
+                                   : "window");
+    snprintf(status->reason, sizeof(status->reason), "%s",
+             notices_pause_cause(step, &node->grid).text);
+    status->flip_count = step->flip_count;
+    memcpy(status->flips, step->flips, sizeof(status->flips));
+}
+
+bool status_send_step(struct node *node, int fd, uid_t uid, int32_t cursor)
+{
+    struct wire_step status = {.header = wire_header(WIRE_STEP)};
+    const struct step *next = NULL;
+
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct step *step = node->steps[i];
+        if ((uid == 0 || uid == step->admission.uid) && cursor_of(node, step) > cursor &&
+            (!next || cursor_of(node, step) < cursor_of(node, next)))
+            next = step;
+    }
+    if (next)
+        describe(node, next, &status);
+    return wire_send(fd, &status, sizeof(status)) == 0;
+}

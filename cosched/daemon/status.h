@@ -1,0 +1,7 @@
+/* The answers to `cosched status`. Each returns false if the peer did not take it. */
+#pragma once
+
+#include "cosched/daemon/node.h"
+
+bool status_send_node(struct node *node, int fd);
+bool status_send_step(struct node *node, int fd, uid_t uid, int32_t cursor);

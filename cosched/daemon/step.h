@@ -1,0 +1,64 @@
+/* One step on this node: whether it follows its schedule just now, and its flips. */
+#pragma once
+
+#include "cosched/daemon/admission.h"
+#include "cosched/daemon/grid.h"
+#include "cosched/daemon/roster.h"
+
+/* Why a step runs as it would without cosched, for the time being. */
+enum pause {
+    PAUSE_NONE,
+    PAUSE_DENIED,
+    PAUSE_STEPD_STOPPED,
+    PAUSE_DISPLACED,
+    PAUSE_TOO_MANY,
+    PAUSE_COSTLY,
+    PAUSE_CLOCK,
+    PAUSE_CROWDED,
+    PAUSE_KINDS,
+};
+
+struct step {
+    int fd; /* to the plugin */
+    struct admission admission;
+    struct roster roster;
+    struct phase phase;
+    char label[32]; /* JOB.STEP */
+
+    enum pause pause;
+    bool answered; /* the plugin has its verdict */
+    bool ever_joined;
+    bool displaced; /* a batch step, by a step of its own job with another schedule */
+    bool stepd_stopped;
+    bool just_detached; /* a process, since the last tick */
+    int64_t crowded_until_ns;
+    int64_t crowded_hold_ns;
+    int slow_flips;        /* in a row */
+    size_t costly_threads; /* how many threads proved too many to flip, or 0 */
+
+    /* For notices.c. */
+    int64_t reviewed_ns;
+    int64_t paused_ns[PAUSE_KINDS];
+    unsigned told_pauses;
+    unsigned told_bars;
+    int clock_outages;
+
+    uint64_t flip_count;
+    struct wire_flip flips[WIRE_MAX_FLIPS];
+};
+
+/* Takes the descriptor only on success. `previous` is the journal of a daemon that died. */
+struct step *step_create(const struct admission *admission, int fd, struct journal *journal,
+                         const struct journal *previous, struct problem *problem);
+void step_destroy(struct step *step);
+
+/* The flip path: brings every thread to its level for this instant. */
+void step_advance(struct step *step, struct grid *grid);
+
+/* Pauses the step for a time that grows if this keeps happening. */
+void step_found_crowded(struct step *step, int64_t now_ns);
+
+/* Returns true if the clerk has work as a result. */
+bool step_review_yield(struct step *step, bool at_tick);
+
+void step_check_stepd(struct step *step);

@@ -1,0 +1,184 @@
+#include "cosched/daemon/task.h"
+
+#include "cosched/core/quantity.h"
+#include "cosched/daemon/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FLAG_RESET_ON_FORK 1
+#define FLAG_KERNEL_THREAD 0x00200000
+
+enum {
+    STAT_FLAGS = 9,
+    STAT_START_TIME = 22
+};
+
+/* The kernel's struct sched_attr, which glibc declares only from 2.41. */
+struct attributes {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t deadline_parameters[3];
+};
+
+static const int8_t policies[] = {
+    [LEVEL_IDLE] = SCHED_IDLE,
+    [LEVEL_NICE] = SCHED_OTHER,
+    [LEVEL_RR] = SCHED_RR,
+    [LEVEL_FIFO] = SCHED_FIFO,
+};
+
+bool setting_is_realtime(struct setting setting)
+{
+    return setting.policy == SCHED_FIFO || setting.policy == SCHED_RR;
+}
+
+bool setting_shows(struct setting setting, struct level level)
+{
+    if (level.kind == LEVEL_OWN || setting.policy != policies[level.kind])
+        return false;
+    return level.value == (level.kind == LEVEL_NICE ? setting.nice : setting.priority);
+}
+
+static bool is_negative_nice(struct level level)
+{
+    return level.kind == LEVEL_NICE && level.value < 0;
+}
+
+bool setting_raised_by(struct setting setting, const struct job_class *class)
+{
+    struct level highest = class_level(class, STANDING_FAVORED, ROLE_HELPER);
+
+    if (!setting.resets_on_fork)
+        return false;
+    if (setting.nice < 0 &&
+        (is_negative_nice(class->favored) || is_negative_nice(class->unfavored)))
+        return true;
+    return setting_is_realtime(setting) && level_is_realtime(highest) &&
+           setting.priority <= highest.value;
+}
+
+bool task_get(pid_t tid, struct setting *setting)
+{
+    struct attributes got = {0};
+
+    if (syscall(SYS_sched_getattr, tid, &got, sizeof(got), 0) < 0)
+        return false;
+    /* A deadline reservation cannot be given back, so its thread counts as a normal one. */
+    *setting =
+        (struct setting){(int8_t)(got.policy == SCHED_DEADLINE ? SCHED_OTHER : got.policy),
+                         (int8_t)got.priority, (int8_t)got.nice, got.flags & FLAG_RESET_ON_FORK};
+    if (setting_is_realtime(*setting)) {
+        errno = 0;
+        setting->nice = (int8_t)getpriority(PRIO_PROCESS, tid);
+        return errno == 0;
+    }
+    return true;
+}
+
+bool task_restore(pid_t tid, struct setting setting)
+{
+    struct attributes wanted = {sizeof(wanted), setting.policy,
+                                setting.resets_on_fork ? FLAG_RESET_ON_FORK : 0, setting.nice,
+                                .priority = setting.priority};
+
+    return syscall(SYS_sched_setattr, tid, &wanted, 0) == 0;
+}
+
+bool task_set_level(pid_t tid, struct level level)
+{
+    if (level.kind == LEVEL_NICE)
+        return task_restore(tid,
+                            (struct setting){SCHED_OTHER, 0, (int8_t)level.value, level.value < 0});
+
+    int policy = policies[level.kind] | (level_is_realtime(level) ? SCHED_RESET_ON_FORK : 0);
+    return sched_setscheduler(tid, policy, &(struct sched_param){level.value}) == 0;
+}
+
+bool task_read_status(pid_t tid, struct task_status *status)
+{
+    char text[512];
+
+    if (!procfs_read(text, sizeof(text), "/proc/%d/task/%d/status", tid, tid))
+        return false;
+    /* The thread chooses its name, but the kernel escapes a newline in it. */
+    const char *state = strstr(text, "\nState:\t");
+    *status = (struct task_status){(pid_t)procfs_field(text, "\nTgid:"),
+                                   (pid_t)procfs_field(text, "\nPPid:"),
+                                   (uid_t)procfs_field(text, "\nUid:"), '?'};
+    if (state)
+        status->state = state[strlen("\nState:\t")];
+    errno = ESRCH;
+    return status->process > 0;
+}
+
+bool task_has_realtime_limit(pid_t pid)
+{
+    struct rlimit limit;
+    char text[2048];
+
+    if (prlimit(pid, RLIMIT_RTTIME, NULL, &limit) == 0)
+        return limit.rlim_cur != RLIM_INFINITY;
+    /* In a container even root may lack CAP_SYS_RESOURCE. */
+    return procfs_read(text, sizeof(text), "/proc/%d/limits", pid) &&
+           procfs_field(text, "Max realtime timeout") >= 0;
+}
+
+int task_open_times(pid_t tid)
+{
+    return procfs_open(O_RDONLY, "/proc/%d/task/%d/schedstat", tid, tid);
+}
+
+bool task_read_times(int fd, int64_t *ran_ns, int64_t *waited_ns)
+{
+    char text[64] = "", *end;
+
+    if (pread(fd, text, sizeof(text) - 1, 0) <= 0)
+        return false;
+    *ran_ns = strtoll(text, &end, 10);
+    *waited_ns = strtoll(end, NULL, 10);
+    return true;
+}
+
+int64_t task_clock_ticks(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (now.tv_sec * NS_PER_S + now.tv_nsec) / (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+/* A field of /proc/PID/stat, as proc(5) numbers them, or -1. */
+static int64_t stat_field(pid_t tid, int wanted)
+{
+    char text[1024];
+
+    if (!procfs_read(text, sizeof(text), "/proc/%d/task/%d/stat", tid, tid))
+        return -1;
+    const char *at = strrchr(text, ')'); /* the end of field 2, the name */
+    for (int field = 2; at && field < wanted; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoll(at, NULL, 10) : -1;
+}
+
+bool task_born_by(pid_t tid, int64_t ticks)
+{
+    int64_t born = stat_field(tid, STAT_START_TIME);
+    return born >= 0 && born <= ticks;
+}
+
+bool task_is_kernel_thread(pid_t tid)
+{
+    int64_t flags = stat_field(tid, STAT_FLAGS);
+    return flags >= 0 && (flags & FLAG_KERNEL_THREAD);
+}

@@ -1,0 +1,54 @@
+/* One thread as the kernel sees it. Functions that return false set errno. */
+#pragma once
+
+#include "cosched/core/class.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct setting {
+    int8_t policy; /* SCHED_... */
+    int8_t priority;
+    int8_t nice;
+    bool resets_on_fork;
+};
+
+struct task_status {
+    pid_t process;
+    pid_t parent;
+    uid_t uid;
+    char state; /* as ps shows it */
+};
+
+bool task_get(pid_t tid, struct setting *setting);
+bool task_restore(pid_t tid, struct setting setting);
+
+/* What raises a thread is never passed on to its children. Only nice:N changes its nice value. */
+bool task_set_level(pid_t tid, struct level level);
+bool setting_is_realtime(struct setting setting);
+bool setting_shows(struct setting setting, struct level level);
+
+/* True of what the class gives, and of all that a user can make of it, such as a lower priority. */
+bool setting_raised_by(struct setting setting, const struct job_class *class);
+
+bool task_read_status(pid_t tid, struct task_status *status);
+
+/* True if the kernel would signal the process for staying real-time without sleeping. */
+bool task_has_realtime_limit(pid_t pid);
+
+/*
+ * A descriptor that is bound to the thread and not to its id, so a read fails once the thread has
+ * gone even if the id is in use again.
+ */
+int task_open_times(pid_t tid);
+bool task_read_times(int fd, int64_t *ran_ns, int64_t *waited_ns);
+
+/*
+ * Without that descriptor, a thread is known by its id and a time when it held that id: whoever
+ * has the id next is born later.
+ */
+int64_t task_clock_ticks(void);
+
+/* Unlike the rest, these two can wait for the thread to finish an exec(). */
+bool task_born_by(pid_t tid, int64_t ticks);
+bool task_is_kernel_thread(pid_t tid);

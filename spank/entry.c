@@ -1,0 +1,80 @@
+/* Slurm's entry points. */
+#include "spank/plugin.h"
+
+#include <slurm/slurm.h>
+#include <stdio.h>
+#include <string.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+struct plugin plugin;
+
+#pragma GCC visibility push(default)
+SPANK_PLUGIN(cosched, 1)
+#pragma GCC visibility pop
+
+static int take_option(int value, const char *argument, int remote)
+{
+    (void)value;
+    plugin.option_given = true;
+    snprintf(plugin.option, sizeof(plugin.option), "%s", argument ? argument : "");
+    return remote ? 0 : submit_check_option();
+}
+
+EXPORT int slurm_spank_init(spank_t spank, int argc, char **argv)
+{
+    static struct spank_option option = {
+        .name = "cosched",
+        .arginfo = "CLASS",
+        .usage = "Co-schedule the job: " OPTION_SYNTAX ", off or help.",
+        .has_arg = 1,
+        .cb = take_option,
+    };
+
+    for (int i = 0; i < argc; i++) {
+        if (!strncmp(argv[i], "conf=/", strlen("conf=/")))
+            plugin.policy_path = argv[i] + strlen("conf=");
+        else
+            plugin.bad_argument = argv[i];
+    }
+    spank_option_register(spank, &option);
+    return 0;
+}
+
+EXPORT int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    if (spank_context() == S_CTX_REMOTE)
+        remote_begin(spank);
+    else if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
+        submit_prepare();
+    return 0;
+}
+
+EXPORT int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    remote_task_forked(spank);
+    return 0;
+}
+
+EXPORT int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    remote_task_starts(spank);
+    return 0;
+}
+
+EXPORT int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+{
+    (void)spank, (void)argc, (void)argv;
+    remote_task_exited();
+    return 0;
+}
+
+EXPORT int slurm_spank_exit(spank_t spank, int argc, char **argv)
+{
+    (void)spank, (void)argc, (void)argv;
+    remote_end();
+    return 0;
+}

@@ -1,0 +1,121 @@
+#include "spank/join.h"
+
+#include "cosched/wire/wire.h"
+#include "paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define START_MS 5000
+#define TRYING_S 8
+#define VERDICT_MS 10000
+#define STRICT_VERDICT_MS 30000 /* the daemon first waits for a cold clock */
+#define RETRY_US 20000
+
+static int spawn(pid_t *pid, const char *policy_path, int error_fd)
+{
+    char *arguments[] = {"coschedd", "--on-demand", "--conf", (char *)policy_path, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+
+    if (!*policy_path)
+        arguments[2] = NULL;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
+    posix_spawnattr_init(&attributes);
+    /* Another thread of slurmstepd may have taken on the user's ids for a moment. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_RESETIDS | POSIX_SPAWN_SETSID);
+    int error = posix_spawn(pid, DAEMON_PATH, &actions, &attributes, arguments, (char *[]){NULL});
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+bool join_start_daemon(const char *policy_path, struct problem *problem)
+{
+    char complaint[sizeof(problem->text)] = "";
+    int errors[2];
+    pid_t pid;
+
+    if (pipe2(errors, O_CLOEXEC) < 0)
+        return problem_set(problem, "cannot start " DAEMON_PATH ": %m");
+    int error = spawn(&pid, policy_path, errors[1]);
+    close(errors[1]);
+    /* The daemon closes the pipe when it is ready, and writes to it only if it fails. */
+    bool in_time = !error && poll(&(struct pollfd){errors[0], POLLIN, 0}, 1, START_MS) > 0;
+    bool complained = in_time && read(errors[0], complaint, sizeof(complaint) - 1) > 0;
+    close(errors[0]);
+
+    if (error)
+        return problem_set(problem, "cannot start " DAEMON_PATH ": %s", strerror(error));
+    waitpid(pid, NULL, in_time ? 0 : WNOHANG); /* slurmstepd may have reaped it already */
+    if (complained)
+        return problem_set(problem, "%.*s", (int)strcspn(complaint, "\n"), complaint);
+    return in_time || problem_set(problem, "coschedd did not start within %d s", START_MS / 1000);
+}
+
+static time_t monotonic_s(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+/* Returns the connection, or -1 with errno, which is 0 for a refusal. */
+static int ask(const struct wire_join *request, struct wire_word *verdict)
+{
+    int fd = wire_connect(WIRE_CONTROL_SOCKET,
+                          request->flags & WIRE_STRICT ? STRICT_VERDICT_MS : VERDICT_MS);
+    int error = 0;
+
+    if (fd < 0)
+        return -1;
+    if (wire_send(fd, request, sizeof(*request)) < 0 ||
+        wire_receive(fd, verdict, sizeof(*verdict)) < 0)
+        error = errno;
+    else if (verdict->header.type == WIRE_ADMITTED)
+        return fd;
+    close(fd);
+    errno = error;
+    return -1;
+}
+
+int join_daemon(const struct wire_join *request, enum wire_blame *blame, struct problem *problem)
+{
+    time_t deadline_s = monotonic_s() + TRYING_S;
+    struct wire_word verdict = {0};
+
+    *blame = WIRE_BLAME_NODE;
+    for (int attempt = 0;; attempt++) {
+        int fd = ask(request, &verdict);
+        if (fd >= 0)
+            return fd;
+        if (errno == 0) {
+            *blame = verdict.blame;
+            problem_set(problem, "%s", verdict.text);
+            return -1;
+        }
+        if (errno == EPROTONOSUPPORT) {
+            problem_set(problem, "the running coschedd is of another version than the plugin "
+                                 "(restart it, or wait for it to exit)");
+            return -1;
+        }
+        if (errno == ETIMEDOUT || monotonic_s() > deadline_s) {
+            problem_set(problem, "coschedd does not answer on " WIRE_CONTROL_SOCKET ": %m");
+            return -1;
+        }
+        /* There is no daemon, or one that is just starting or exiting. */
+        if (attempt)
+            usleep(RETRY_US);
+        if (!join_start_daemon(request->policy_path, problem))
+            return -1;
+    }
+}

@@ -1,0 +1,233 @@
+/* The plugin in slurmstepd, and in each task until it runs its program. */
+#include "cosched/wire/wire.h"
+#include "paths.h"
+#include "spank/liaison.h"
+#include "spank/plugin.h"
+
+#include <slurm/slurm.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_PRELOAD 8192
+
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_ADMITTED,
+    VERDICT_REFUSED_EVERYWHERE,
+    VERDICT_REFUSED_HERE
+};
+
+static struct {
+    bool asked;
+    struct option_value option;
+    uint32_t node_index;
+    uint32_t node_count;
+    uint32_t task_count;
+    uint32_t tasks_forked;
+    uint32_t tasks_exited;
+    bool has_liaison;
+    struct problem obstacle; /* why not */
+    enum wire_blame blame;
+    /* Shared with the tasks, which are forked before it is known and held until after. */
+    _Atomic enum verdict *verdict;
+} step;
+
+static struct liaison liaison;
+
+static bool read_option(spank_t spank)
+{
+    const char *origin = plugin.option_given ? "--cosched" : "MP_PRIORITY";
+    char *text = plugin.option;
+
+    if (!plugin.option_given) {
+        spank_err_t error = spank_getenv(spank, CARRIED_MP_PRIORITY, text, sizeof(plugin.option));
+        if (error == ESPANK_ENV_NOEXIST)
+            error = spank_getenv(spank, "MP_PRIORITY", text, sizeof(plugin.option));
+        if (error == ESPANK_ENV_NOEXIST || !*text)
+            return false;
+    }
+    if (option_parse(text, &step.option, &step.obstacle))
+        return step.option.kind == OPTION_CLASS;
+    problem_set(&step.obstacle, "%s: %s", origin, step.obstacle.text);
+    step.blame = WIRE_BLAME_REQUEST;
+    return true;
+}
+
+/* The user can forge the variables, but only to be out of step with themselves. */
+static bool job_has_one_node(spank_t spank)
+{
+    char text[256];
+
+    return step.node_count <= 1 &&
+           spank_getenv(spank, "SLURM_HET_SIZE", text, sizeof(text)) == ESPANK_ENV_NOEXIST &&
+           spank_getenv(spank, "SLURM_JOB_NODELIST", text, sizeof(text)) == ESPANK_SUCCESS &&
+           !strpbrk(text, ",[");
+}
+
+static bool fill_request(spank_t spank, struct wire_join *request, struct problem *problem)
+{
+    const char *path = plugin.policy_path ? plugin.policy_path : "";
+    gid_t *groups = NULL;
+    int group_count = 0;
+
+    if (plugin.bad_argument || strlen(path) >= sizeof(request->policy_path))
+        return problem_set(problem,
+                           "plugstack.conf gives the plugin '%.80s', but it takes only "
+                           "conf= with an absolute path",
+                           plugin.bad_argument ? plugin.bad_argument : path);
+    if (spank_get_item(spank, S_JOB_UID, &request->uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_GID, &request->groups[0]) != ESPANK_SUCCESS)
+        return problem_set(problem, "Slurm does not tell whose job this is");
+    spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &group_count);
+    request->group_count = 1;
+    for (int i = 0; i < group_count && request->group_count < WIRE_MAX_GROUPS; i++)
+        request->groups[request->group_count++] = groups[i];
+
+    request->header = wire_header(WIRE_JOIN);
+    if (request->step_id == SLURM_BATCH_SCRIPT)
+        request->step_id = WIRE_BATCH_STEP;
+    request->flags = (step.option.strict ? WIRE_STRICT : 0) |
+                     (step.option.detached ? WIRE_START_DETACHED : 0) |
+                     (job_has_one_node(spank) ? WIRE_ONE_NODE : 0);
+    snprintf(request->class_name, sizeof(request->class_name), "%s", step.option.class_name);
+    snprintf(request->policy_path, sizeof(request->policy_path), "%s", path);
+    return true;
+}
+
+void remote_begin(spank_t spank)
+{
+    struct wire_join *request = &liaison.request;
+    const char *node_name = getenv("SLURMD_NODENAME");
+
+    spank_get_item(spank, S_JOB_ID, &request->job_id);
+    spank_get_item(spank, S_JOB_STEPID, &request->step_id);
+    /* The extern step has no task, and the interactive one is salloc's shell. */
+    if (request->step_id == SLURM_EXTERN_CONT || request->step_id == SLURM_INTERACTIVE_STEP ||
+        !read_option(spank))
+        return;
+
+    step.asked = true;
+    spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &step.task_count);
+    if (request->step_id != SLURM_BATCH_SCRIPT) {
+        spank_get_item(spank, S_JOB_NODEID, &step.node_index);
+        spank_get_item(spank, S_JOB_NNODES, &step.node_count);
+    }
+    if (node_name)
+        snprintf(liaison.node_name, sizeof(liaison.node_name), "%s", node_name);
+    else
+        gethostname(liaison.node_name, sizeof(liaison.node_name) - 1);
+
+    void *page = mmap(NULL, sizeof(*step.verdict), PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    step.verdict = page == MAP_FAILED ? NULL : page;
+    liaison.tasks = calloc(step.task_count, sizeof(*liaison.tasks));
+    if (!step.verdict || !liaison.tasks)
+        problem_set(&step.obstacle, "slurmstepd is out of memory");
+    else if (step.option.kind == OPTION_CLASS && !fill_request(spank, request, &step.obstacle))
+        step.blame = WIRE_BLAME_REQUEST;
+    else if (step.option.kind == OPTION_CLASS)
+        step.has_liaison = liaison_start(&liaison, &step.obstacle);
+}
+
+static bool cause_is_shared(spank_t spank)
+{
+    char outcome[32] = "";
+
+    spank_getenv(spank, SUBMIT_OUTCOME, outcome, sizeof(outcome));
+    if (step.blame == WIRE_BLAME_POLICY)
+        return !strcmp(outcome, outcome_of(step.obstacle.text).text);
+    /* A submitting host without the policy cannot tell, and a mistyped class is the common case. */
+    return step.blame == WIRE_BLAME_REQUEST &&
+           (!step.has_liaison || strcmp(outcome, OUTCOME_ALLOWED) != 0);
+}
+
+void remote_task_forked(spank_t spank)
+{
+    const char *outcome =
+        step.option.strict ? "strict, so the step fails" : "the job runs normally";
+    enum verdict verdict = VERDICT_ADMITTED;
+
+    if (!step.asked || step.tasks_forked == step.task_count)
+        return;
+    if (step.has_liaison)
+        spank_get_item(spank, S_TASK_PID, &liaison.tasks[liaison.task_count++]);
+    if (++step.tasks_forked < step.task_count)
+        return;
+
+    if (!step.has_liaison || !liaison_join(&liaison, &step.blame, &step.obstacle))
+        verdict = cause_is_shared(spank) ? VERDICT_REFUSED_EVERYWHERE : VERDICT_REFUSED_HERE;
+    if (verdict == VERDICT_REFUSED_HERE)
+        slurm_spank_log("cosched: %s: %s; %s", liaison.node_name, step.obstacle.text, outcome);
+    else if (verdict == VERDICT_REFUSED_EVERYWHERE && step.node_index == 0)
+        slurm_spank_log("cosched: %s; %s", step.obstacle.text, outcome);
+    if (step.verdict)
+        *step.verdict = verdict;
+}
+
+/* The other nodes know nothing of our refusal, and their ranks would wait for ours for ever. */
+static void cancel_step(void)
+{
+    char id[32];
+    pid_t pid;
+
+    snprintf(id, sizeof(id), "%u.%u", liaison.request.job_id, liaison.request.step_id);
+    /* They get time to print their own refusals; and if all have one, few have to cancel. */
+    usleep(1000000 + step.node_index % 256 * 20000);
+    if (posix_spawn(&pid, SCANCEL_PATH, NULL, NULL,
+                    (char *[]){"scancel", "--quiet", "--signal=KILL", id, NULL}, environ) == 0)
+        waitpid(pid, NULL, 0);
+}
+
+static void preload_hook(spank_t spank)
+{
+    char old[MAX_PRELOAD] = "", new[sizeof(HOOK_PATH) + MAX_PRELOAD];
+
+    if (spank_getenv(spank, "LD_PRELOAD", old, sizeof(old)) == ESPANK_NOSPACE) {
+        slurm_spank_log("cosched: io=auto is ignored, as LD_PRELOAD has over %d bytes",
+                        MAX_PRELOAD);
+        return;
+    }
+    snprintf(new, sizeof(new), "%s%s%s", HOOK_PATH, *old ? ":" : "", old);
+    if (!strstr(old, HOOK_PATH))
+        spank_setenv(spank, "LD_PRELOAD", new, 1);
+    spank_setenv(spank, "COSCHED_IO", "auto", 1);
+}
+
+void remote_task_starts(spank_t spank)
+{
+    enum verdict verdict = step.verdict ? *step.verdict : VERDICT_REFUSED_HERE;
+    int task = 0;
+
+    if (!step.asked)
+        return;
+    if (verdict == VERDICT_ADMITTED && step.option.io_auto)
+        preload_hook(spank);
+    else
+        spank_unsetenv(spank, "COSCHED_IO"); /* which the allocation's option may have set */
+    if (verdict == VERDICT_ADMITTED || !step.option.strict)
+        return;
+
+    /* An optional plugin's failure would be ignored. */
+    spank_get_item(spank, S_TASK_ID, &task);
+    if (verdict == VERDICT_REFUSED_HERE && step.node_count > 1 && task == 0)
+        cancel_step();
+    _exit(1);
+}
+
+void remote_task_exited(void)
+{
+    /* By the last hook the user's standard error is closed, and a last notice would be lost. */
+    if (++step.tasks_exited == step.task_count)
+        remote_end();
+}
+
+void remote_end(void)
+{
+    if (step.has_liaison)
+        liaison_leave(&liaison);
+}

@@ -1,0 +1,106 @@
+/* The plugin in srun, sbatch and salloc. Nothing here decides: the nodes do. */
+#include "cosched/core/access.h"
+#include "paths.h"
+#include "spank/plugin.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct policy *load(struct problem *problem)
+{
+    return policy_load(plugin.policy_path ? plugin.policy_path : POLICY_PATH, true, problem);
+}
+
+static bool may_use(const struct policy_class *class, struct problem *problem)
+{
+    int count = getgroups(0, NULL);
+    gid_t *groups = count < 0 ? NULL : calloc(count + 1, sizeof(*groups));
+
+    if (!groups || (count = getgroups(count, groups)) < 0) {
+        free(groups);
+        return problem_set(problem, "cannot list your groups: %m");
+    }
+    groups[count] = getgid();
+    bool allowed = access_allowed(class, &(struct identity){getuid(), groups, count + 1}, problem);
+    free(groups);
+    return allowed;
+}
+
+static void print_help(void)
+{
+    struct problem problem;
+    struct policy *policy = load(&problem);
+
+    puts("Usage: --cosched=" OPTION_SYNTAX "\n"
+         "Runs the job at its class's favored level for most of each period, and lets the system\n"
+         "work in the rest, at the same moments on all nodes.\n\n"
+         "  strict    fail, instead of running normally, if that cannot be done\n"
+         "  detached  start outside the schedule, until the program calls cosched_attach()\n"
+         "  io=auto   leave the schedule for MPI-IO, MPI_Init and MPI_Finalize\n\n"
+         "MP_PRIORITY=CLASS counts where the option is absent. --cosched=off overrides that, and\n"
+         "the option of the allocation.\n");
+    if (!policy)
+        printf("The classes are not known on this host: %s\n", problem.text);
+    else
+        puts(policy->class_count ? "Classes:" : "The policy has no classes.");
+    for (size_t i = 0; policy && i < policy->class_count; i++) {
+        const struct policy_class *entry = &policy->classes[i];
+        printf("  %-12s %s for %g%% of every %s, else %s%s\n", entry->class.name,
+               level_format(entry->class.favored).text, (double)policy_class_duty(entry) / 100,
+               duration_format(entry->period_ns).text, level_format(entry->class.unfavored).text,
+               may_use(entry, &problem) ? "" : " (not open to you)");
+    }
+    policy_free(policy);
+}
+
+int submit_check_option(void)
+{
+    struct option_value value;
+    struct problem problem;
+
+    if (!option_parse(plugin.option, &value, &problem)) {
+        slurm_spank_log("cosched: --cosched: %s", problem.text);
+        return -1;
+    }
+    if (value.kind == OPTION_HELP) {
+        /* SPANK has no other way to end the command with success and without a job. */
+        print_help();
+        exit(0);
+    }
+    return 0;
+}
+
+struct outcome outcome_of(const char *refusal)
+{
+    struct outcome outcome;
+    uint32_t hash = 2166136261; /* FNV-1a */
+
+    for (; *refusal; refusal++)
+        hash = (hash ^ (unsigned char)*refusal) * 16777619;
+    snprintf(outcome.text, sizeof(outcome.text), "%08x", hash);
+    return outcome;
+}
+
+void submit_prepare(void)
+{
+    const char *variable = getenv("MP_PRIORITY");
+    const char *text = plugin.option_given ? plugin.option : variable;
+    struct option_value value;
+    struct problem problem;
+
+    unsetenv(CARRIED_MP_PRIORITY);
+    unsetenv(SUBMIT_OUTCOME);
+    if (variable)
+        setenv(CARRIED_MP_PRIORITY, variable, 1);
+    if (spank_context() != S_CTX_LOCAL || !text || !option_parse(text, &value, &problem) ||
+        value.kind != OPTION_CLASS)
+        return;
+
+    struct policy *policy = load(&problem);
+    const struct policy_class *class =
+        policy ? policy_find(policy, value.class_name, &problem) : NULL;
+    setenv(SUBMIT_OUTCOME,
+           class && may_use(class, &problem) ? OUTCOME_ALLOWED : outcome_of(problem.text).text, 1);
+    policy_free(policy);
+}

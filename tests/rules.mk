@@ -1,0 +1,57 @@
+# Tests, linters, the demo and the benchmarks. Each target first installs what it lacks.
+
+.PHONY: test test-programs install-lab lint demo lab bench
+
+UNIT_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c tests/unit/*_probe.c))
+UNIT_SUPPORT = $(filter-out $(UNIT_PROGRAMS:=.o),$(call objects,tests/unit))
+LAB_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
+RUN_PYTHON = COSCHED_BUILD=$(B) PYTHONPATH=tests $(PYTHON)
+
+$(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(CORE) $(WIRE) $(CLOCKSYNC)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(UNIT_PROGRAMS): %: %.o $(B)/tests/unit/support.a
+	$(LINK) -lcmocka -lm
+
+# A program whose name starts with mpi- is built with MPI and OpenMP.
+$(B)/tests/programs/%: tests/programs/%.c $(B)/config.h
+	@mkdir -p $(@D)
+	$(if $(filter mpi-%,$*),$(MPICC) -fopenmp,$(CC)) $(ALL_CPPFLAGS) $(ALL_CFLAGS) \
+		$(ALL_LDFLAGS) -pthread -o $@ $< -lm
+
+test-programs: all $(UNIT_PROGRAMS) $(LAB_PROGRAMS)
+
+install-lab: $(LAB_PROGRAMS)
+	install -D -m 755 -t '$(DESTDIR)$(bindir)' $^
+
+test: ## Run the unit and cluster tests, as root; TESTS= selects some
+	tests/lab/install-deps build lab test
+	$(MAKE) -j2 test-programs
+	$(RUN_PYTHON) -m pytest $(or $(TESTS),tests/unit tests/cluster)
+
+demo: ## Show the main job on a two-node cluster, as root
+	tests/lab/install-deps build lab
+	$(RUN_PYTHON) -m lab.demo
+
+lab: ## Keep a two-node cluster up and open a shell on it, as root
+	tests/lab/install-deps build lab
+	$(RUN_PYTHON) -m lab
+
+bench: ## Measure against the speed and memory targets, as root; BENCH= selects some
+	tests/lab/install-deps build lab test
+	$(RUN_PYTHON) -m bench $(BENCH)
+
+tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
+TIDY_FLAGS = -std=c11 $(ALL_CPPFLAGS) -Ipmix-hook -fopenmp $(patsubst -I%,-isystem %,\
+	$(shell $(PKG_CONFIG) --cflags-only-I ompi-c pmix hdf5-openmpi))
+
+lint: $(B)/config.h $(B)/paths.h ## Run the formatters, linters and type checker
+	tests/lab/install-deps build lab test lint
+	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h' '*.cpp')
+	printf '%s\n' $(call tracked,'*.c') | \
+		xargs -P2 -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
+	build/venv/bin/ruff check .
+	build/venv/bin/ruff format --check .
+	build/venv/bin/mypy $(wildcard tests/lab tests/bench pmix-hook/python)
+	shellcheck $(shell grep -lE '^#!.*[/ ](ba)?sh$$' $(call tracked))
