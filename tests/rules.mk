@@ -55,3 +55,5 @@ lint: $(B)/config.h $(B)/paths.h ## Run the formatters, linters and type checker
 	build/venv/bin/ruff format --check .
 	build/venv/bin/mypy $(wildcard tests/lab tests/bench pmix-hook/python)
 	shellcheck $(shell grep -lE '^#!.*[/ ](ba)?sh$$' $(call tracked))
+
+-include tests/fuzz/rules.mk tests/guest/rules.mk
