@@ -265,3 +265,12 @@ def test_events_act_without_a_pmix_server(prefix, tmp_path, peer):
     preload = f"LD_PRELOAD={prefix}/lib/libcosched-pmix.so.1"
     shell(f"TMPDIR={tmp_path} {preload} ./phases io io other compute", prefix, tmp_path)
     assert peer.requests == [QUERY, DETACH, ATTACH]
+
+
+def test_lingering_never_ends_during_a_call(prefix, tmp_path, peer):
+    source = f"{CC} $apps/linger_race.c"
+    shell(f"{source} -DLIBRARY -shared -fPIC -o mpi.so {COSCHED}", prefix, tmp_path)
+    shell(f"{source} ./mpi.so {COSCHED}", prefix, tmp_path)
+    preload = f"LD_PRELOAD={prefix}/lib/libcosched-pmix.so.1"
+    assert shell(f"COSCHED_IO=auto {preload} ./a.out", prefix, tmp_path) == ""
+    assert 1 < peer.requests.count(DETACH) < 300
