@@ -53,8 +53,7 @@ def roots() -> list[Path]:
 
 def homes() -> list[Path]:
     """The cgroups that a host's processes start in."""
-    # On v2 a cgroup that hands controllers down may hold no process. Slurm takes the parent of
-    # PID 1's cgroup for the root only if the leaf has systemd's name for it.
+    # Slurm expects the v2 tree that systemd makes, with PID 1 in a leaf of this name.
     return [MOUNT / BRANCH / "init.scope"] if version() == 2 else roots()
 
 
@@ -66,6 +65,8 @@ def create() -> None:
                 if (root / name).exists():
                     (root / name).write_text((root.parent / name).read_text())
     if version() == 2:
+        # No controller is handed down, or the branch's root could hold no process, and slurmstepd
+        # moves there at the end of each step.
         for name in ("init.scope", "system.slice"):
             (MOUNT / BRANCH / name).mkdir()
 

@@ -285,6 +285,8 @@ class Lab:
         try:
             for folder in (paths.ETC, paths.LOG, paths.SPOOL, paths.PREFIX / "bin"):
                 folder.mkdir(parents=True)
+            for node in self.nodes:
+                (paths.SPOOL / node).mkdir()
             if self._has_cosched and self.prefix == paths.PREFIX:
                 install.install_cosched()
             install.install_tools()
