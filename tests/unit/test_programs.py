@@ -1,0 +1,23 @@
+"""Runs each cmocka program of this folder, as `make test-programs` built it."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lab import paths
+
+PROGRAMS = sorted(source.stem for source in Path(__file__).parent.glob("test_*.c"))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program(name):
+    done = subprocess.run(
+        [paths.BUILD / "tests/unit" / name],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stdout
+    assert "[       OK ]" in done.stdout
