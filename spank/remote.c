@@ -1,4 +1,5 @@
 /* The plugin in slurmstepd, and in each task until it runs its program. */
+#include "cosched/core/cpus.h"
 #include "cosched/wire/wire.h"
 #include "paths.h"
 #include "spank/liaison.h"
@@ -69,6 +70,17 @@ static bool job_has_one_node(spank_t spank)
            !strpbrk(text, ",[");
 }
 
+static uint32_t count_job_cores(spank_t spank)
+{
+    char *list = NULL;
+    cpu_set_t cores;
+
+    CPU_ZERO(&cores);
+    if (spank_get_item(spank, S_JOB_ALLOC_CORES, &list) == ESPANK_SUCCESS && list)
+        cpus_add_list(&cores, list);
+    return CPU_COUNT(&cores);
+}
+
 static bool fill_request(spank_t spank, struct wire_join *request, struct problem *problem)
 {
     const char *path = plugin.policy_path ? plugin.policy_path : "";
@@ -87,6 +99,10 @@ static bool fill_request(spank_t spank, struct wire_join *request, struct proble
     request->group_count = 1;
     for (int i = 0; i < group_count && request->group_count < WIRE_MAX_GROUPS; i++)
         request->groups[request->group_count++] = groups[i];
+
+    request->job_cores = count_job_cores(spank);
+    /* Slurm has not yet moved slurmstepd to the step's CPUs. */
+    sched_getaffinity(0, sizeof(request->slurmd_cpus), &request->slurmd_cpus);
 
     request->header = wire_header(WIRE_JOIN);
     if (request->step_id == SLURM_BATCH_SCRIPT)

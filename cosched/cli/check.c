@@ -57,6 +57,8 @@ static void print_class(const struct policy_class *entry)
             printf(" ...");
     }
     puts(" s");
+    if (entry->exclusive)
+        puts("  only for jobs that hold the whole node");
     if (!entry->allow_users && !entry->allow_groups)
         puts("  open to all");
     for (int i = 0; i < 2; i++) {
@@ -73,8 +75,10 @@ static void print_policy(const struct policy *policy)
     const struct node_policy *node = &policy->node;
     struct problem line;
 
-    printf("The policy is valid.\nClockSource=%s MaxClockError=%s KernelGuard=%s\n",
-           node->clock_source, duration_format(node->max_clock_error_ns).text, node->kernel_guard);
+    printf(
+        "The policy is valid.\nClockSource=%s MaxClockError=%s KernelGuard=%s StarvationLimit=%s\n",
+        node->clock_source, duration_format(node->max_clock_error_ns).text, node->kernel_guard,
+        node->starvation_limit_ns ? duration_format(node->starvation_limit_ns).text : "off");
     if (*node->ptp_interface || *node->ptp_socket) {
         problem_set(&line, "Ptp%s=%s%s PtpDomain=%d%s%s",
                     *node->ptp_socket ? "Socket" : "Interface", node->ptp_interface,
@@ -109,12 +113,12 @@ static json_t *json_class(const struct policy_class *entry)
     for (struct span span = {0}; next_favored(&class->schedule, &span);)
         json_array_append_new(spans, json_pack("{sIsI}", "start_ns", (json_int_t)span.start_ns,
                                                "end_ns", (json_int_t)span.end_ns));
-    return json_pack("{ss ss ss sI sf so so so}", "name", class->name, "favored",
+    return json_pack("{ss ss ss sI sf so sb so so}", "name", class->name, "favored",
                      level_format(class->favored).text, "unfavored",
                      level_format(class->unfavored).text, "period_ns", (json_int_t)entry->period_ns,
                      "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
-                     "allow_users", json_list(entry->allow_users), "allow_groups",
-                     json_list(entry->allow_groups));
+                     "exclusive", entry->exclusive, "allow_users", json_list(entry->allow_users),
+                     "allow_groups", json_list(entry->allow_groups));
 }
 
 static json_t *json_policy(const struct policy *policy, json_t *warnings)
@@ -130,9 +134,10 @@ static json_t *json_policy(const struct policy *policy, json_t *warnings)
                   json_text(node->ptp_interface), "ptp_master", json_text(node->ptp_master),
                   "ptp_socket", json_text(node->ptp_socket), "ptp_domain",
                   (json_int_t)node->ptp_domain, "chrony_socket", json_text(node->chrony_socket));
-    return json_pack("{sb sO so ss so so}", "valid", true, "warnings", warnings, "clock", clock,
+    return json_pack("{sb sO so ss so sI so}", "valid", true, "warnings", warnings, "clock", clock,
                      "kernel_guard", node->kernel_guard, "protect", json_list(node->protect),
-                     "classes", classes);
+                     "starvation_limit_ns", (json_int_t)node->starvation_limit_ns, "classes",
+                     classes);
 }
 
 static int run(const struct invocation *invocation)

@@ -68,6 +68,22 @@ static bool store_clock_error(const struct key *key, const char *value, void *fi
     return duration_parse(value, 0, ns) && *ns >= NS_PER_US && *ns <= NS_PER_S;
 }
 
+static bool store_starvation_limit(const struct key *key, const char *value, void *field)
+{
+    int64_t *ns = field;
+    (void)key;
+    *ns = 0;
+    return !strcasecmp(value, "off") ||
+           (duration_parse(value, NS_PER_S, ns) && *ns >= NS_PER_S && *ns <= 3600 * NS_PER_S);
+}
+
+static bool store_switch(const struct key *key, const char *value, void *field)
+{
+    (void)key;
+    *(bool *)field = !strcasecmp(value, "yes");
+    return *(bool *)field || !strcasecmp(value, "no");
+}
+
 static bool store_level(const struct key *key, const char *value, void *field)
 {
     (void)key;
@@ -109,6 +125,8 @@ const struct key policy_keys[] = {
      .choices = "avoid,ignore", .expected = "avoid or ignore"},
     {"Protect", NODE(protect), .store = append_patterns,
      .expected = "names separated by commas, up to 1023 characters in all"},
+    {"StarvationLimit", NODE(starvation_limit_ns), .store = store_starvation_limit,
+     .fallback = "30s", .expected = "a time from 1s to 3600s, or off"},
 
     {"ClassName", CLASS(class.name), .store = store_text, .expected = "a shorter name"},
     {"Favored", CLASS(class.favored), .store = store_level, .fallback = "fifo:10",
@@ -119,6 +137,8 @@ const struct key policy_keys[] = {
      .expected = "whole seconds up to 60s, or a time that divides one second, down to 10ms"},
     {"Duty", CLASS(duty), .store = store_duty, .fallback = "90",
      .expected = "a percentage from 1 to 99.9"},
+    {"Exclusive", CLASS(exclusive), .store = store_switch, .fallback = "no",
+     .expected = "yes or no"},
     {"AllowUsers", CLASS(allow_users), .store = store_list,
      .expected = "user names or ids, separated by commas"},
     {"AllowGroups", CLASS(allow_groups), .store = store_list,
@@ -128,7 +148,7 @@ const struct key policy_keys[] = {
 
 /* Refused by name, lest an administrator believe that they act. */
 static const char *const reserved[] = {
-    "AllowAccounts", "AllowNoise", "AllowPartitions", "Balance", "Enabled", "Exclusive",
+    "AllowAccounts", "AllowNoise", "AllowPartitions", "Balance", "Enabled",
     "Isolate",       "Pin",        "SystemCpus",
 };
 

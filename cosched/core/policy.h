@@ -15,13 +15,15 @@ struct node_policy {
     int64_t ptp_domain;
     int64_t max_clock_error_ns;
     char kernel_guard[8];
-    char protect[1024]; /* patterns, separated by commas */
+    char protect[1024];          /* patterns, separated by commas */
+    int64_t starvation_limit_ns; /* 0 for off */
 };
 
 struct policy_class {
     struct job_class class;
     int64_t period_ns;
-    int64_t duty;       /* as written, in hundredths of a percent */
+    int64_t duty; /* as written, in hundredths of a percent */
+    bool exclusive;
     char *allow_users;  /* names and ids, separated by commas, or NULL */
     char *allow_groups; /* likewise */
     char *place;        /* FILE:LINE */

@@ -1,6 +1,7 @@
 #include "cosched/daemon/admission.h"
 
 #include "cosched/core/access.h"
+#include "cosched/daemon/exclusive.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/yield.h"
 #include "cosched/wire/wire.h"
@@ -78,7 +79,8 @@ bool admission_decide(int fd, const char *policy_path, struct admission *admissi
     set_deadline(fd, "the name service, asked about AllowUsers and AllowGroups,");
     const struct policy_class *class = policy_find(policy, join.class_name, &problem);
     struct identity who = {join.uid, join.groups, join.group_count};
-    bool allowed = class && access_allowed(class, &who, &problem);
+    bool allowed = class && access_allowed(class, &who, &problem) &&
+                   (!class->exclusive || exclusive_check(&join, &problem));
     if (allowed) {
         set_deadline(fd, "the cgroup file system");
         *admission = (struct admission){

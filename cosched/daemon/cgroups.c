@@ -1,5 +1,6 @@
 #include "cosched/daemon/cgroups.h"
 
+#include "cosched/core/cpus.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/procfs.h"
 
@@ -85,7 +86,7 @@ bool cgroups_cut_at_step(char *path)
 
 void cgroups_add_step_cpus(const char *membership, cpu_set_t *cpus)
 {
-    char folder[CGROUP_PATH_SIZE], list[4096], *at = list;
+    char folder[CGROUP_PATH_SIZE], list[4096];
     int root = cgroups_locate(membership, "cpuset", folder);
 
     if (!root)
@@ -93,16 +94,9 @@ void cgroups_add_step_cpus(const char *membership, cpu_set_t *cpus)
     if (!root || !cgroups_cut_at_step(folder + root))
         return;
     /* On version 2 Slurm confines the "user" folder below the step's. */
-    if (!procfs_read(list, sizeof(list), "%s/user/cpuset.cpus", folder) &&
-        !procfs_read(list, sizeof(list), "%s/cpuset.cpus", folder))
-        return;
-    while (*at >= '0' && *at <= '9') { /* "0-3,8" */
-        unsigned long cpu = strtoul(at, &at, 10);
-        unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : cpu;
-        for (; cpu <= last && cpu < CPU_SETSIZE; cpu++)
-            CPU_SET(cpu, cpus);
-        at += *at == ',';
-    }
+    if (procfs_read(list, sizeof(list), "%s/user/cpuset.cpus", folder) ||
+        procfs_read(list, sizeof(list), "%s/cpuset.cpus", folder))
+        cpus_add_list(cpus, list);
 }
 
 void cgroups_leave(void)

@@ -26,6 +26,7 @@ struct desk {
     int listen_fd;
     struct clerk_order order;
     struct ptp4l ptp4l;
+    struct starvation starvation;
     pid_t admissions[MAX_ADMISSIONS];
     int admission_count;
 };
@@ -106,10 +107,12 @@ static void reap_admissions(struct desk *desk)
 static void obey(struct desk *desk)
 {
     struct clerk_order order;
+    enum starvation_effort effort = STARVATION_REST;
     bool scan = false;
 
     while (recv(desk->daemon_fd, &order, sizeof(order), MSG_DONTWAIT) == sizeof(order)) {
         scan |= order.scan || strcmp(order.protect, desk->order.protect) != 0;
+        effort = order.starvation > effort ? order.starvation : effort;
         desk->order = order;
     }
     for (size_t i = 0; i < JOURNAL_STEPS; i++) {
@@ -125,6 +128,9 @@ static void obey(struct desk *desk)
     ptp4l_tend(&desk->ptp4l, &desk->order.clock);
     if (scan)
         protect_scan(desk->journal, desk->order.protect);
+    if (starvation_review(&desk->starvation, &desk->order.cpus, effort))
+        send_report(desk->daemon_fd,
+                    &(struct clerk_report){CLERK_STARVATION, .starvation = desk->starvation}, -1);
 }
 
 static void work(struct desk *desk)

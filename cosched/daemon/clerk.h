@@ -1,11 +1,12 @@
 /*
  * The clerk is a child that does for the daemon whatever can block or fork: it admits steps, lowers
- * their groups' weights, protects system threads and keeps ptp4l running.
+ * their groups' weights, protects system threads, watches for starved ones and keeps ptp4l running.
  */
 #pragma once
 
 #include "clocksync/clocksync.h"
 #include "cosched/daemon/admission.h"
+#include "cosched/daemon/starvation.h"
 
 struct clerk {
     pid_t pid;
@@ -15,6 +16,8 @@ struct clerk {
 /* How things should be. Each order replaces the last, so a lost one does no lasting harm. */
 struct clerk_order {
     bool scan; /* look for threads to protect */
+    enum starvation_effort starvation;
+    cpu_set_t cpus; /* of all steps */
     struct clocksync_settings clock;
     char protect[sizeof(((struct node_policy *)0)->protect)];
 };
@@ -22,10 +25,12 @@ struct clerk_order {
 struct clerk_report {
     enum {
         CLERK_ADMITTED,
-        CLERK_PTP4L_EXITED
+        CLERK_PTP4L_EXITED,
+        CLERK_STARVATION,
     } kind;
     struct admission admission;
     struct problem cause;
+    struct starvation starvation;
 };
 
 /* Opens the control socket, which the clerk alone keeps. */

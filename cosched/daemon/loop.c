@@ -10,9 +10,7 @@
 
 #define TICK_NS (50 * NS_PER_MS)
 #define COLD_POLL_NS (200 * NS_PER_MS)
-#define CHORES_AT_NS                                                                               \
-    (950 * NS_PER_MS) /* in the window that KernelGuard=avoid ends a second with                   \
-                       */
+#define CHORES_AT_NS (950 * NS_PER_MS) /* under KernelGuard=avoid, always in a window */
 #define FLIP_CLEARANCE_NS (500 * NS_PER_US)
 #define IDLE_GRACE_NS (2 * NS_PER_S) /* with nothing real-time, the guard need not be hasty */
 #define LINGER_NS (10 * NS_PER_S)
@@ -115,6 +113,11 @@ static void hear_clerk(struct loop *loop)
         return;
     if (report.kind == CLERK_PTP4L_EXITED) {
         node->grid.ptp4l_trouble = report.cause;
+        return;
+    }
+    if (report.kind == CLERK_STARVATION) {
+        for (size_t i = 0; i < node->step_count; i++)
+            step_note_starvation(node->steps[i], &report.starvation);
         return;
     }
     guard_promise(&node->guard, instant_now().monotonic_ns);

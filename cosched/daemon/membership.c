@@ -1,5 +1,7 @@
 #include "cosched/daemon/membership.h"
 
+#include "cosched/daemon/task.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
@@ -8,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define MAX_ANCESTORS 64
 #define MAX_DEPTH 8
 #define MAX_PROCESSES 65536
 
@@ -94,4 +97,22 @@ void membership_list(const struct membership *membership, struct id_list *list)
             add_subtree(membership->folder, "cgroup.threads", 0, list);
     }
     id_list_sort(list);
+}
+
+bool membership_of_any_job(pid_t pid)
+{
+    char text[4096];
+    struct task_status status = {.parent = pid};
+
+    if (!procfs_read(text, sizeof(text), "/proc/%d/cgroup", pid) || strstr(text, "/step_"))
+        return true;
+    for (int i = 0; i < MAX_ANCESTORS; i++) {
+        if (!task_read_status(status.parent, &status))
+            return true;
+        if (status.parent <= 1)
+            return false;
+        if (!task_read_name(status.parent, text, sizeof(text)) || !strcmp(text, "slurmstepd"))
+            return true;
+    }
+    return true;
 }

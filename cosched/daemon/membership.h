@@ -25,3 +25,6 @@ void membership_list(const struct membership *membership, struct id_list *list);
 
 /* Adds the children of slurmstepd, for the list to start from. */
 void membership_add_tasks(const struct membership *membership, struct id_list *list);
+
+/* In a step's cgroup or, where Slurm keeps none, below a slurmstepd. True when in doubt. */
+bool membership_of_any_job(pid_t pid);

@@ -1,5 +1,6 @@
 #include "cosched/daemon/node.h"
 
+#include "cosched/core/cpus.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/notices.h"
 #include "cosched/wire/wire.h"
@@ -10,14 +11,23 @@
 
 #define LONGEST_LEAD_NS (100 * NS_PER_US)
 #define SCAN_BUDGET_NS (10 * NS_PER_MS)
+#define CHORES_PER_SEARCH 3
 #define CHORES_PER_BLIND_SCAN 10 /* a process can take a name to protect without any fork */
 
-static void order_clerk(struct node *node, bool scan)
+static struct clerk_order standing_order(const struct node *node)
 {
-    struct clerk_order order = {.scan = scan, .clock = node->grid.settings};
+    struct clerk_order order = {.clock = node->grid.settings};
 
     if (node->step_count)
         memcpy(order.protect, node->policy.protect, sizeof(order.protect));
+    for (size_t i = 0; i < node->step_count; i++)
+        CPU_OR(&order.cpus, &order.cpus, &node->steps[i]->admission.cpus);
+    return order;
+}
+
+static void order_clerk(struct node *node)
+{
+    struct clerk_order order = standing_order(node);
     clerk_order(&node->clerk, &order);
 }
 
@@ -26,17 +36,32 @@ bool node_set_policy(struct node *node, const struct node_policy *policy, struct
     if (!grid_configure(&node->grid, policy, problem))
         return false;
     node->policy = *policy;
-    order_clerk(node, false);
+    order_clerk(node);
     return true;
+}
+
+struct load {
+    int64_t runnable;
+    pid_t last_id;
+};
+
+/* Zeros if it cannot be read. */
+static struct load read_load(const struct node *node)
+{
+    char text[128] = ""; /* "0.20 0.18 0.12 1/80 11206" */
+    char *slash = pread(node->loadavg_fd, text, sizeof(text) - 1, 0) > 0 ? strchr(text, '/') : NULL;
+    const char *before = slash ? memrchr(text, ' ', slash - text) : NULL;
+    const char *after = slash ? strchr(slash, ' ') : NULL;
+
+    if (!before || !after)
+        return (struct load){0};
+    return (struct load){strtoll(before, NULL, 10), (pid_t)strtol(after, NULL, 10)};
 }
 
 /* While the kernel hands out no ids, no thread is born and no id is reused. */
 static void note_births(struct node *node)
 {
-    char text[128] = "";
-    const char *last =
-        pread(node->loadavg_fd, text, sizeof(text) - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
-    pid_t id = last ? (pid_t)strtol(last, NULL, 10) : 0;
+    pid_t id = read_load(node).last_id;
 
     if (id && id == node->last_id)
         return;
@@ -45,18 +70,11 @@ static void note_births(struct node *node)
     node->last_id = id;
 }
 
-static bool overlap(const cpu_set_t *a, const cpu_set_t *b)
-{
-    cpu_set_t both;
-
-    CPU_AND(&both, a, b);
-    return CPU_COUNT(&both);
-}
-
 /* Each would cover the other's window. */
 static bool clash(const struct admission *a, const struct admission *b)
 {
-    return !schedule_equal(&a->class.schedule, &b->class.schedule) && overlap(&a->cpus, &b->cpus);
+    return !schedule_equal(&a->class.schedule, &b->class.schedule) &&
+           cpus_overlap(&a->cpus, &b->cpus);
 }
 
 /* A batch script mostly waits for its steps, which must be free to choose another class. */
@@ -100,7 +118,7 @@ static void advance(struct node *node, bool at_tick)
     for (size_t i = 0; i < node->step_count; i++)
         clerk_has_work |= step_review_yield(node->steps[i], at_tick);
     if (clerk_has_work)
-        order_clerk(node, false);
+        order_clerk(node);
 }
 
 struct step *node_add_step(struct node *node, const struct admission *admission, int fd)
@@ -120,7 +138,7 @@ struct step *node_add_step(struct node *node, const struct admission *admission,
     node->steps[node->step_count++] = step;
     review_displacement(node);
     advance(node, false);
-    order_clerk(node, false);
+    order_clerk(node);
     notices_review(step, &node->grid);
     return step;
 }
@@ -136,7 +154,7 @@ void node_remove_step(struct node *node, struct step *step)
             node->steps[i] = node->steps[--node->step_count];
     step_destroy(step);
     review_displacement(node);
-    order_clerk(node, false);
+    order_clerk(node);
 }
 
 static int64_t next_boundary(const struct node *node, bool with_lead)
@@ -204,7 +222,7 @@ static void review_crowding(struct node *node, int64_t now_ns)
         const struct roster *roster = &node->steps[i]->roster;
         for (size_t j = 0; j < roster->count; j++)
             if (holds_a_cpu(node->steps[i], &roster->threads[j]) &&
-                overlap(&roster->threads[j].cpus, &crowded))
+                cpus_overlap(&roster->threads[j].cpus, &crowded))
                 step_found_crowded(node->steps[i], now_ns);
     }
 }
@@ -223,15 +241,31 @@ void node_tick(struct node *node)
             node_remove_step(node, node->steps[i]);
 }
 
+/* Searching /proc is dear, and pointless if only the steps' busy threads and we are runnable. */
+static bool others_are_runnable(const struct node *node)
+{
+    int64_t busy = 0;
+
+    for (size_t i = 0; i < node->step_count; i++)
+        busy += roster_census(&node->steps[i]->roster).busy;
+    return busy && read_load(node).runnable > busy + 1;
+}
+
 void node_do_chores(struct node *node)
 {
+    struct clerk_order order = standing_order(node);
+
     grid_poll(&node->grid);
     for (size_t i = 0; i < node->step_count; i++)
         step_check_stepd(node->steps[i]);
-    order_clerk(node, *node->policy.protect && node->step_count &&
-                          (node->last_id != node->id_at_chores ||
-                           ++node->chore_count % CHORES_PER_BLIND_SCAN == 0));
+    node->chore_count++;
+    order.scan = *order.protect && (node->last_id != node->id_at_chores ||
+                                    node->chore_count % CHORES_PER_BLIND_SCAN == 0);
+    order.starvation = node->chore_count % CHORES_PER_SEARCH == 0 && others_are_runnable(node)
+                           ? STARVATION_SEARCH
+                           : STARVATION_FOLLOW;
     node->id_at_chores = node->last_id;
+    clerk_order(&node->clerk, &order);
 }
 
 struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
@@ -257,7 +291,7 @@ struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
 
         step->just_detached |= state != WIRE_ATTACHED;
         if (step->just_detached && step_review_yield(step, false))
-            order_clerk(node, false);
+            order_clerk(node);
         struct span window = schedule_span(&step->admission.class.schedule, grid_ns);
         if (window.favored)
             window = schedule_span(&step->admission.class.schedule, window.end_ns);

@@ -7,6 +7,15 @@
 #define PATIENCE_NS NS_PER_S
 #define MAX_OUTAGES_TOLD 3
 
+static struct problem starvation_cause(const struct step *step)
+{
+    struct problem cause;
+
+    problem_set(&cause, "the work of %s (thread %d) has overflowed every window for %d s",
+                step->starved.name, step->starved.tid, (int)(step->starved.awake_ns / NS_PER_S));
+    return cause;
+}
+
 struct problem notices_pause_cause(const struct step *step, struct grid *grid)
 {
     const struct job_class *class = &step->admission.class;
@@ -36,6 +45,9 @@ struct problem notices_pause_cause(const struct step *step, struct grid *grid)
         break;
     case PAUSE_CLOCK:
         cause = grid_trouble(grid);
+        break;
+    case PAUSE_STARVATION:
+        cause = starvation_cause(step);
         break;
     case PAUSE_CROWDED:
         problem_set(&cause, "more busy threads than CPUs, which real-time priority would hang");
@@ -109,6 +121,11 @@ bool notices_review(struct step *step, struct grid *grid)
              "the step is not favored while this lasts");
     }
 
+    if (step->starved.tid && !step->pause && !step->told_starvation) {
+        step->told_starvation = true;
+        tell(step, starvation_cause(step).text, "it needs a lower Duty, or a place in Protect");
+    }
+
     struct census census = roster_census(&step->roster);
     review_bar(step, BAR_STRAYED, census.strayed,
                "a thread has moved to CPUs that the step did not start with");
@@ -121,5 +138,8 @@ bool notices_review(struct step *step, struct grid *grid)
 void notices_end(struct step *step, struct grid *grid)
 {
     if (step->answered && !step->ever_joined && !step->told_pauses && step->pause == PAUSE_CLOCK)
-        tell(step, grid_trouble(grid).text, "the step ran normally");
+        tell(step,
+             grid->reading.settling ? "the step ended before the clock's first measurement"
+                                    : grid_trouble(grid).text,
+             "the step ran normally");
 }

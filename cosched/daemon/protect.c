@@ -12,15 +12,6 @@
 #include <unistd.h>
 
 #define LAST_SYSTEM_UID 999
-#define MAX_ANCESTORS 64
-
-static bool read_name(pid_t pid, char *name, size_t size)
-{
-    if (!procfs_read(name, size, "/proc/%d/comm", pid))
-        return false;
-    name[strcspn(name, "\n")] = '\0';
-    return true;
-}
 
 static bool matches(const char *name, const char *patterns)
 {
@@ -40,25 +31,6 @@ static bool matches(const char *name, const char *patterns)
     return false;
 }
 
-/* In a step's cgroup or, where Slurm keeps none, below a slurmstepd. */
-static bool in_a_job(pid_t pid)
-{
-    char text[4096];
-    struct task_status status = {.parent = pid};
-
-    if (!procfs_read(text, sizeof(text), "/proc/%d/cgroup", pid) || strstr(text, "/step_"))
-        return true;
-    for (int i = 0; i < MAX_ANCESTORS; i++) {
-        if (!task_read_status(status.parent, &status))
-            return true;
-        if (status.parent <= 1)
-            return false;
-        if (!read_name(status.parent, text, sizeof(text)) || !strcmp(text, "slurmstepd"))
-            return true;
-    }
-    return true;
-}
-
 static bool runs_roots_program(pid_t pid)
 {
     struct stat info;
@@ -75,7 +47,7 @@ static bool deserves(pid_t pid)
 
     return task_is_kernel_thread(pid) ||
            (task_read_status(pid, &status) && status.uid <= LAST_SYSTEM_UID &&
-            runs_roots_program(pid) && !in_a_job(pid));
+            runs_roots_program(pid) && !membership_of_any_job(pid));
 }
 
 static void list_wanted(const char *patterns, struct id_list *threads)
@@ -86,7 +58,7 @@ static void list_wanted(const char *patterns, struct id_list *threads)
     procfs_list_ids(&processes, "/proc");
     for (size_t i = 0; i < processes.count; i++) {
         pid_t pid = processes.ids[i];
-        if (read_name(pid, name, sizeof(name)) && matches(name, patterns) && deserves(pid))
+        if (task_read_name(pid, name, sizeof(name)) && matches(name, patterns) && deserves(pid))
             procfs_list_ids(threads, "/proc/%d/task", pid);
     }
     free(processes.ids);

@@ -88,6 +88,8 @@ void step_destroy(struct step *step)
 
 static enum pause find_pause(struct step *step, const struct grid *grid)
 {
+    int64_t limit_ns = step->admission.policy.starvation_limit_ns;
+
     if (step->roster.count < step->costly_threads * 2 / 3)
         step->costly_threads = 0;
 
@@ -103,6 +105,8 @@ static enum pause find_pause(struct step *step, const struct grid *grid)
         return PAUSE_COSTLY;
     if (!grid->gate.open && !(step->admission.flags & WIRE_ONE_NODE))
         return PAUSE_CLOCK;
+    if (limit_ns && step->starved.awake_ns >= limit_ns)
+        return PAUSE_STARVATION;
     return grid->now.monotonic_ns < step->crowded_until_ns ? PAUSE_CROWDED : PAUSE_NONE;
 }
 
@@ -174,6 +178,20 @@ bool step_review_yield(struct step *step, bool at_tick)
     if (at_tick)
         step->just_detached = false;
     return roster->record->should_yield != was;
+}
+
+void step_note_starvation(struct step *step, const struct starvation *starvation)
+{
+    const struct job_class *class = &step->admission.class;
+
+    step->starved = (struct suspect){0};
+    for (size_t i = 0; i < starvation->count && level_is_realtime(class->favored); i++) {
+        const struct suspect *suspect = &starvation->suspects[i];
+        if (suspect->starved && CPU_ISSET(suspect->cpu, &step->admission.cpus) &&
+            suspect->awake_ns > 2 * class->schedule.period_ns &&
+            suspect->awake_ns > step->starved.awake_ns)
+            step->starved = *suspect;
+    }
 }
 
 void step_check_stepd(struct step *step)

@@ -4,6 +4,7 @@
 #include "cosched/daemon/admission.h"
 #include "cosched/daemon/grid.h"
 #include "cosched/daemon/roster.h"
+#include "cosched/daemon/starvation.h"
 
 /* Why a step runs as it would without cosched, for the time being. */
 enum pause {
@@ -14,6 +15,7 @@ enum pause {
     PAUSE_TOO_MANY,
     PAUSE_COSTLY,
     PAUSE_CLOCK,
+    PAUSE_STARVATION,
     PAUSE_CROWDED,
     PAUSE_KINDS,
 };
@@ -33,14 +35,16 @@ struct step {
     bool just_detached; /* a process, since the last tick */
     int64_t crowded_until_ns;
     int64_t crowded_hold_ns;
-    int slow_flips;        /* in a row */
-    size_t costly_threads; /* how many threads proved too many to flip, or 0 */
+    int slow_flips;         /* in a row */
+    size_t costly_threads;  /* how many threads proved too many to flip, or 0 */
+    struct suspect starved; /* a system task on its CPUs; the id is 0 if there is none */
 
     /* For notices.c. */
     int64_t reviewed_ns;
     int64_t paused_ns[PAUSE_KINDS];
     unsigned told_pauses;
     unsigned told_bars;
+    bool told_starvation;
     int clock_outages;
 
     uint64_t flip_count;
@@ -61,4 +65,5 @@ void step_found_crowded(struct step *step, int64_t now_ns);
 /* Returns true if the clerk has work as a result. */
 bool step_review_yield(struct step *step, bool at_tick);
 
+void step_note_starvation(struct step *step, const struct starvation *starvation);
 void step_check_stepd(struct step *step);

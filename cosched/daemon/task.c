@@ -17,8 +17,11 @@
 #define FLAG_KERNEL_THREAD 0x00200000
 
 enum {
+    STAT_STATE = 3,
     STAT_FLAGS = 9,
-    STAT_START_TIME = 22
+    STAT_THREADS = 20,
+    STAT_START_TIME = 22,
+    STAT_CPU = 39,
 };
 
 /* The kernel's struct sched_attr, which glibc declares only from 2.41. */
@@ -122,6 +125,23 @@ bool task_read_status(pid_t tid, struct task_status *status)
     return status->process > 0;
 }
 
+bool task_read_name(pid_t tid, char *name, size_t size)
+{
+    if (!procfs_read(name, size, "/proc/%d/comm", tid))
+        return false;
+    name[strcspn(name, "\n")] = '\0';
+    return true;
+}
+
+int64_t task_count_sleeps(pid_t tid)
+{
+    char text[8192];
+
+    if (!procfs_read(text, sizeof(text), "/proc/%d/task/%d/status", tid, tid))
+        return -1;
+    return procfs_field(text, "\nvoluntary_ctxt_switches:");
+}
+
 bool task_has_realtime_limit(pid_t pid)
 {
     struct rlimit limit;
@@ -158,17 +178,44 @@ int64_t task_clock_ticks(void)
     return (now.tv_sec * NS_PER_S + now.tv_nsec) / (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
-/* A field of /proc/PID/stat, as proc(5) numbers them, or -1. */
-static int64_t stat_field(pid_t tid, int wanted)
-{
+struct stat_line {
     char text[1024];
+};
 
-    if (!procfs_read(text, sizeof(text), "/proc/%d/task/%d/stat", tid, tid))
-        return -1;
-    const char *at = strrchr(text, ')'); /* the end of field 2, the name */
+/* Empty if the thread has gone. */
+static struct stat_line read_stat(pid_t tid)
+{
+    struct stat_line line;
+
+    if (!procfs_read(line.text, sizeof(line.text), "/proc/%d/task/%d/stat", tid, tid))
+        *line.text = '\0';
+    return line;
+}
+
+/* A field as proc(5) numbers them, or "-1". */
+static const char *field_of(const struct stat_line *line, int wanted)
+{
+    const char *at = strrchr(line->text, ')'); /* the end of field 2, the name */
+
     for (int field = 2; at && field < wanted; field++)
         at = strchr(at + 1, ' ');
-    return at ? strtoll(at, NULL, 10) : -1;
+    return at ? at + 1 : "-1";
+}
+
+static int64_t stat_field(pid_t tid, int wanted)
+{
+    struct stat_line line = read_stat(tid);
+    return strtoll(field_of(&line, wanted), NULL, 10);
+}
+
+bool task_read_activity(pid_t tid, struct task_activity *activity)
+{
+    struct stat_line line = read_stat(tid);
+
+    *activity = (struct task_activity){*field_of(&line, STAT_STATE) == 'R',
+                                       (int)strtol(field_of(&line, STAT_CPU), NULL, 10),
+                                       strtoll(field_of(&line, STAT_THREADS), NULL, 10)};
+    return activity->cpu >= 0;
 }
 
 bool task_born_by(pid_t tid, int64_t ticks)

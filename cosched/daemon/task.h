@@ -32,6 +32,10 @@ bool setting_shows(struct setting setting, struct level level);
 bool setting_raised_by(struct setting setting, const struct job_class *class);
 
 bool task_read_status(pid_t tid, struct task_status *status);
+bool task_read_name(pid_t tid, char *name, size_t size);
+
+/* How often it has gone to sleep, or -1. */
+int64_t task_count_sleeps(pid_t tid);
 
 /* True if the kernel would signal the process for staying real-time without sleeping. */
 bool task_has_realtime_limit(pid_t pid);
@@ -49,6 +53,13 @@ bool task_read_times(int fd, int64_t *ran_ns, int64_t *waited_ns);
  */
 int64_t task_clock_ticks(void);
 
-/* Unlike the rest, these two can wait for the thread to finish an exec(). */
+struct task_activity {
+    bool runnable;
+    int cpu;
+    int64_t threads; /* of its process */
+};
+
+/* Unlike the rest, these can wait for the thread to finish an exec(). */
+bool task_read_activity(pid_t tid, struct task_activity *activity);
 bool task_born_by(pid_t tid, int64_t ticks);
 bool task_is_kernel_thread(pid_t tid);

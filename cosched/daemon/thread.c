@@ -1,5 +1,7 @@
 #include "cosched/daemon/thread.h"
 
+#include "cosched/core/cpus.h"
+
 #include <errno.h>
 
 #define SHORTEST_SAMPLE_NS (25 * NS_PER_MS)
@@ -100,8 +102,6 @@ void thread_release(struct thread *thread, const struct crew *crew)
 
 void thread_check_bars(struct thread *thread, const struct crew *crew, bool limits)
 {
-    cpu_set_t inside;
-
     if (limits)
         thread->bar =
             level_is_realtime(crew->class->favored) && task_has_realtime_limit(thread->process)
@@ -111,8 +111,7 @@ void thread_check_bars(struct thread *thread, const struct crew *crew, bool limi
         return;
     bool known = sched_getaffinity(thread->tid, sizeof(thread->cpus), &thread->cpus) == 0;
     thread->gone |= !known && errno == ESRCH;
-    CPU_AND(&inside, &thread->cpus, &crew->cpus);
-    thread->bar = known && CPU_EQUAL(&inside, &thread->cpus) ? BAR_NONE : BAR_STRAYED;
+    thread->bar = known && cpus_within(&thread->cpus, &crew->cpus) ? BAR_NONE : BAR_STRAYED;
 }
 
 void thread_sample(struct thread *thread, struct crew *crew, int64_t now_ns)

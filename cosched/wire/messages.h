@@ -65,9 +65,10 @@ struct wire_join {
     uint32_t uid;
     uint32_t group_count;
     uint32_t groups[WIRE_MAX_GROUPS];
-    uint32_t job_cores;  /* that the job holds on this node */
-    uint32_t node_cores; /* that Slurm can give to jobs here, or 0 if unknown */
-    cpu_set_t cpus;      /* that the tasks start with */
+    uint32_t job_cores; /* how many the job holds on this node */
+    uint32_t unused;
+    cpu_set_t cpus; /* that the tasks start with */
+    cpu_set_t slurmd_cpus;
     char class_name[WIRE_NAME_SIZE];
     char policy_path[WIRE_TEXT_SIZE]; /* "" for the daemon's own */
     char cgroups[4096];               /* /proc/PID/cgroup of a task */
