@@ -62,12 +62,16 @@ static int64_t shortest_window(const struct schedule *schedule)
     return first.end_ns - first.start_ns;
 }
 
+/* Room for corrections of the offset, and for ordinary drift over `length_ns`. */
+static int64_t slack(const struct schedule *schedule, int64_t length_ns)
+{
+    return lesser(shortest_window(schedule) / 4, NS_PER_MS + length_ns / 2000);
+}
+
 void phase_advance(struct phase *phase, const struct schedule *schedule, int64_t grid_ns,
                    int64_t monotonic_ns)
 {
-    /* Room for ordinary drift and for corrections of the offset. */
-    int64_t slack_ns =
-        lesser(shortest_window(schedule) / 4, NS_PER_MS + schedule->longest_ns / 2000);
+    int64_t slack_ns = slack(schedule, schedule->longest_ns);
     struct span span = schedule_span(schedule, grid_ns);
 
     if (phase->favored) {
@@ -80,7 +84,9 @@ void phase_advance(struct phase *phase, const struct schedule *schedule, int64_t
         }
         /* A flip that is merely late still ends its window with the other nodes. */
         int64_t ended_ns = span.favored ? monotonic_ns : lesser(monotonic_ns, phase->next_ns);
-        phase->rest_until_ns = ended_ns + shortest_window(schedule) - slack_ns;
+        int64_t window_ns = shortest_window(schedule);
+        phase->rest_until_ns =
+            ended_ns + window_ns - slack(schedule, schedule->longest_ns + window_ns);
         phase->favored = false;
     }
 
