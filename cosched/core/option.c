@@ -1,5 +1,6 @@
 #include "cosched/core/option.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -8,8 +9,8 @@ static char *next_word(char **rest)
 {
     char *word = strsep(rest, ",");
 
-    word += strspn(word, " ");
-    for (size_t end = strlen(word); end && word[end - 1] == ' '; end--)
+    word += strspn(word, " \t");
+    for (size_t end = strlen(word); end && isblank((unsigned char)word[end - 1]); end--)
         word[end - 1] = '\0';
     return word;
 }

@@ -7,6 +7,21 @@
 
 #define MAX_WORD 40
 
+/* The length of the UTF-8 character at `c`, or 0 if it is a control, broken or cut short. */
+static size_t printable_length(const unsigned char *c)
+{
+    if (*c < 0x80)
+        return *c >= ' ' && *c != 0x7f;
+    if (*c < 0xc2 || *c > 0xf4 || (*c == 0xc2 && c[1] < 0xa0))
+        return 0;
+
+    size_t length = *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < length; i++)
+        if ((c[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
 bool problem_set(struct problem *problem, const char *format, ...)
 {
     struct problem made;
@@ -15,11 +30,8 @@ bool problem_set(struct problem *problem, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(made.text, sizeof(made.text), format, arguments);
     va_end(arguments);
-    for (unsigned char *c = (unsigned char *)made.text; *c; c++) {
-        bool c1_control = c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0;
-        if (c1_control)
-            *c++ = '?';
-        if (c1_control || *c < ' ' || *c == 0x7f)
+    for (unsigned char *c = (unsigned char *)made.text; *c; c += printable_length(c)) {
+        if (!printable_length(c))
             *c = '?';
     }
     *problem = made;

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #define DIGITS "0123456789"
-#define MAX_DIGITS 9 /* so that a value in nanoseconds cannot overflow */
+#define LARGEST (INT64_MAX / 100) /* that one more digit cannot make overflow */
 
 static const struct {
     const char *name;
@@ -21,11 +21,14 @@ static bool scale(const char *text, size_t length, int64_t unit, int64_t *value)
 {
     size_t whole = strspn(text, DIGITS);
 
-    if (whole > MAX_DIGITS || length == 0 || (length == 1 && !whole))
+    if (length == 0 || (length == 1 && !whole))
         return false;
     *value = 0;
-    for (size_t i = 0; i < whole; i++)
+    for (size_t i = 0; i < whole; i++) {
+        if (*value > LARGEST)
+            return false;
         *value = *value * 10 + (text[i] - '0') * unit;
+    }
     for (size_t i = whole + 1; i < length; i++) {
         unit /= 10;
         if (text[i] == '.' || (!unit && text[i] != '0'))

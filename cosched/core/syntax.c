@@ -2,6 +2,7 @@
 
 #include "cosched/core/trust.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -40,7 +41,7 @@ static bool skip_blanks(struct cursor *cursor)
 {
     for (const char *start = cursor->at;;) {
         const char *at = cursor->at;
-        if (*at == '\\' && at_line_end(at + 1 + strspn(at + 1, " \t")))
+        if (*at == '\\' && at[1] != '#' && at_line_end(at + 1 + strspn(at + 1, " \t")))
             next_line(cursor);
         else if (starts_with(at, BYTE_ORDER_MARK))
             cursor->at += strlen(BYTE_ORDER_MARK);
@@ -60,7 +61,7 @@ static bool at_word_end(struct cursor cursor)
 
 static bool at_key(struct cursor cursor)
 {
-    while (*cursor.at != '=' && !at_word_end(cursor))
+    while (isalnum((unsigned char)*cursor.at))
         cursor.at++;
     skip_blanks(&cursor);
     return *cursor.at == '=';
@@ -121,6 +122,9 @@ static bool read_value(struct cursor *cursor, char *value, struct problem *probl
     }
     *out = '\0';
     tidy_list(value);
+    for (const char *c = value; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            return problem_set(problem, "'%.64s' holds a control character; remove it", value);
     return true;
 }
 
@@ -161,7 +165,8 @@ static bool read_entry(struct syntax_reader *reader, struct cursor *cursor,
         cursor->at++;
     else if (!is_include)
         return problem_set(problem,
-                           "'%.64s' is not Key=Value; add the '=', or remove a blank before it",
+                           "'%.64s' is not Key=Value; add the '=', or remove the blank before it "
+                           "(a list takes commas)",
                            entry->key);
     if (!*entry->key)
         return problem_set(problem, "'=' has no key before it; write Key=Value");
@@ -169,6 +174,9 @@ static bool read_entry(struct syntax_reader *reader, struct cursor *cursor,
         return false;
     if (!*value)
         return problem_set(problem, "%.64s has no value; give one, or remove the key", entry->key);
+    if (is_include && !at_line_end(cursor->at))
+        return problem_set(problem, "Include takes one file; quote a path with blanks, and move "
+                                    "anything else to the next line");
     if (is_include)
         return include(reader, entry->file, value, problem);
     return reader->take(reader->context, entry, problem);
@@ -214,12 +222,15 @@ static bool read_open_file(struct syntax_reader *reader, const char *path, int f
 {
     struct stat info;
 
-    if (fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
-        return problem_set(problem, "%s is not a regular file", path);
+    if (fstat(fd, &info) < 0)
+        return problem_set(problem, "cannot read %s: %m", path);
     reader->bytes += info.st_size;
-    if (reader->bytes > SYNTAX_MAX_BYTES || reader->files >= SYNTAX_MAX_FILES)
-        return problem_set(problem, "%s takes the policy past its limit of %d KiB in %d files",
-                           path, SYNTAX_MAX_BYTES / 1024, SYNTAX_MAX_FILES);
+    if (reader->bytes > SYNTAX_MAX_BYTES)
+        return problem_set(problem, "%s takes the policy past %d KiB; shorten it", path,
+                           SYNTAX_MAX_BYTES / 1024);
+    if (reader->files >= SYNTAX_MAX_FILES)
+        return problem_set(problem, "%s takes the policy past %d files; merge some", path,
+                           SYNTAX_MAX_FILES);
 
     char *text = malloc(info.st_size + 1);
     ssize_t size = text ? read(fd, text, info.st_size + 1) : -1;
@@ -240,6 +251,9 @@ bool syntax_read_file(struct syntax_reader *reader, const char *path, struct pro
 
     if (stat(path, &info) < 0)
         return problem_set(problem, "cannot read %s: %m", path);
+    /* Merely opening a device can set it off. */
+    if (!S_ISREG(info.st_mode))
+        return problem_set(problem, "%s is not a regular file; name one", path);
     if (reader->require_trust && !trust_path(path, problem))
         return problem_set(problem, "%s is not trusted: %s", path, problem->text);
 

@@ -12,7 +12,7 @@ struct syntax_entry {
     int line;
     bool starts_line; /* the first on its line, continuations taken together */
     const char *key;
-    const char *value; /* never empty; without quotes, or blanks around commas */
+    const char *value; /* never empty; no quotes, control characters, or blanks around commas */
 };
 
 struct syntax_reader {

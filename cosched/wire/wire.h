@@ -14,7 +14,10 @@ struct wire_header wire_header(enum wire_type type);
 /* $COSCHED_SOCKET, for containers that hide /run, or else WIRE_PUBLIC_SOCKET. */
 const char *wire_public_path(void);
 
-/* The descriptor is close-on-exec. Connecting, and each later wait on it, ends in ETIMEDOUT. */
+/*
+ * The descriptor is close-on-exec. Connecting, and each later wait on it, ends in ETIMEDOUT after
+ * `timeout_ms`, which must be positive, or up to three times that if signals interrupt.
+ */
 int wire_connect(const char *path, int timeout_ms);
 
 /* Never waits: a peer that does not read gives EAGAIN. */

@@ -1,0 +1,236 @@
+#include "cosched/wire/wire.h"
+#include "tests/unit/clock_check.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define TIMEOUT_MS 30
+#define assert_fails(call, error) assert_int_equal((call) < 0 ? errno : 0, error)
+
+static char folder[32];
+static struct sockaddr_un address = {.sun_family = AF_UNIX};
+static int listener, client, server;
+
+static union {
+    struct wire_header header;
+    struct wire_join join;
+    struct wire_word word;
+    struct wire_node node;
+    struct wire_step step;
+} out, in;
+
+static int set_up(void **state)
+{
+    (void)state;
+    snprintf(folder, sizeof(folder), "/tmp/cosched-wire-XXXXXX");
+    assert_non_null(mkdtemp(folder));
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s/socket", folder);
+    listener = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof(address)), 0);
+    listen(listener, 0);
+    client = wire_connect(address.sun_path, TIMEOUT_MS);
+    server = client < 0 ? -1 : accept(listener, NULL, NULL);
+    memset(&out, 0, sizeof(out));
+    return server < 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    close(client);
+    close(server);
+    close(listener);
+    return unlink(address.sun_path) || rmdir(folder);
+}
+
+/* Sends `size` bytes of `out`, and receives at most `room` into `in`. */
+static int pass(size_t size, size_t room)
+{
+    assert_int_equal(wire_send(server, &out, size), 0);
+    return wire_receive(client, &in, room);
+}
+
+TEST(a_word_arrives_cut_to_fit)
+{
+    char text[2 * WIRE_TEXT_SIZE] = "";
+
+    memset(text, 'x', sizeof(text) - 1);
+    assert_int_equal(wire_send_word(server, WIRE_REFUSED, WIRE_BLAME_POLICY, text), 0);
+    assert_int_equal(wire_receive(client, &in, sizeof(in)), 0);
+    assert_int_equal(in.header.type, WIRE_REFUSED);
+    assert_int_equal(in.word.blame, WIRE_BLAME_POLICY);
+    assert_int_equal(strlen(in.word.text), WIRE_TEXT_SIZE - 1);
+}
+
+TEST(each_type_has_exactly_one_size)
+{
+    for (int type = 0; type <= WIRE_STEP + 1; type++) {
+        int sizes = 0;
+        out.header = wire_header(type);
+        for (size_t size = 0; size <= sizeof(out); size++)
+            sizes += wire_validate(&out, size) == 0;
+        assert_int_equal(sizes, type <= WIRE_STEP);
+    }
+}
+
+static void pass_full(enum wire_type type, size_t size)
+{
+    memset(&out, 'x', sizeof(out));
+    out.header = wire_header(type);
+    if (type == WIRE_JOIN)
+        out.join.group_count = WIRE_MAX_GROUPS;
+    assert_int_equal(pass(size, size), 0);
+}
+
+#define assert_ends(text) assert_int_equal(strnlen(text, sizeof(text)), sizeof(text) - 1)
+
+TEST(every_string_arrives_terminated)
+{
+    pass_full(WIRE_JOIN, sizeof(out.join));
+    assert_ends(in.join.class_name);
+    assert_ends(in.join.policy_path);
+    assert_ends(in.join.cgroups);
+    for (int type = WIRE_ADMITTED; type <= WIRE_FAREWELL; type++) {
+        pass_full(type, sizeof(out.word));
+        assert_ends(in.word.text);
+    }
+    pass_full(WIRE_NODE, sizeof(out.node));
+    assert_ends(in.node.source);
+    assert_ends(in.node.why);
+    assert_ends(in.node.reference);
+    assert_ends(in.node.trouble);
+    pass_full(WIRE_STEP, sizeof(out.step));
+    assert_ends(in.step.class_name);
+    assert_ends(in.step.state);
+    assert_ends(in.step.reason);
+}
+
+TEST(more_groups_than_fit_are_refused)
+{
+    out.join = (struct wire_join){wire_header(WIRE_JOIN), .group_count = WIRE_MAX_GROUPS + 1};
+    assert_fails(pass(sizeof(out.join), sizeof(in)), EPROTO);
+}
+
+TEST(garbage_is_refused_and_the_next_message_still_arrives)
+{
+    unsigned short seed[3] = {1};
+
+    for (int i = 0; i < 1000; i++) {
+        size_t size = 1 + nrand48(seed) % (i % 2 ? 16 : sizeof(out));
+        for (size_t j = 0; j < size; j++)
+            ((uint8_t *)&out)[j] = nrand48(seed);
+        assert_fails(pass(size, sizeof(in.word)), EPROTO);
+    }
+    out.header = wire_header(WIRE_QUERY);
+    assert_int_equal(pass(sizeof(out.header), sizeof(in)), 0);
+}
+
+TEST(a_packet_that_is_cut_to_a_valid_one_is_refused)
+{
+    out.header = wire_header(WIRE_QUERY);
+    assert_fails(pass(sizeof(out.header) + 1, sizeof(in.header)), EPROTO);
+}
+
+TEST(another_version_is_told_apart_whatever_its_size)
+{
+    out.header = (struct wire_header){WIRE_MAGIC, WIRE_VERSION + 1, 999};
+    assert_fails(pass(sizeof(out.header), sizeof(in.word)), EPROTONOSUPPORT);
+    assert_fails(pass(sizeof(out), sizeof(in.word)), EPROTONOSUPPORT);
+}
+
+TEST(a_call_takes_only_the_reply_that_it_expects)
+{
+    struct wire_header request = wire_header(WIRE_QUERY);
+
+    wire_send_word(server, WIRE_NOTICE, WIRE_BLAME_NODE, "");
+    wire_send_word(server, WIRE_NOTICE, WIRE_BLAME_NODE, "");
+    assert_int_equal(wire_call(client, &request, sizeof(request), WIRE_NOTICE, &in, sizeof(in)), 0);
+    assert_fails(wire_call(client, &request, sizeof(request), WIRE_NODE, &in, sizeof(in)), EPROTO);
+}
+
+TEST(a_peer_that_has_gone_raises_no_signal)
+{
+    shutdown(server, SHUT_RDWR);
+    assert_fails(wire_receive(client, &in, sizeof(in)), ECONNRESET);
+    assert_fails(wire_send(client, &out, sizeof(out)), EPIPE);
+}
+
+TEST(a_peer_that_never_reads_does_not_block_the_sender)
+{
+    while (wire_send(server, &out, sizeof(out)) == 0)
+        continue;
+    assert_int_equal(errno, EAGAIN);
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+TEST(waits_end_also_under_a_profilers_signals)
+{
+    int queued = wire_connect(address.sun_path, TIMEOUT_MS); /* fills the backlog */
+
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
+    for (long us = 1000; us >= 0; us -= 1000) {
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, us}, {0, us}}, NULL);
+        assert_fails(wire_receive(client, &in, sizeof(in)), ETIMEDOUT);
+        assert_fails(wire_connect(address.sun_path, TIMEOUT_MS), ETIMEDOUT);
+    }
+    close(queued);
+}
+
+TEST(connecting_says_why_it_failed_and_leaks_no_descriptor)
+{
+    char too_long[sizeof(address.sun_path) + 1] = "";
+
+    assert_int_equal(fcntl(client, F_GETFD), FD_CLOEXEC);
+    memset(too_long, 'x', sizeof(too_long) - 1);
+    assert_fails(wire_connect(too_long, TIMEOUT_MS), ENAMETOOLONG);
+    close(listener);
+    assert_fails(wire_connect(address.sun_path, TIMEOUT_MS), ECONNREFUSED);
+    assert_int_equal(dup(client), listener); /* the lowest that is free */
+}
+
+TEST(the_environment_can_move_the_public_socket)
+{
+    setenv("COSCHED_SOCKET", "/elsewhere", 1);
+    assert_string_equal(wire_public_path(), "/elsewhere");
+    setenv("COSCHED_SOCKET", "", 1);
+    assert_string_equal(wire_public_path(), WIRE_PUBLIC_SOCKET);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_word_arrives_cut_to_fit, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(each_type_has_exactly_one_size, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(every_string_arrives_terminated, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(more_groups_than_fit_are_refused, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(garbage_is_refused_and_the_next_message_still_arrives,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_packet_that_is_cut_to_a_valid_one_is_refused, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(another_version_is_told_apart_whatever_its_size, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_call_takes_only_the_reply_that_it_expects, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_peer_that_has_gone_raises_no_signal, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_peer_that_never_reads_does_not_block_the_sender, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(waits_end_also_under_a_profilers_signals, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(connecting_says_why_it_failed_and_leaks_no_descriptor,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_environment_can_move_the_public_socket, set_up,
+                                        tear_down),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
