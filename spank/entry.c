@@ -38,6 +38,8 @@ EXPORT int slurm_spank_init(spank_t spank, int argc, char **argv)
             plugin.bad_argument = argv[i];
     }
     spank_option_register(spank, &option);
+    if (spank_context() == S_CTX_ALLOCATOR)
+        submit_offer_help();
     return 0;
 }
 

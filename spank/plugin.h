@@ -31,6 +31,7 @@ struct outcome {
 struct outcome outcome_of(const char *refusal);
 
 /* In srun, sbatch and salloc. */
+void submit_offer_help(void); /* before sbatch waits for a script on its standard input */
 int submit_check_option(void);
 void submit_prepare(void);
 

@@ -3,8 +3,10 @@
 #include "paths.h"
 #include "spank/plugin.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static struct policy *load(struct problem *problem)
@@ -27,7 +29,8 @@ static bool may_use(const struct policy_class *class, struct problem *problem)
     return allowed;
 }
 
-static void print_help(void)
+/* SPANK has no other way to end the command with success and without a job. */
+static void exit_with_help(void)
 {
     struct problem problem;
     struct policy *policy = load(&problem);
@@ -52,6 +55,7 @@ static void print_help(void)
                may_use(entry, &problem) ? "" : " (not open to you)");
     }
     policy_free(policy);
+    exit(0);
 }
 
 int submit_check_option(void)
@@ -63,12 +67,23 @@ int submit_check_option(void)
         slurm_spank_log("cosched: --cosched: %s", problem.text);
         return -1;
     }
-    if (value.kind == OPTION_HELP) {
-        /* SPANK has no other way to end the command with success and without a job. */
-        print_help();
-        exit(0);
-    }
+    if (value.kind == OPTION_HELP)
+        exit_with_help();
     return 0;
+}
+
+void submit_offer_help(void)
+{
+    static const char asking[] = "\0--cosched=help";
+    char line[PATH_MAX];
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    size_t size = file ? fread(line, 1, sizeof(line), file) : 0;
+    size_t command = strnlen(line, size);
+
+    if (file)
+        fclose(file);
+    if (size - command == sizeof(asking) && !memcmp(line + command, asking, sizeof(asking)))
+        exit_with_help();
 }
 
 struct outcome outcome_of(const char *refusal)

@@ -22,10 +22,21 @@ static void print_usage(FILE *to, const struct command *command)
     fputs("\n  --conf PATH  The policy (" POLICY_PATH ")\n  --version    Print the version\n", to);
 }
 
-static _Noreturn void wrong_usage(const struct command *command)
+/* `cause` is NULL if getopt has told it. */
+static _Noreturn void wrong_usage(const struct command *command, const char *cause)
 {
+    if (cause)
+        fprintf(stderr, "cosched: %s\n", cause);
     print_usage(stderr, command);
     exit(EXIT_USAGE);
+}
+
+static int finish(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    perror("cosched: cannot write the output");
+    return EXIT_FAILURE;
 }
 
 /* Reads the options before the subcommand, or those of one. */
@@ -50,12 +61,12 @@ static void parse_options(int argc, char **argv, const struct command *command,
             invocation->json = true;
         } else if (option == 'h') {
             print_usage(stdout, command);
-            exit(EXIT_SUCCESS);
+            exit(finish(EXIT_SUCCESS));
         } else if (option == 'v') {
             puts("cosched " COSCHED_VERSION);
-            exit(EXIT_SUCCESS);
+            exit(finish(EXIT_SUCCESS));
         } else {
-            wrong_usage(command);
+            wrong_usage(command, NULL);
         }
     }
     invocation->operand_count = argc - optind;
@@ -75,8 +86,7 @@ static const struct command *find_command(const char *name)
     problem_set(&problem, "unknown subcommand '%.64s'", name);
     if (suggestion.best)
         problem_set(&problem, "%s; did you mean %s?", problem.text, suggestion.best);
-    fprintf(stderr, "cosched: %s\n", problem.text);
-    wrong_usage(NULL);
+    wrong_usage(NULL, problem.text);
 }
 
 int main(int argc, char **argv)
@@ -85,18 +95,14 @@ int main(int argc, char **argv)
 
     parse_options(argc, argv, NULL, &invocation);
     if (invocation.operand_count < 1)
-        wrong_usage(NULL);
+        wrong_usage(NULL, "no subcommand given");
     const struct command *command = find_command(invocation.operands[0]);
     parse_options(invocation.operand_count, invocation.operands, command, &invocation);
-    if ((invocation.json && !command->reports) ||
-        (command->runs_command ? !invocation.operand_count
-                               : invocation.operand_count > command->most_operands))
-        wrong_usage(command);
-
-    int status = command->run(&invocation);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        perror("cosched: cannot write the output");
-        return EXIT_FAILURE;
-    }
-    return status;
+    if (invocation.json && !command->reports)
+        wrong_usage(command, "this subcommand has no --json");
+    if (command->runs_command && !invocation.operand_count)
+        wrong_usage(command, "no command given");
+    if (!command->runs_command && invocation.operand_count > command->most_operands)
+        wrong_usage(command, "too many arguments");
+    return finish(command->run(&invocation));
 }

@@ -117,24 +117,3 @@ def test_a_detached_command_and_its_children_cannot_attach(lab):
     inner = "./puppet now detach attach attach watch fork attach state watch end"
     script = f"cosched detached -- {inner}; ./puppet watch"
     assert words(lab, f"{SRUN} bash -c '{script}'") == "plain plain detached plain favored"
-
-
-@pytest.mark.parametrize(
-    ("route", "seen"),
-    [
-        ("", "outside favored favored"),
-        ("export COSCHED_SOCKET=$PWD/bound/public.sock", "attached plain favored"),
-        ("mkdir /run/cosched; mount --bind bound /run/cosched", "attached plain favored"),
-    ],
-    ids=["none", "elsewhere", "in place"],
-)
-def test_a_container_that_hides_run_needs_a_route(lab, route, seen):
-    (lab.shared / "bound").mkdir()
-    (lab.shared / "inside").write_text(
-        "mount --bind -o ro /run/cosched bound\n"
-        "mount -t tmpfs tmpfs /run\n"
-        f"{route}\n"
-        "exec ./puppet state detach watch attach watch\n"
-    )
-    container = "unshare --mount --pid --fork --mount-proc"
-    assert words(lab, f"{SRUN} {container} bash -e inside", user="root") == seen

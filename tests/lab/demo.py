@@ -13,6 +13,7 @@ from lab import paths, picture
 from lab.cluster import Lab
 from lab.errors import LabError
 from lab.experiment import CLASS90, PLAIN, Run, measure
+from lab.load import QUIET, OtherLoad
 
 COLUMNS = (
     ("lost in the", "favored span", "lost_in_favored_span", ".2%"),
@@ -61,8 +62,10 @@ def main() -> int:
     try:
         with Lab() as lab:
             lab.start_ptp_master()
+            other_load = OtherLoad()
             try:
                 runs = take_turns(lab, args.rounds, args.seconds)
+                busy = other_load.share()
             except (LabError, subprocess.SubprocessError):
                 print(lab.logs(lines=20), file=sys.stderr)
                 raise
@@ -76,6 +79,8 @@ def main() -> int:
     print(f"\n{table(runs)}\n")
     print("Lost: the share of the time spent in stalls, which are steps over 0.5 ms late.")
     print("The favored span is the first 0.9 s of each second, for the plain job too.")
+    if busy > QUIET:
+        print(f"Other programs took {busy:.0%} of this machine meanwhile, and count as noise too.")
     print(f"Every step is drawn in {path}")
     return 0
 

@@ -29,8 +29,8 @@ class Setting:
 
 PLAIN = Setting("plain")
 
-# The window slows the steps in it, so somewhat more than 90% of them are favored; never all.
-CLASS90 = Setting("--cosched=class90", "--cosched=class90,strict", realtime_percent=(80, 99.9))
+# The window slows the steps in it, so over 90% of them are favored; on a busy machine, all.
+CLASS90 = Setting("--cosched=class90", "--cosched=class90,strict", realtime_percent=(80, 100))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Measures cosched against its targets, on the lab. See docs/performance.md."""

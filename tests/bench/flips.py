@@ -1,0 +1,116 @@
+"""How punctual the daemon is, and what it uses."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from bench import jobs
+from bench.estimate import exact, mean, median, median_ratio
+from bench.table import Row
+from lab import PTP_POLICY, Lab, LabError, wait_until
+
+SECOND_NS = 10**9
+
+
+def _wait_for_flips(lab: Lab) -> None:
+    def flipping() -> bool:
+        return any(step["flips"] for step in jobs.status(lab, "n1")["steps"])
+
+    wait_until(flipping, "the step's first flip", timeout=30)
+
+
+def _recent_flips(lab: Lab, count: int) -> Any:
+    (step,) = jobs.status(lab, "n1")["steps"]
+    if step["reason"] or len(step["recent_flips"]) < count:
+        raise LabError(f"the step has flipped only {step['flips']} times. {step['reason']}")
+    return step["recent_flips"][-count:]
+
+
+def _bare(lab: Lab, threads: int, flips: int) -> list[list[int]]:
+    """The lateness and the duration of flips without cosched, between the daemon's own."""
+    return jobs.numbers(lab.run(f"./bare-flips {threads} {flips}", "n1", "root", check=True).stdout)
+
+
+def _us(times_ns: Sequence[int]) -> list[float]:
+    return [time_ns / 1e3 for time_ns in times_ns]
+
+
+def timing(lab: Lab) -> Iterator[Row]:
+    """Flips of a spinning task on each node, aligned by PTP"""
+    jobs.build(lab, "bare-flips")
+    jobs.build(lab, "promotions")
+    lab.start_ptp_master()
+    with lab.start(f"srun -N2 {jobs.CLASS90} sh -c './promotions 32 >$SLURMD_NODENAME'") as job:
+        _wait_for_flips(lab)
+        bare_ns, _ = _bare(lab, threads=0, flips=56)
+        ours_ns = [flip["lateness_ns"] for flip in _recent_flips(lab, len(bare_ns))]
+        job.communicate()
+
+    yield Row("Lateness of a bare timer loop", median(_us(bare_ns)), "µs")
+    yield Row("Lateness of a flip, in grid time", median(_us(ours_ns)), "µs")
+    yield Row("Lateness, flip / bare", median_ratio(ours_ns, bare_ns), "×", at_most=1.5)
+
+    # The nodes share the machine's clock, so what the tasks saw includes the error of PTP.
+    first, second = (
+        {round(at_ns / SECOND_NS): at_ns for at_ns in jobs.numbers(seen.read_text())[0]}
+        for seen in (lab.shared / node for node in lab.nodes)
+    )
+    late_ns = [at_ns - boundary * SECOND_NS for boundary, at_ns in first.items()]
+    skew_ns = [abs(first[boundary] - second[boundary]) for boundary in first.keys() & second]
+    yield Row("From the boundary until the task runs, favored", median(_us(late_ns)), "µs")
+    yield Row("Skew between the nodes, as the tasks see it", median(_us(skew_ns)), "µs", at_most=50)
+
+
+def many_threads(lab: Lab) -> Iterator[Row]:
+    """From the boundary to the last thread flipped; the threads sleep"""
+    jobs.build(lab, "bare-flips")
+    for threads in (256, 4096):
+        with jobs.background(lab, f"srun -w n1 {jobs.CLASS90} ./bare-flips {threads}", "head"):
+            wait_until(
+                lambda n=threads: any(s["threads"] > n for s in jobs.status(lab, "n1")["steps"]),  # type: ignore[misc]
+                "the daemon to find every thread",
+            )
+            _, bare_ns = _bare(lab, threads, flips=24)
+            flips = _recent_flips(lab, len(bare_ns))
+        ours_ns = [flip["lateness_ns"] + flip["duration_ns"] for flip in flips]
+        yield Row(f"{threads} threads, the bare system calls", median(_us(bare_ns)), "µs")
+        yield Row(f"{threads} threads, cosched", median(_us(ours_ns)), "µs")
+        yield Row(f"{threads} threads, cosched / bare", median_ratio(ours_ns, bare_ns), "×", 1.3)
+        wait_until(lambda: not jobs.status(lab, "n1")["steps"], "the step to end")
+
+
+def _ran_ns(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+
+def _resident_mib(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Rss:")[1].split()[0]) / 1024
+
+
+def footprint(lab: Lab) -> Iterator[Row]:
+    """One spinning task under class90, with PTP and the sample policy's Protect line"""
+    jobs.build(lab, "promotions")
+    lab.start_ptp_master(PTP_POLICY + "Protect=ptp4l,phc2sys,chronyd\n")
+    with jobs.background(lab, f"srun -N2 {jobs.CLASS90} ./promotions 60", "head"):
+        _wait_for_flips(lab)
+        pid_of = {process.comm: process.pid for process in lab.processes("n1")}
+        ours = [pid_of[name] for name in ("coschedd", "cosched-guard", "cosched-clerk")]
+        groups = {"Daemon, guard and clerk": ours, "Our ptp4l": [pid_of["ptp4l"]]}
+        readings = []
+        for _ in range(7):
+            time.sleep(3)
+            used_ns = [sum(map(_ran_ns, pids)) for pids in groups.values()]
+            readings.append((time.monotonic_ns(), used_ns))
+
+        for index, (name, pids) in enumerate(groups.items()):
+            percents = [
+                100 * (after[index] - before[index]) / (to_ns - from_ns)
+                for (from_ns, before), (to_ns, after) in zip(readings, readings[1:])
+            ]
+            cpu, memory = mean(percents), exact(sum(map(_resident_mib, pids)))
+            limits = ({"at_most": 0.2}, {"at_most": 16.0}) if pids is ours else ({}, {})
+            yield Row(f"{name}, share of a CPU", cpu, "%", **limits[0])
+            yield Row(f"{name}, resident memory", memory, "MiB", **limits[1])

@@ -1,0 +1,43 @@
+"""What cosched adds to a launch."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Iterator
+
+from bench import jobs
+from bench.estimate import median
+from bench.table import Row
+from bench.turns import take_turns
+from lab import Lab, wait_until
+
+# Not strict, which would wait for the clock of a cold node.
+COSCHEDULED = "srun -N2 --cosched=class90 true"
+
+
+def _end_daemons(lab: Lab) -> None:
+    def daemons() -> list[int]:
+        return [p.pid for node in lab.nodes for p in lab.processes(node) if p.comm == "coschedd"]
+
+    for pid in daemons():
+        os.kill(pid, signal.SIGTERM)
+    wait_until(lambda: not daemons(), "the daemons to exit")
+
+
+def added_time(lab: Lab) -> Iterator[Row]:
+    """srun -N2 true on idle nodes, from start to end, with PTP"""
+    lab.start_ptp_master()
+
+    def run(setting: str, _: int) -> float:
+        if setting == "cold":
+            _end_daemons(lab)
+        else:
+            lab.run(COSCHEDULED, check=True)
+        return 1e3 * jobs.seconds(lab, "srun -N2 true" if setting == "plain" else COSCHEDULED)
+
+    plain, warm, cold = take_turns(("plain", "warm", "cold"), 30, run)
+    yield Row("A plain launch", median(plain), "ms")
+    for name, times, limit in (("with the daemon up", warm, 20), ("without", cold, 100)):
+        added = median([ours - peer for ours, peer in zip(times, plain)])
+        yield Row(f"Added {name}", added, "ms", at_most=limit)

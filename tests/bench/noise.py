@@ -1,0 +1,77 @@
+"""What daemon-like noise costs an Allreduce loop on two nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+from bench import jobs
+from bench.estimate import mean, ratio
+from bench.table import Row
+from bench.turns import take_turns
+from lab import Lab
+from lab.cluster import CLASS90 as CLASS90_LINE
+from lab.experiment import CLASS90, PLAIN, Setting, measure
+from lab.stalls import Cost
+
+NICE = Setting("nice -n -20", wrapper="nice -n -20", user="root")
+FIFO = Setting("chrt -f 10", wrapper="chrt -f 10", user="root", realtime_percent=(100, 100))
+
+SITE_PTP4L = (
+    "ptp4l -S -q -i eth0 --free_running=1 --uds_address=/run/ptp4l --tx_timestamp_timeout=100"
+    " --logSyncInterval=-2 --logAnnounceInterval=-2 --logMinDelayReqInterval=-2"
+)
+
+
+def _calibrate(lab: Lab) -> int:
+    return measure(lab, PLAIN, periods=1).trace.iterations
+
+
+def _lost(costs: Sequence[Cost]) -> list[float]:
+    return [100 * cost.lost_in_favored_span for cost in costs]
+
+
+def _steps(costs: Sequence[Cost]) -> list[float]:
+    return [cost.steps_per_second for cost in costs]
+
+
+def against_peers(lab: Lab) -> Iterator[Row]:
+    """Allreduce under 16 Hz × 2.5 ms of noise on each node, aligned by PTP"""
+    lab.start_ptp_master()
+    iterations = _calibrate(lab)
+    settings = (CLASS90, PLAIN, NICE, FIFO)
+    ours, *peers = take_turns(
+        settings, 5, lambda setting, seed: measure(lab, setting, 6, seed, iterations).cost
+    )
+
+    for setting, costs in zip(settings, (ours, *peers)):
+        yield Row(f"Lost in the favored span, {setting.name}", mean(_lost(costs)), "%")
+    for setting, costs in zip(settings[1:], peers):
+        share = ratio(_lost(ours), _lost(costs))
+        yield Row(f"Lost there, class90 / {setting.name}", share, "×", at_most=1 / 20)
+    for setting, costs in zip(settings, (ours, *peers)):
+        overall = mean([100 * cost.lost_overall for cost in costs])
+        yield Row(f"Lost overall, {setting.name}", overall, "%")
+    yield Row("Steps, class90 / plain", ratio(_steps(ours), _steps(peers[0])), "×", at_least=1)
+    done = mean([100 * cost.noise_done for cost in ours])
+    yield Row("Noise work done, class90", done, "%", at_least=95)
+
+
+def out_of_step(lab: Lab) -> Iterator[Row]:
+    """The same under class90, with one node's ptp4l wrong by 500 ms"""
+    iterations = _calibrate(lab)
+
+    def run(skew_ms: int, seed: int) -> Cost:
+        lab.reset()  # a daemon would take a change of offset for a fault
+        lab.policy("ClockSource=ptp\nPtpSocket=/run/ptp4l\n" + CLASS90_LINE)
+        options = {"head": "", "n1": "-s", "n2": f"-s --delayAsymmetry={skew_ms * 10**6}"}
+        with ExitStack() as stack:
+            for host, own in options.items():
+                stack.enter_context(jobs.background(lab, f"{SITE_PTP4L} {own}", host))
+            return measure(lab, CLASS90, 6, seed, iterations).cost
+
+    aligned, skewed = take_turns((0, 500), 4, run)
+    for name, costs in (("aligned", aligned), ("500 ms apart", skewed)):
+        yield Row(f"Lost in n1's favored span, {name}", mean(_lost(costs)), "%")
+        yield Row(f"Lost overall, {name}", mean([100 * cost.lost_overall for cost in costs]), "%")
+    yield Row("Steps, 500 ms apart / aligned", ratio(_steps(skewed), _steps(aligned)), "×")

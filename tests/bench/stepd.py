@@ -1,0 +1,28 @@
+"""Whether a job waits for slurmstepd, which serves PMIx and output at normal priority."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bench import jobs
+from bench.estimate import mean, ratio
+from bench.table import Row
+from bench.turns import take_turns
+from lab import Lab
+
+PHASES = ("MPI_Init and a first message", "Steps with heavy output", "MPI_Finalize")
+
+
+def service(lab: Lab) -> Iterator[Row]:
+    """An MPI job on two nodes whose first rank prints 100 MB"""
+    jobs.build(lab, "talker", "mpicc")
+
+    def run(options: str, _: int) -> list[float]:
+        jobs.wait_for_any_phase()
+        jobs.srun(lab, f"-N2 {options} ./talker times >/dev/null")
+        return [int(time_ns) / 1e6 for time_ns in (lab.shared / "times").read_text().split()]
+
+    plain, ours = take_turns((jobs.PLAIN, jobs.CLASS90), 10, run)
+    for phase, plain_ms, ours_ms in zip(PHASES, zip(*plain), zip(*ours)):
+        yield Row(f"{phase}, plain", mean(plain_ms), "ms")
+        yield Row(f"{phase}, class90 / plain", ratio(ours_ms, plain_ms), "×")

@@ -1,0 +1,51 @@
+"""The table of results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bench.estimate import Estimate
+
+MISSED = "NO"
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row with no limit is there for comparison."""
+
+    measure: str
+    result: Estimate
+    unit: str
+    at_most: float = math.inf
+    at_least: float = -math.inf
+
+    def target(self) -> str:
+        if self.at_most < math.inf:
+            return f"<= {self.at_most:g} {self.unit}"
+        return f">= {self.at_least:g} {self.unit}" if self.at_least > -math.inf else ""
+
+    def met(self) -> str:
+        if not self.target():
+            return ""
+        if self.at_least <= self.result.low and self.result.high <= self.at_most:
+            return "yes"
+        if self.result.high < self.at_least or self.at_most < self.result.low:
+            return MISSED
+        return "within the interval"
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.{3 + (1 <= value < 1.1)}g}"
+
+
+def _result(row: Row) -> str:
+    value, low, high = map(_number, (row.result.value, row.result.low, row.result.high))
+    return f"{value} {row.unit}" + (f" ({low} to {high})" if low != high else "")
+
+
+def render(rows: Iterable[Row]) -> str:
+    lines = [("Measure", "Target", "Result (95% interval)", "Met")]
+    lines += [(row.measure, row.target(), _result(row), row.met()) for row in rows]
+    return "\n".join("  {:<56} {:<11} {:<31} {}".format(*line).rstrip() for line in lines)

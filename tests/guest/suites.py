@@ -1,0 +1,24 @@
+"""Which tests run on which system."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Suite:
+    kernel: str  # the Debian release whose kernel boots
+    topics: tuple[str, ...]  # each names a file inside/test_TOPIC.py
+    debian: str | None = None  # the release that runs under systemd, else this machine's files
+    peer: str | None = None  # what a second guest runs
+
+
+SUITES = {
+    "linux-6.1": Suite("bookworm", ("kernel", "clock_steps")),
+    "linux-6.12": Suite("trixie", ("kernel", "clock_steps")),
+    "two-clocks": Suite("trixie", ("two_clocks",), peer="python3 -m guest.inside.peer"),
+    "demo": Suite("trixie", ("demo",)),
+    "debian-13": Suite("trixie", ("systemd",), debian="trixie"),
+    "debian-13-demo": Suite("trixie", ("demo",), debian="trixie"),
+    "debian-testing": Suite("trixie", ("systemd",), debian="testing"),
+}

@@ -1,0 +1,64 @@
+"""A guest's root file system, and cosched built for it. Emulation is too slow to compile under."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from guest import CACHE, MOUNT
+from guest.mirror import mirror
+from lab import paths
+from lab.errors import require_success
+
+SYSTEM_PACKAGES = "systemd-sysv dbus udev kmod python3-pytest"
+
+
+def bootstrapped(release: str) -> Path:
+    root = CACHE / f"debian-{release}"
+    if not root.exists():
+        draft = root.with_suffix(".new")
+        shutil.rmtree(draft, ignore_errors=True)
+        print(f"guest: installing Debian {release} into {root}", flush=True)
+        _isolated('debootstrap --variant=minbase "$@"', release, str(draft), mirror())
+        _chroot(draft, f"tests/lab/install-deps --install-without-services {SYSTEM_PACKAGES}")
+        draft.rename(root)
+    _chroot(root, "tests/lab/install-deps build lab && apt-get clean")
+    return root
+
+
+def build(root: Path | None) -> str:
+    """Build all that a lab installs, for ROOT or this machine, and return the build folder."""
+    folder = (CACHE / f"build-{root.name if root else 'host'}").relative_to(paths.CHECKOUT)
+    command = f"make --silent --jobs={len(os.sched_getaffinity(0))} builddir={folder}"
+    command += f" prefix={paths.PREFIX} sysconfdir={paths.POLICY.parent} guest-programs"
+    if root:
+        _chroot(root, command)
+    else:
+        _isolated(command)
+    return str(folder)
+
+
+def _chroot(root: Path, command: str) -> None:
+    script = f"""
+        mount --types proc proc "$1/proc"
+        mount --rbind /dev "$1/dev"
+        mount --rbind . "$1{MOUNT}"
+        exec chroot "$1" env --chdir={MOUNT} LC_ALL=C.UTF-8 sh -ec "$2"
+    """
+    _isolated(script, str(root), command)
+
+
+def _isolated(script: str, *arguments: str) -> None:
+    """No mount or process outlives the script, and its output is shown only if it fails."""
+    unshare = ["unshare", "--mount", "--pid", "--kill-child", "--mount-proc"]
+    done = subprocess.run(
+        [*unshare, "sh", "-ec", script, "sh", *arguments],
+        cwd=paths.CHECKOUT,
+        env={**os.environ, "PATH": paths.SYSTEM_PATH, "MAKEFLAGS": ""},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    require_success(done)

@@ -1,0 +1,130 @@
+"""Starting jobs on the lab, and judging them by what the kernel says."""
+
+import json
+import os
+import statistics
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from lab import wait_until
+
+MS = 10**6
+SECOND = 10**9
+
+# Short periods, so that a test sees several boundaries within a second.
+QUICK_CLASS = "ClassName=quick Favored=fifo:10 Unfavored=idle Period=200ms Duty=70\n"
+QUICK = "ClockSource=none\n" + QUICK_CLASS
+
+ON_N1 = "srun -N1 -w n1 --mpi=none"
+ON_BOTH = "srun -N2 --mpi=none"
+
+PLAIN = (os.SCHED_OTHER, 0, 0)
+IDLE = (os.SCHED_IDLE, 0, 0)
+
+
+def level(thread):
+    return thread.policy, thread.rt_priority, thread.nice
+
+
+def named(lab, comm, host="n1"):
+    return [thread for thread in lab.threads(host) if thread.comm == comm and thread.state != "Z"]
+
+
+def wait_for(lab, comm, host="n1", count=1):
+    wait_until(lambda: len(named(lab, comm, host)) >= count, f"{count} of {comm} on {host}")
+    return named(lab, comm, host)[0]
+
+
+def is_realtime(thread):
+    return os.sched_getscheduler(thread.tid) & 0xFF in (os.SCHED_FIFO, os.SCHED_RR)
+
+
+def is_idle(thread):
+    return os.sched_getscheduler(thread.tid) == os.SCHED_IDLE
+
+
+def wait_flipping(thread, timeout=10):
+    """Returns just after the start of a favored span."""
+    wait_until(lambda: is_realtime(thread), f"{thread.comm} to be favored", timeout)
+    poll(lambda: not is_realtime(thread), f"{thread.comm} to leave the favored span")
+    poll(lambda: is_realtime(thread), f"{thread.comm} to be favored again")
+
+
+def poll(condition, what, timeout=10):
+    """Like wait_until, but often enough to catch a short window."""
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
+        time.sleep(0.002)
+
+
+def levels_over(thread, seconds):
+    """Every level that the thread is seen at."""
+    seen, end = set(), time.monotonic() + seconds
+    while time.monotonic() < end:
+        policy = os.sched_getscheduler(thread.tid) & 0xFF
+        priority = os.sched_getparam(thread.tid).sched_priority
+        nice = os.getpriority(os.PRIO_PROCESS, thread.tid)
+        if policy == os.sched_getscheduler(thread.tid) & 0xFF:
+            seen.add((policy, priority, nice))
+        time.sleep(0.003)
+    return seen
+
+
+def status(lab, host="n1", user="root"):
+    return json.loads(lab.run("cosched status --json", host, user, check=True).stdout)
+
+
+def notices(stderr):
+    return [line for line in stderr.splitlines() if line.startswith("cosched:")]
+
+
+def finish(lab, job):
+    """Cancel a job from lab.start(), and return what cosched has told its user."""
+    lab.run("scancel --signal=KILL --partition=lab", user="root")
+    return notices(job.communicate(timeout=30)[1])
+
+
+def group_nice(thread):
+    """The nice value of the thread's autogroup, where the kernel has them."""
+    file = Path(f"/proc/{thread.pid}/autogroup")
+    return int(file.read_text().split()[-1]) if file.exists() else 0
+
+
+def is_restored(lab, host="n1"):
+    users = [thread for thread in lab.threads(host) if thread.uid != 0]
+    try:
+        return all(level(thread) == PLAIN and group_nice(thread) == 0 for thread in users)
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def assert_next_step_works(lab):
+    lab.policy(QUICK)
+    step = lab.run(f"{ON_N1} --oversubscribe --cosched=quick,strict witness doze 0.7", check=True)
+    assert spans(step.stdout)["n1"]
+    assert step.stderr == ""
+
+
+def spans(output):
+    """What `witness` has printed: for each host, a list of (first, last)."""
+    found = {}
+    for host, first, last in map(str.split, output.splitlines()):
+        found.setdefault(host, []).append((int(first), int(last)))
+    return found
+
+
+def phase(times, period, around=0):
+    """The median position of those times in the period, as a distance from AROUND."""
+    return statistics.median((t - around + period // 2) % period - period // 2 for t in times)
+
+
+@contextmanager
+def above_jobs():
+    """Lets the test itself run in the favored span. Its children do not inherit that."""
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(42))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))

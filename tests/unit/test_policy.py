@@ -1,0 +1,210 @@
+"""What a policy means, what is refused, and how that is said."""
+
+import os
+import re
+
+import pytest
+
+from unit.command import check, save
+
+MS = 1000000
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "cosched.conf"
+
+
+def spans_ms(entry):
+    return [(span["start_ns"] / MS, span["end_ns"] / MS) for span in entry["favored_spans"]]
+
+
+def test_every_key_reaches_the_report(path):
+    text = """
+        ClockSource=ptp PtpInterface=eth0 PtpMaster=head.example PtpDomain=127
+        ChronySocket="/run/my chrony#1.sock"
+        MaxClockError=250us KernelGuard=ignore StarvationLimit=5
+        Protect=a*,b\\#c
+        Protect="NFSv4 callback"
+        ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
+            AllowUsers=root,1042, AllowGroups=7
+    """
+    report = check(save(path, text))
+    del report["warnings"]
+    assert report == {
+        "format": 1,
+        "valid": True,
+        "clock": {
+            "source": "ptp",
+            "max_error_ns": 250000,
+            "ptp_interface": "eth0",
+            "ptp_master": "head.example",
+            "ptp_socket": None,
+            "ptp_domain": 127,
+            "chrony_socket": "/run/my chrony#1.sock",
+        },
+        "kernel_guard": "ignore",
+        "protect": ["a*", "b#c", "NFSv4 callback"],
+        "starvation_limit_ns": 5000 * MS,
+        "classes": [
+            {
+                "name": "Fast",
+                "favored": "rr:5",
+                "unfavored": "rr:4",
+                "period_ns": 2000 * MS,
+                "duty": 99.5,
+                "favored_spans": [{"start_ns": 0, "end_ns": 1990 * MS}],
+                "exclusive": True,
+                "allow_users": ["root", "1042"],
+                "allow_groups": ["7"],
+            }
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "duty", "spans"),
+    [
+        ("", 90, [(0, 900)]),
+        ("Period=500ms Duty=90%", 90, [(0, 450)]),
+        ("Period=2s", 90, [(0, 940), (1000, 1860)]),
+        ("Period=2s\nKernelGuard=ignore", 90, [(0, 1800)]),
+        ("Period=2s Duty=99 Favored=nice:-20", 99, [(0, 1980)]),
+        ("Duty=99", 94, [(0, 940)]),
+    ],
+)
+def test_schedule(path, text, duty, spans):
+    [entry] = check(save(path, f"ClassName=a {text}"))["classes"]
+    assert (entry["duty"], spans_ms(entry)) == (duty, spans)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "there is no class"),
+        ("ClassName=a Duty=94.01", ":1: Duty=94.01 runs at 94"),
+        ("ClassName=a AllowUsers=no-such-user", ":1: there is no user 'no-such-user'"),
+        ("ClassName=a\nClockSource=chrony PtpInterface=eth0", "ClockSource=chrony"),
+    ],
+)
+def test_warning(path, text, words):
+    assert words in check(save(path, text))["warnings"][-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("ClassName=a Favoured=rr:1", "did you mean Favored?"),
+        ("NodeName=n1", "remove it, or start a comment with #"),
+        ("ClassName=a Pin=yes", "Pin is not supported by this release"),
+        ("ClassName=a Duty", "add the '='"),
+        ("Protect=a b", "a list takes commas"),
+        ("=5", "write Key=Value"),
+        ("ClassName=a Duty= Period=1s", "Duty has no value"),
+        ('ClassName=a AllowUsers=""', "AllowUsers has no value"),
+        ("ClassName=a AllowUsers=,", "AllowUsers has no value"),
+        ('ClassName="a\nClassName=b"', 'a quote is not closed; add "'),
+        ("Protect=a\033[2J", "'a?[2J' holds a control character"),
+        ("Protect=a,KernelGuard=ignore", "separated by commas"),
+        ("Protect=a;b", "separated by commas"),
+        ("Protect=\N{LEFT DOUBLE QUOTATION MARK}a\N{RIGHT DOUBLE QUOTATION MARK}", "ASCII"),
+        ("Protect=" + "a" * 1024, "up to 1023"),
+        ("ClassName=a AllowUsers=b,AllowGroups=c", "separated by commas"),
+        ("AllowUsers=alice", "put it after ClassName="),
+        ("ClassName=a KernelGuard=ignore", "put it on a line of its own"),
+        ("ClassName=a Duty=80 duty=90", "Duty is already set at"),
+        ("ClassName=a ClassName=b", "ClassName is already set at"),
+        ("ClassName=FIRST", "is already defined at"),
+        ("ClassName=off", "cannot name a class"),
+        ("ClassName=" + "剑" * 30, "剑?' is not a class name"),
+        ("ClassName=a Favored=fifo:41", "(1 to 40)"),
+        ("ClassName=a Favored=idle", "is not above Unfavored=idle"),
+        ("ClassName=a Unfavored=rr:1", "set KernelGuard=ignore"),
+        ("ClassName=a Period=300ms", "divides one second"),
+        ("ClassName=a Duty=0.9", "from 1 to 99.9"),
+        ("ClassName=a Duty=100", "from 1 to 99.9"),
+        ("ClassName=a Duty=92,5", "from 1 to 99.9"),
+        ("ClassName=a Exclusive=maybe", "write yes or no"),
+        ("MaxClockError=1", "with its unit"),
+        ("MaxClockError=2s", "from 1us to 1s"),
+        ("StarvationLimit=0", "or off"),
+        ("ClockSource=ntp", "write auto, ptp, chrony, kernel or none"),
+        ("ClockSource=ptp", "set PtpInterface or PtpSocket"),
+        ("PtpDomain=1", "set PtpInterface or PtpSocket"),
+        ("PtpDomain=128", "from 0 to 127"),
+        ("PtpMaster=head", "set PtpInterface"),
+        ("PtpInterface=-f", "such as eth0"),
+        ("PtpInterface=" + "a" * 16, "such as eth0"),
+        ("PtpInterface=eth0 PtpSocket=/run/ptp4l", "remove one"),
+        ("PtpSocket=ptp4l", "an absolute path"),
+        ("PtpSocket=/" + "a" * 107, "up to 107"),
+        ("Include", "Include has no value"),
+        ("Include missing.conf", "missing.conf: No such file"),
+        ("Include /dev/null", "not a regular file"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_an_error_gives_file_line_and_remedy(path, text, words):
+    error = check(save(path, f"# A comment\r\nClassName=first\r\n{text}\r\n"))["error"]
+    assert error.startswith(f"{path}:3: ")
+    assert words in error
+
+
+def test_utf16_is_named_as_the_cause(path):
+    save(path, "").write_text("ClassName=a", encoding="utf-16")
+    assert "save it as UTF-8" in check(path)["error"]
+
+
+def test_a_pipe_is_refused_without_a_wait(path):
+    os.mkfifo(path)
+    assert "not a regular file" in check(path)["error"]
+
+
+def test_include_is_relative_to_the_file_that_has_it(path):
+    folder = path.parent / "site=1 (copy)"
+    folder.mkdir(0o755)
+    save(folder / "a.conf", "ClassName=a\ninclude b.conf")
+    save(folder / "b.conf", "ClassName=b")
+    report = check(save(path, 'Include "site=1 (copy)/a.conf" # why\nClassName=c'))
+    assert [entry["name"] for entry in report["classes"]] == ["a", "b", "c"]
+
+
+def test_an_error_names_the_file_that_has_it(path):
+    inner = save(path.with_name("inner"), "\n\nClassName=a")
+    assert check(save(path, "Include inner\nDuty=5"))["error"].startswith(f"{path}:2: Duty belongs")
+    assert check(save(path, "ClassName=a\nInclude inner"))["error"].startswith(
+        f"{inner}:3: class a is already defined at {path}:1;"
+    )
+
+
+def test_a_key_after_include_does_not_join_the_included_class(path):
+    save(path.with_name("inner"), "ClassName=a")
+    assert "Include takes one file" in check(save(path, "Include inner Duty=5"))["error"]
+
+
+def test_include_nests_8_deep(path):
+    for depth in range(9):
+        save(path.with_name(str(depth)), f"Include {depth + 1}")
+    save(path.with_name("9"), "ClassName=a")
+    assert check(path.with_name("1"))["valid"]
+    assert re.search(r"/8:1: Include nests deeper than 8", check(path.with_name("0"))["error"])
+    assert "include itself" in check(save(path, f"Include {path}"))["error"]
+
+
+def test_a_policy_has_at_most_256_files(path):
+    save(path.with_name("empty"), "")
+    assert check(save(path, "Include empty\n" * 255))["valid"]
+    assert re.search(":256: .* 256 files", check(save(path, "Include empty\n" * 256))["error"])
+
+
+def test_a_policy_has_at_most_1_mib_in_all(path):
+    save(path.with_name("half"), "#" * 2**19)
+    text = "Include half\n".ljust(2**19, "#")
+    assert check(save(path, text))["valid"]
+    assert "past 1024 KiB" in check(save(path, text + "#"))["error"]
+
+
+def test_a_policy_has_at_most_256_classes(path):
+    lines = [f"ClassName=c{number}\n" for number in range(257)]
+    assert len(check(save(path, "".join(lines[:256])))["classes"]) == 256
+    assert ":257: more than 256 classes" in check(save(path, "".join(lines)))["error"]

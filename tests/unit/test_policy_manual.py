@@ -1,0 +1,57 @@
+"""Holds docs/policy.md and the sample policy to the code."""
+
+import re
+import subprocess
+
+import pytest
+
+from lab import paths
+from unit.command import check, cosched, save
+
+MANUAL = (paths.CHECKOUT / "docs/policy.md").read_text(encoding="utf-8")
+SAMPLE = (paths.CHECKOUT / "etc/cosched.conf").read_text(encoding="utf-8")
+
+
+def section(title):
+    return MANUAL.split(f"\n## {title}\n")[1].split("\n## ")[0]
+
+
+def table(title):
+    rows = re.findall(r"^\| (`.*) \|$", section(title), re.M)
+    assert rows
+    return [[cell.strip(" `") for cell in row.split("|")] for row in rows]
+
+
+def test_the_key_tables_are_the_codes():
+    listing = subprocess.check_output([paths.BUILD / "tests/unit/key_probe"], text=True)
+    assert [line.split("\t") for line in listing.splitlines()] == [
+        [name, scope, default, values]
+        for scope in ("global", "class")
+        for name, default, values, _ in table(f"{scope.title()} keys")
+    ]
+
+
+def test_the_example_prints_what_is_shown(tmp_path):
+    policy, shown = re.findall(r"```\n(.*?)```", MANUAL, re.S)
+    assert "$ cosched check\n" + cosched("check", save(tmp_path / "a", policy)).stdout == shown
+
+
+@pytest.mark.parametrize(("keys", "avoid", "ignore"), table("The schedule"))
+def test_the_schedules_are_as_shown(tmp_path, keys, avoid, ignore):
+    for guard, spans in (("avoid", avoid), ("ignore", ignore)):
+        path = save(tmp_path / "a", f"KernelGuard={guard}\nClassName=a {keys}")
+        assert f"  favored over {spans} s\n" in cosched("check", path).stdout
+
+
+def test_every_field_of_the_report_is_described(tmp_path):
+    report = check(save(tmp_path / "a", "ClassName=a"))
+    entry = report["classes"][0]
+    fields = {*report, *report["clock"], *entry, *entry["favored_spans"][0]}
+    assert fields <= set(re.findall(r"`(\w+)`", section("cosched check")))
+
+
+@pytest.mark.parametrize("left_out", ["PtpSocket", "PtpInterface|PtpMaster"])
+def test_the_sample_is_valid_also_with_its_suggestions(tmp_path, left_out):
+    assert check(save(tmp_path / "a", SAMPLE))["classes"][0]["name"] == "class90"
+    suggested = re.sub(rf"^#(?!{left_out})(?= *\w+=\S+( \w+=\S+| \\)*$)", "", SAMPLE, flags=re.M)
+    assert len(check(save(tmp_path / "a", suggested))["classes"]) > 1
