@@ -116,4 +116,4 @@ help: ## Show this list
 	@$(foreach name,DESTDIR prefix libdir sysconfdir slurm_prefix builddir with_libcgroup \
 		with_mpi,echo '  $(name)=$($(name))';)
 
--include $(wildcard $(B)/*/*.d $(B)/*/*/*.d)
+-include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* pmix-hook/* spank tests/*))

@@ -52,7 +52,7 @@ static void send_report(int daemon_fd, struct clerk_report *report, int fd)
     sendmsg(daemon_fd, &message, 0);
 }
 
-bool clerk_receive(const struct clerk *clerk, struct clerk_report *report, int *fd)
+bool clerk_receive(struct clerk *clerk, struct clerk_report *report, int *fd)
 {
     union one_descriptor control;
     struct iovec body = {report, sizeof(*report)};
@@ -62,11 +62,19 @@ bool clerk_receive(const struct clerk *clerk, struct clerk_report *report, int *
                              .msg_controllen = sizeof(control)};
 
     *fd = -1;
-    if (recvmsg(clerk->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) != sizeof(*report))
-        return false;
-    if (CMSG_FIRSTHDR(&message))
+    close(clerk->spare_fd);
+    bool whole = recvmsg(clerk->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) == sizeof(*report);
+    if (whole && CMSG_FIRSTHDR(&message))
         memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
-    return report->kind != CLERK_ADMITTED || *fd >= 0;
+    clerk->spare_fd = dup(clerk->fd);
+    if (clerk->spare_fd < 0 && *fd >= 0) {
+        admission_refuse(*fd, report->admission.job_id, WIRE_BLAME_NODE,
+                         "coschedd has no descriptors left for another step");
+        clerk->spare_fd = *fd;
+        dup2(clerk->fd, clerk->spare_fd);
+        return false;
+    }
+    return whole && (report->kind != CLERK_ADMITTED || *fd >= 0);
 }
 
 void clerk_order(const struct clerk *clerk, const struct clerk_order *order)
@@ -189,5 +197,6 @@ bool clerk_start(struct clerk *clerk, struct journal *journal, const char *polic
     close(pair[1]);
     close(desk.listen_fd);
     clerk->fd = pair[0];
+    clerk->spare_fd = dup(clerk->fd);
     return true;
 }

@@ -10,7 +10,8 @@
 
 struct clerk {
     pid_t pid;
-    int fd; /* readable when there is a report */
+    int fd;       /* readable when there is a report */
+    int spare_fd; /* makes room for a connection that we can then at least refuse */
 };
 
 /* How things should be. Each order replaces the last, so a lost one does no lasting harm. */
@@ -39,4 +40,4 @@ bool clerk_start(struct clerk *clerk, struct journal *journal, const char *polic
 
 /* Neither waits. An admission comes with the plugin's connection in *fd. */
 void clerk_order(const struct clerk *clerk, const struct clerk_order *order);
-bool clerk_receive(const struct clerk *clerk, struct clerk_report *report, int *fd);
+bool clerk_receive(struct clerk *clerk, struct clerk_report *report, int *fd);

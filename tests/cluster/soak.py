@@ -8,11 +8,10 @@ import random
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from jobs import QUICK, assert_next_step_works, is_restored, named, status, wait_for
+from jobs import QUICK, assert_next_step_works, named, status, wait_for
 from lab import wait_until
 
 STEPS, ROUNDS = 1000, 10

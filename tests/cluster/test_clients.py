@@ -1,7 +1,5 @@
 """Ill-behaved clients of the public socket: flips stay on time, and others are served."""
 
-import os
-import signal
 import sys
 
 import pytest

@@ -9,8 +9,20 @@ import signal
 import pytest
 
 from jobs import (
-    MS, ON_BOTH, ON_N1, PLAIN, QUICK_CLASS, SECOND, levels_over, named, notices, phase, spans, status,
-    wait_flipping, wait_for,
+    MS,
+    ON_BOTH,
+    ON_N1,
+    PLAIN,
+    QUICK_CLASS,
+    SECOND,
+    levels_over,
+    named,
+    notices,
+    phase,
+    spans,
+    status,
+    wait_flipping,
+    wait_for,
 )
 from lab import PTP_POLICY, paths, wait_until
 

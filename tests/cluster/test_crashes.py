@@ -10,8 +10,21 @@ from contextlib import suppress
 import pytest
 
 from jobs import (
-    MS, ON_N1, PLAIN, QUICK, above_jobs, assert_next_step_works, finish, group_nice, is_realtime,
-    is_restored, levels_over, named, poll, spans, wait_flipping, wait_for,
+    MS,
+    ON_N1,
+    PLAIN,
+    QUICK,
+    above_jobs,
+    assert_next_step_works,
+    group_nice,
+    is_realtime,
+    is_restored,
+    levels_over,
+    named,
+    poll,
+    spans,
+    wait_flipping,
+    wait_for,
 )
 from lab import wait_until
 
@@ -140,7 +153,9 @@ def test_daemon_and_guard_together_are_mended_by_the_next_launch(lab, no_second_
 @pytest.mark.parametrize("seed", range(6))
 def test_blows_in_mid_flip_and_mid_undo(lab, seed):
     chance = random.Random(seed)
-    job = lab.start(f"{ON_N1} --cosched=quick {sys.executable} -c 'import threading, time; {CROWD}'")
+    job = lab.start(
+        f"{ON_N1} --cosched=quick {sys.executable} -c 'import threading, time; {CROWD}'"
+    )
     wait_for(lab, "python3", count=501)
     wait_flipping(named(lab, "python3")[-1])
     pids = [wait_for(lab, comm).pid for comm in OURS]

@@ -4,16 +4,22 @@ import os
 import signal
 import socket
 import struct
-import sys
 import threading
-import time
 from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
 from jobs import (
-    ON_N1, QUICK, assert_next_step_works, finish, is_restored, named, notices, spans, status,
-    wait_flipping, wait_for,
+    ON_N1,
+    QUICK,
+    assert_next_step_works,
+    finish,
+    named,
+    notices,
+    spans,
+    status,
+    wait_flipping,
+    wait_for,
 )
 from lab import wait_until
 
@@ -132,7 +138,9 @@ def test_syslog_is_blocked(lab):
     real = log.rename(log.with_name("log.real"))
     with ExitStack() as stack:
         stack.callback(real.rename, log)
-        deaf, filler = (stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)) for _ in "ab")
+        deaf, filler = (
+            stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)) for _ in "ab"
+        )
         deaf.bind(str(log))
         with suppress(BlockingIOError):
             while True:

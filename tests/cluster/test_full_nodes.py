@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 from jobs import (
-    ON_N1, PLAIN, QUICK, QUICK_CLASS, finish, levels_over, named, notices, status, wait_flipping,
+    ON_N1,
+    PLAIN,
+    QUICK,
+    levels_over,
+    named,
+    notices,
+    status,
+    wait_flipping,
     wait_for,
 )
 from lab import paths, wait_until
@@ -63,7 +70,11 @@ def test_slurm_still_works_on_a_full_node(make_lab):
     assert status(lab)["steps"][0]["state"] != "paused"
 
     # slurmctld looks for jobs past their limit every 30 s.
-    lab.run(f"scontrol update JobId={status(lab)['steps'][0]['job']} EndTime=now+1", user="root", check=True)
+    lab.run(
+        f"scontrol update JobId={status(lab)['steps'][0]['job']} EndTime=now+1",
+        user="root",
+        check=True,
+    )
     while "TIME LIMIT" not in (line := job.stderr.readline()):
         assert line
     wait_until(lambda: not named(lab, "witness"), "the task to end", timeout=5)

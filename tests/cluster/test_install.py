@@ -1,13 +1,12 @@
 """From a clone to a running job, and back."""
 
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from jobs import ON_BOTH, QUICK, spans
+from jobs import ON_BOTH, QUICK
 from lab import paths
 
 

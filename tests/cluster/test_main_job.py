@@ -7,8 +7,25 @@ from pathlib import Path
 import pytest
 
 from jobs import (
-    IDLE, MS, ON_BOTH, ON_N1, PLAIN, QUICK, SECOND, finish, is_idle, is_realtime, is_restored, level,
-    levels_over, named, notices, phase, poll, spans, status, wait_flipping, wait_for,
+    IDLE,
+    MS,
+    ON_BOTH,
+    ON_N1,
+    PLAIN,
+    QUICK,
+    SECOND,
+    finish,
+    is_restored,
+    level,
+    levels_over,
+    named,
+    notices,
+    phase,
+    poll,
+    spans,
+    status,
+    wait_flipping,
+    wait_for,
 )
 from lab import wait_until
 

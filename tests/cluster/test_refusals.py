@@ -10,7 +10,10 @@ from jobs import ON_BOTH, ON_N1, QUICK, QUICK_CLASS, notices, wait_for
 TASK = "sh -c 'chrt -p $$'"
 
 SHARED_CAUSES = {
-    "unknown class": (QUICK.replace("quick", "quack"), "unknown class 'quick' (did you mean quack?)"),
+    "unknown class": (
+        QUICK.replace("quick", "quack"),
+        "unknown class 'quick' (did you mean quack?)",
+    ),
     "user": (QUICK.rstrip() + " AllowUsers=bob,4242", "user alice (uid"),
     "group": (QUICK.rstrip() + " AllowGroups=root", "is not allowed to use class quick"),
     "broken policy": (QUICK + "MaxClokError=1ms\n", "cosched.conf:3: unknown key 'MaxClokError'"),
@@ -32,7 +35,9 @@ def refused(lab, srun, tasks):
     assert lenient.stdout.count("SCHED_OTHER\n") == tasks
     assert lenient.stderr.splitlines() == notices(lenient.stderr)
     assert (strict.stdout, strict.returncode != 0) == ("", True)
-    causes = sorted(line.removesuffix("; the job runs normally") for line in notices(lenient.stderr))
+    causes = sorted(
+        line.removesuffix("; the job runs normally") for line in notices(lenient.stderr)
+    )
     assert sorted(notices(strict.stderr)) == [f"{c}; strict, so the step fails" for c in causes]
     return causes
 

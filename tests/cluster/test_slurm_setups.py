@@ -8,7 +8,15 @@ from pathlib import Path
 import pytest
 
 from jobs import (
-    ON_N1, QUICK, QUICK_CLASS, is_restored, named, notices, status, wait_flipping, wait_for,
+    ON_N1,
+    QUICK,
+    QUICK_CLASS,
+    is_restored,
+    named,
+    notices,
+    status,
+    wait_flipping,
+    wait_for,
 )
 from lab import PTP_POLICY, wait_until
 

@@ -7,8 +7,16 @@ import sys
 import pytest
 
 from jobs import (
-    IDLE, ON_N1, PLAIN, QUICK, finish, is_restored, level, levels_over, named, notices, status,
-    wait_flipping, wait_for,
+    ON_N1,
+    PLAIN,
+    QUICK,
+    is_restored,
+    levels_over,
+    named,
+    notices,
+    status,
+    wait_flipping,
+    wait_for,
 )
 from lab import wait_until
 

@@ -47,7 +47,9 @@ def relay(guest: subprocess.Popen[bytes], label: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m guest", description=__doc__)
-    parser.add_argument("suites", nargs="+", choices=SUITES, metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument(
+        "suites", nargs="+", choices=SUITES, metavar="SUITE", help=", ".join(SUITES)
+    )
     parser.add_argument("-k", default="", metavar="EXPRESSION", help="select tests, as in pytest")
     parser.add_argument("-c", metavar="COMMAND", help="run this shell command instead of the tests")
     args = parser.parse_args()

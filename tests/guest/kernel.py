@@ -50,7 +50,9 @@ def _download(release: str, state: Path) -> Path:
         return subprocess.check_output([program, *options, *arguments], cwd=state, text=True)
 
     apt("apt-get", "update", "--quiet=2", "--error-on=any")
-    (name,) = re.findall(r"Depends: (linux-image-\S+)", apt("apt-cache", "depends", "linux-image-amd64"))
+    (name,) = re.findall(
+        r"Depends: (linux-image-\S+)", apt("apt-cache", "depends", "linux-image-amd64")
+    )
     print(f"guest: unpacking {name}", flush=True)
     apt("apt-get", "download", "--quiet=2", name)
     (package,) = state.glob("*.deb")

@@ -2,8 +2,8 @@
  * witness spin|doze SECONDS
  *
  * Prints "HOST FIRST LAST" for each whole span in which it was real-time: the first and the last
- * CLOCK_REALTIME, in nanoseconds, at which it saw that. On a busy machine it may not run in a window
- * at all, so a long gap ends a span too.
+ * CLOCK_REALTIME, in nanoseconds, at which it saw that. On a busy machine it may not run in a
+ * window at all, so a long gap ends a span too.
  */
 #include <inttypes.h>
 #include <sched.h>
