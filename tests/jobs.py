@@ -128,3 +128,22 @@ def above_jobs():
         yield
     finally:
         os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+def ran(thread):
+    return int(Path(f"/proc/{thread.tid}/schedstat").read_text().split()[0])
+
+
+def window_share(system, task):
+    """Of the time that the two get in a window of 0.5 s, SYSTEM's share. Others may run too."""
+    shares = []
+    with above_jobs():
+        wait_flipping(task)
+        for _ in range(5):
+            poll(lambda: not is_realtime(task), "the window")
+            before = ran(system), ran(task)
+            time.sleep(0.45)
+            got = ran(system) - before[0], ran(task) - before[1]
+            shares.append(got[0] / sum(got))
+            poll(lambda: is_realtime(task), "the favored span")
+    return statistics.median(shares)

@@ -1,6 +1,6 @@
 # Tests, linters, the demo and the benchmarks. Each target first installs what it lacks.
 
-.PHONY: test test-programs install-lab lint demo lab bench
+.PHONY: test test-programs test-sanitized soak install-lab lint demo lab bench
 
 UNIT_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c tests/unit/*_probe.c))
 UNIT_SUPPORT = $(filter-out $(UNIT_PROGRAMS:=.o),$(call objects,tests/unit))
@@ -30,6 +30,9 @@ test: ## Run the unit and cluster tests, as root; TESTS= selects some
 	$(MAKE) -j2 test-programs
 	$(RUN_PYTHON) -m pytest $(or $(TESTS),tests/unit tests/cluster)
 
+soak: ## Run 1,000 mixed steps with random kills, as root
+	$(MAKE) test TESTS='--capture=no tests/cluster/soak.py'
+
 demo: ## Show the main job on a two-node cluster, as root
 	tests/lab/install-deps build lab
 	$(RUN_PYTHON) -m lab.demo
@@ -53,7 +56,7 @@ lint: $(B)/config.h $(B)/paths.h ## Run the formatters, linters and type checker
 		xargs -P2 -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	build/venv/bin/ruff check .
 	build/venv/bin/ruff format --check .
-	build/venv/bin/mypy $(wildcard tests/lab tests/bench pmix-hook/python)
+	build/venv/bin/mypy --exclude inside tests/lab tests/bench tests/guest pmix-hook/python
 	shellcheck $(shell grep -lE '^#!.*[/ ](ba)?sh$$' $(call tracked))
 
--include tests/fuzz/rules.mk tests/guest/rules.mk
+include tests/fuzz/rules.mk tests/guest/rules.mk

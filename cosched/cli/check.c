@@ -12,11 +12,18 @@ static void warn(json_t *warnings, const struct problem *problem)
 
 static void review(const struct policy *policy, json_t *warnings)
 {
+    const struct node_policy *node = &policy->node;
     struct problem problem;
 
     if (!policy->class_count) {
         problem_set(&problem,
                     "there is no class, so no job can be co-scheduled; add a ClassName= line");
+        warn(warnings, &problem);
+    }
+    if ((*node->ptp_interface || *node->ptp_socket) && strcmp(node->clock_source, "auto") != 0 &&
+        strcmp(node->clock_source, "ptp") != 0) {
+        problem_set(&problem, "ClockSource=%s leaves the Ptp keys unused; write ptp or auto",
+                    node->clock_source);
         warn(warnings, &problem);
     }
     for (size_t i = 0; i < policy->class_count; i++) {
@@ -61,35 +68,26 @@ static void print_class(const struct policy_class *entry)
         puts("  only for jobs that hold the whole node");
     if (!entry->allow_users && !entry->allow_groups)
         puts("  open to all");
-    for (int i = 0; i < 2; i++) {
-        const char *list = i ? entry->allow_groups : entry->allow_users;
-        struct problem line;
-        problem_set(&line, "  open to the %s %s", i ? "groups" : "users", list ? list : "");
-        if (list)
-            puts(line.text);
-    }
+    if (entry->allow_users)
+        printf("  open to the users %s\n", entry->allow_users);
+    if (entry->allow_groups)
+        printf("  open to the groups %s\n", entry->allow_groups);
 }
 
 static void print_policy(const struct policy *policy)
 {
     const struct node_policy *node = &policy->node;
-    struct problem line;
 
     printf(
         "The policy is valid.\nClockSource=%s MaxClockError=%s KernelGuard=%s StarvationLimit=%s\n",
         node->clock_source, duration_format(node->max_clock_error_ns).text, node->kernel_guard,
         node->starvation_limit_ns ? duration_format(node->starvation_limit_ns).text : "off");
-    if (*node->ptp_interface || *node->ptp_socket) {
-        problem_set(&line, "Ptp%s=%s%s PtpDomain=%d%s%s",
-                    *node->ptp_socket ? "Socket" : "Interface", node->ptp_interface,
-                    node->ptp_socket, (int)node->ptp_domain, *node->ptp_master ? " PtpMaster=" : "",
-                    node->ptp_master);
-        puts(line.text);
-    }
-    if (*node->protect) {
-        problem_set(&line, "Protect=%s", node->protect);
-        puts(line.text);
-    }
+    if (*node->ptp_interface || *node->ptp_socket)
+        printf("Ptp%s=%s%s PtpDomain=%d%s%s\n", *node->ptp_socket ? "Socket" : "Interface",
+               node->ptp_interface, node->ptp_socket, (int)node->ptp_domain,
+               *node->ptp_master ? " PtpMaster=" : "", node->ptp_master);
+    if (*node->protect)
+        printf("Protect=%s\n", node->protect);
     for (size_t i = 0; i < policy->class_count; i++)
         print_class(&policy->classes[i]);
 }

@@ -45,6 +45,9 @@ static bool append_patterns(const struct key *key, const char *value, void *fiel
     char *list = field;
     size_t used = strlen(list);
 
+    for (const char *c = value; *c; c++)
+        if (!isascii(*c) || strchr("=;", *c))
+            return false;
     return (size_t)snprintf(list + used, key->size - used, "%s%s", used ? "," : "", value) <
            key->size - used;
 }
@@ -124,7 +127,7 @@ const struct key policy_keys[] = {
     {"KernelGuard", NODE(kernel_guard), .store = store_keyword, .fallback = "avoid",
      .choices = "avoid,ignore", .expected = "avoid or ignore"},
     {"Protect", NODE(protect), .store = append_patterns,
-     .expected = "names separated by commas, up to 1023 characters in all"},
+     .expected = "ASCII names separated by commas, up to 1023 characters in all"},
     {"StarvationLimit", NODE(starvation_limit_ns), .store = store_starvation_limit,
      .fallback = "30s", .expected = "a time from 1s to 3600s, or off"},
 

@@ -1,18 +1,13 @@
 """The window really goes to the system."""
 
-import time
 from pathlib import Path
 
 import pytest
 
-from jobs import ON_N1, above_jobs, group_nice, is_realtime, poll, status, wait_flipping, wait_for
+from jobs import ON_N1, group_nice, status, wait_for, window_share
 from lab import wait_until
 
 AUTOGROUPS = Path("/proc/sys/kernel/sched_autogroup_enabled")
-
-
-def ran(thread):
-    return int(Path(f"/proc/{thread.tid}/schedstat").read_text().split()[0])
 
 
 def test_a_busy_system_process_gets_the_window(lab):
@@ -20,20 +15,8 @@ def test_a_busy_system_process_gets_the_window(lab):
     lab.start("timeout 30 sha256sum /dev/zero", "n1", "root")
     lab.start(f"{ON_N1} --cosched=half witness spin 30")
     system, task = wait_for(lab, "sha256sum"), wait_for(lab, "witness")
-    shares = []
 
-    with above_jobs():
-        wait_flipping(task)
-        for _ in range(3):
-            poll(lambda: not is_realtime(task), "the window")
-            before = ran(system), ran(task)
-            time.sleep(0.45)
-            got = ran(system) - before[0], ran(task) - before[1]
-            # Of what the two get between them, as the machine may have other work.
-            shares.append(got[0] / sum(got))
-            poll(lambda: is_realtime(task), "the favored span")
-
-    assert sorted(shares)[1] >= (0.9 if has_autogroups() else 0.45)
+    assert window_share(system, task) >= (0.9 if has_autogroups() else 0.45)
 
 
 def has_autogroups():

@@ -1,5 +1,11 @@
 # Tests in virtual machines. See docs/tested.md.
 
-.PHONY: guest-programs
+GUESTS = linux-6.1 linux-6.12 two-clocks demo debian-13
+
+.PHONY: test-guests guest-programs
+
+test-guests: ## Test other kernels, clocks and releases under qemu, as root; GUESTS= selects some
+	tests/lab/install-deps build lab guest
+	$(RUN_PYTHON) -m guest $(GUESTS)
 
 guest-programs: all $(LAB_PROGRAMS)

@@ -16,7 +16,7 @@ class Suite:
 SUITES = {
     "linux-6.1": Suite("bookworm", ("kernel", "clock_steps")),
     "linux-6.12": Suite("trixie", ("kernel", "clock_steps")),
-    "two-clocks": Suite("trixie", ("two_clocks",), peer="python3 -m guest.inside.peer"),
+    "two-clocks": Suite("trixie", ("two_clocks",), peer="python3 -m guest.inside.pair"),
     "demo": Suite("trixie", ("demo",)),
     "debian-13": Suite("trixie", ("systemd",), debian="trixie"),
     "debian-13-demo": Suite("trixie", ("demo",), debian="trixie"),

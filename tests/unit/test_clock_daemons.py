@@ -110,7 +110,7 @@ class Host:
 
     def chronyd(self, *directives: str, name: str = "chronyd") -> subprocess.Popen[str]:
         files = (f"bindcmdaddress /run/chrony/{name}.sock", f"pidfile /run/chrony/{name}.pid")
-        return self.start("chronyd", "-x", "-d", "cmdport 0", *files, *directives)
+        return self.start("chronyd", "-x", "-d", "-u", "root", "cmdport 0", *files, *directives)
 
 
 @pytest.fixture(scope="module")

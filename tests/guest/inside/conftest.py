@@ -1,0 +1,26 @@
+"""These tests change the clock and the services of the machine that they run on."""
+
+from pathlib import Path
+
+import pytest
+
+from lab import Lab
+
+
+@pytest.fixture(scope="session", autouse=True)
+def only_in_a_guest():
+    if "cosched.guest" not in Path("/proc/cmdline").read_text().split():
+        pytest.skip("runs only in a guest, by make test-guests")
+
+
+@pytest.fixture(scope="session")
+def shared_lab():
+    with Lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+def lab(shared_lab):
+    yield shared_lab
+    print(shared_lab.syslog("n1"))
+    shared_lab.reset()
