@@ -30,6 +30,21 @@ test: ## Run the unit and cluster tests, as root; TESTS= selects some
 	$(MAKE) -j2 test-programs
 	$(RUN_PYTHON) -m pytest $(or $(TESTS),tests/unit tests/cluster)
 
+# UBSan traps, so that its findings reach AddressSanitizer's reports too. Slurm must preload the
+# runtime for the plugin's sake, and its own leaks are none of our business.
+REPORTS = /var/lib/cosched-sanitizer
+SANITIZE = -O1 -g -fsanitize=address,undefined -fsanitize-undefined-trap-on-error \
+	-include tests/sanitizer.h
+SANITIZED_LAB = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
+	ASAN_OPTIONS=log_path=$(REPORTS)/report:handle_sigill=1:detect_leaks=0
+SANITIZED_TESTS = tests/unit $(patsubst %,tests/cluster/test_%.py,main_job detach clients)
+
+test-sanitized: ## Run the unit and main cluster tests under AddressSanitizer and UBSan, as root
+	rm -rf $(REPORTS) && mkdir -m 1777 $(REPORTS)
+	COSCHED_LAB_ENV='$(SANITIZED_LAB)' $(MAKE) test builddir=$(B)/sanitized \
+		CFLAGS='$(SANITIZE)' TESTS='$(or $(TESTS),$(SANITIZED_TESTS))'; \
+	status=$$?; rmdir $(REPORTS) || { cat $(REPORTS)/*; exit 1; }; exit $$status
+
 soak: ## Run 1,000 mixed steps with random kills, as root
 	$(MAKE) test TESTS='--capture=no tests/cluster/soak.py'
 

@@ -29,7 +29,8 @@ class Lab:
 
     By default the checkout is built and installed. Any other PREFIX names an installation that
     exists already, and None gives plain Slurm. SLURM_CONF and CGROUP_CONF add or replace lines of
-    those files. ENV goes to every daemon and command.
+    those files. ENV goes to every daemon and command, as do the NAME=VALUE words of
+    $COSCHED_LAB_ENV.
     """
 
     def __init__(
@@ -63,6 +64,7 @@ class Lab:
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
             **slurm.MPI_ENVIRONMENT,
+            **dict(pair.split("=", 1) for pair in os.environ.get("COSCHED_LAB_ENV", "").split()),
             **(env or {}),
         }
         self._hosts: dict[str, Host] = {}
