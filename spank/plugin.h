@@ -6,10 +6,12 @@
 #include <slurm/spank.h>
 
 /*
- * Slurm passes variables that start with SLURM_ even under --export=NONE. The second is the policy
- * check's outcome on the submitting host, which tells a node whether others share its refusal.
- * A user who forges it changes only who prints the line.
+ * Slurm passes variables that start with SLURM_ even under --export=NONE. Without the first, such a
+ * batch script would lose the option. The last is the policy check's outcome on the submitting
+ * host, which tells a node whether others share its refusal. A user who forges it changes only who
+ * prints the line.
  */
+#define CARRIED_OPTION "SLURM_COSCHED_BATCH_OPTION"
 #define CARRIED_MP_PRIORITY "SLURM_COSCHED_MP_PRIORITY"
 #define SUBMIT_OUTCOME "SLURM_COSCHED_OUTCOME"
 #define OUTCOME_ALLOWED "allowed"

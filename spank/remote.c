@@ -42,9 +42,11 @@ static struct liaison liaison;
 
 static bool read_option(spank_t spank)
 {
-    const char *origin = plugin.option_given ? "--cosched" : "MP_PRIORITY";
     char *text = plugin.option;
 
+    if (!plugin.option_given && liaison.request.step_id == SLURM_BATCH_SCRIPT)
+        plugin.option_given =
+            spank_getenv(spank, CARRIED_OPTION, text, sizeof(plugin.option)) == ESPANK_SUCCESS;
     if (!plugin.option_given) {
         spank_err_t error = spank_getenv(spank, CARRIED_MP_PRIORITY, text, sizeof(plugin.option));
         if (error == ESPANK_ENV_NOEXIST)
@@ -54,7 +56,8 @@ static bool read_option(spank_t spank)
     }
     if (option_parse(text, &step.option, &step.obstacle))
         return step.option.kind == OPTION_CLASS;
-    problem_set(&step.obstacle, "%s: %s", origin, step.obstacle.text);
+    problem_set(&step.obstacle, "%s: %s", plugin.option_given ? "--cosched" : "MP_PRIORITY",
+                step.obstacle.text);
     step.blame = WIRE_BLAME_REQUEST;
     return true;
 }

@@ -105,7 +105,10 @@ void submit_prepare(void)
     struct problem problem;
 
     unsetenv(CARRIED_MP_PRIORITY);
+    unsetenv(CARRIED_OPTION);
     unsetenv(SUBMIT_OUTCOME);
+    if (plugin.option_given && spank_context() == S_CTX_ALLOCATOR)
+        setenv(CARRIED_OPTION, plugin.option, 1);
     if (variable)
         setenv(CARRIED_MP_PRIORITY, variable, 1);
     if (spank_context() != S_CTX_LOCAL || !text || !option_parse(text, &value, &problem) ||

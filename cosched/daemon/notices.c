@@ -92,9 +92,9 @@ static bool give_verdict(struct step *step, struct grid *grid)
     return true;
 }
 
-static void review_bar(struct step *step, enum bar bar, uint32_t count, const char *cause)
+static void review_bar(struct step *step, enum bar bar, bool barred, const char *cause)
 {
-    if (count && !(step->told_bars & 1U << bar)) {
+    if (barred && !(step->told_bars & 1U << bar)) {
         step->told_bars |= 1U << bar;
         tell(step, cause, "it runs normally");
     }
@@ -102,7 +102,9 @@ static void review_bar(struct step *step, enum bar bar, uint32_t count, const ch
 
 bool notices_review(struct step *step, struct grid *grid)
 {
-    step->paused_ns[step->pause] += grid->now.monotonic_ns - step->reviewed_ns;
+    int64_t elapsed_ns = grid->now.monotonic_ns - step->reviewed_ns;
+
+    step->paused_ns[step->pause] += elapsed_ns;
     step->reviewed_ns = grid->now.monotonic_ns;
     if (!step->answered)
         return give_verdict(step, grid);
@@ -127,7 +129,9 @@ bool notices_review(struct step *step, struct grid *grid)
     }
 
     struct census census = roster_census(&step->roster);
-    review_bar(step, BAR_STRAYED, census.strayed,
+    /* hwloc visits every CPU for a moment when MPI starts, and may wait there for a window. */
+    step->strayed_ns = census.strayed ? step->strayed_ns + elapsed_ns : 0;
+    review_bar(step, BAR_STRAYED, step->strayed_ns > 2 * PATIENCE_NS,
                "a thread has moved to CPUs that the step did not start with");
     review_bar(
         step, BAR_REALTIME_LIMIT, census.limited,
@@ -137,9 +141,11 @@ bool notices_review(struct step *step, struct grid *grid)
 
 void notices_end(struct step *step, struct grid *grid)
 {
+    bool just_cold = grid->reading.settling && !*grid->ptp4l_trouble.text;
+
     if (step->answered && !step->ever_joined && !step->told_pauses && step->pause == PAUSE_CLOCK)
         tell(step,
-             grid->reading.settling ? "the step ended before the clock's first measurement"
-                                    : grid_trouble(grid).text,
+             just_cold ? "the step ended before the clock's first measurement"
+                       : grid_trouble(grid).text,
              "the step ran normally");
 }

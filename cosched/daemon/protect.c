@@ -1,7 +1,7 @@
 #include "cosched/daemon/protect.h"
 
 #include "cosched/daemon/log.h"
-#include "cosched/daemon/undo.h"
+#include "cosched/daemon/membership.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -12,6 +12,9 @@
 #include <unistd.h>
 
 #define LAST_SYSTEM_UID 999
+
+/* Round robin, lest one spinning daemon keep the others off the CPU. */
+static const struct level raised_level = {LEVEL_RR, RUNG_PROTECTED};
 
 static bool matches(const char *name, const char *patterns)
 {
@@ -65,36 +68,67 @@ static void list_wanted(const char *patterns, struct id_list *threads)
     id_list_sort(threads);
 }
 
-/* A thread or process that a raised one makes starts at nice 0, whatever its maker had. */
-static struct setting inherited(const struct journal *journal, pid_t tid, struct setting seen)
+static bool still_raised(const struct journal_thread *record, struct setting *now)
 {
-    struct task_status status;
+    return task_born_by(record->tid, record->seen_ticks) && task_get(record->tid, now) &&
+           setting_shows(*now, raised_level) && now->resets_on_fork;
+}
 
-    if (seen.policy != SCHED_OTHER || seen.nice != 0 || !task_read_status(tid, &status))
-        return seen;
-    for (size_t i = 0; i < JOURNAL_PROTECTED; i++) {
-        const struct journal_thread *leader = &journal->protected[i];
-        if (leader->tid == status.process && !task_born_by(tid, leader->seen_ticks))
-            return leader->own;
+/* A thread that a raised one makes starts plain, whatever its maker had. */
+static void pass_on_own_level(const struct journal_thread *leader)
+{
+    struct id_list threads = {0};
+    struct task_status status;
+    struct setting now;
+
+    if (task_read_status(leader->tid, &status) && status.process == leader->tid)
+        procfs_list_ids(&threads, "/proc/%d/task", leader->tid);
+    for (size_t i = 0; i < threads.count; i++) {
+        pid_t tid = threads.ids[i];
+        if (!task_born_by(tid, leader->seen_ticks) && task_get(tid, &now) &&
+            now.policy == SCHED_OTHER && now.nice == 0)
+            task_restore(tid, leader->own);
     }
-    return seen;
+    free(threads.ids);
+}
+
+/* What it has set for itself meanwhile, it keeps. */
+static void lower(struct journal_thread *record)
+{
+    struct setting now, own = record->own;
+
+    if (still_raised(record, &now)) {
+        pass_on_own_level(record);
+        own.nice = now.nice;
+        task_restore(record->tid, own);
+    }
+    record->tid = 0;
+}
+
+void protect_undo(struct journal *journal)
+{
+    for (size_t i = 0; i < JOURNAL_PROTECTED; i++)
+        if (journal->protected[i].tid)
+            lower(&journal->protected[i]);
 }
 
 void protect_scan(struct journal *journal, const char *patterns)
 {
+    static size_t refused_before; /* each scan tries again, and only the first complains */
     struct id_list wanted = {0}, raised = {0};
     int64_t ticks = task_clock_ticks();
+    size_t refused = 0;
 
     if (*patterns)
         list_wanted(patterns, &wanted);
     for (size_t i = 0; i < JOURNAL_PROTECTED; i++) {
         struct journal_thread *record = &journal->protected[i];
-        if (record->tid && id_list_has(&wanted, record->tid) &&
-            task_born_by(record->tid, record->seen_ticks)) {
+        struct setting now;
+        if (record->tid && id_list_has(&wanted, record->tid) && still_raised(record, &now)) {
             id_list_add(&raised, record->tid);
+            pass_on_own_level(record);
         } else if (record->tid) {
-            undo_records(record, 1);
-            record->tid = 0;
+            lower(record);
         }
     }
     id_list_sort(&raised);
@@ -105,17 +139,15 @@ void protect_scan(struct journal *journal, const char *patterns)
         if (id_list_has(&raised, tid) || !task_get(tid, &own) || !task_born_by(tid, ticks) ||
             own.priority >= RUNG_PROTECTED || sched_getscheduler(tid) == SCHED_DEADLINE)
             continue;
-        struct journal_thread *record = journal_add(journal->protected, JOURNAL_PROTECTED, tid, 0,
-                                                    inherited(journal, tid, own), ticks);
-        if (!record)
+        if (!journal_add(journal->protected, JOURNAL_PROTECTED, tid, 0, own, ticks))
             break;
-        record->changed = true;
-        /* Round robin, lest one spinning daemon keep the others off the CPU. */
-        if (!task_set_level(tid, (struct level){LEVEL_RR, RUNG_PROTECTED}) && errno != ESRCH)
+        if (!task_set_level(tid, raised_level) && errno != ESRCH && refused++ == 0 &&
+            !refused_before)
             log_line(LOG_WARNING,
                      "cannot protect thread %d (does its cgroup lack a real-time budget?): %m",
                      tid);
     }
+    refused_before = refused;
     free(wanted.ids);
     free(raised.ids);
 }

@@ -42,6 +42,7 @@ struct step {
     /* For notices.c. */
     int64_t reviewed_ns;
     int64_t paused_ns[PAUSE_KINDS];
+    int64_t strayed_ns;
     unsigned told_pauses;
     unsigned told_bars;
     bool told_starvation;

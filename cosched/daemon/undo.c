@@ -1,5 +1,6 @@
 #include "cosched/daemon/undo.h"
 
+#include "cosched/daemon/protect.h"
 #include "cosched/daemon/yield.h"
 
 #include <stdlib.h>
@@ -16,9 +17,10 @@ void undo_realtime(struct journal *journal)
     }
 }
 
-void undo_records(struct journal_thread *records, size_t count)
+static void undo_threads(struct journal *journal)
 {
-    for (struct journal_thread *record = records; record < records + count; record++) {
+    for (size_t i = 0; i < JOURNAL_THREADS; i++) {
+        struct journal_thread *record = &journal->threads[i];
         if (!record->tid || !record->changed)
             continue;
         if (task_born_by(record->tid, record->seen_ticks))
@@ -83,8 +85,8 @@ void undo_inherited(const struct journal *journal, const struct journal_step *st
 
 void undo_everything(struct journal *journal)
 {
-    undo_records(journal->threads, JOURNAL_THREADS);
-    undo_records(journal->protected, JOURNAL_PROTECTED);
+    undo_threads(journal);
+    protect_undo(journal);
     for (struct journal_step *step = journal->steps; step < journal->steps + JOURNAL_STEPS;
          step++) {
         if (step->state == STEP_LIVE)

@@ -9,8 +9,6 @@ void undo_realtime(struct journal *journal);
 /* Restores the threads that came by a level of the class without being recorded. */
 void undo_inherited(const struct journal *journal, const struct journal_step *step);
 
-void undo_records(struct journal_thread *records, size_t count);
-
 /* Keeps the record of who was detached, for the next daemon. */
 void undo_everything(struct journal *journal);
 

@@ -97,15 +97,13 @@ def test_named_processes_are_raised_for_a_step_and_get_back_what_they_had(lab):
 
 
 def test_a_protected_process_answers_while_a_rank_spins_on_its_cpu(lab):
-    lab.policy(
-        "ClockSource=none\nProtect=fsd\nClassName=top Favored=fifo:40 Period=1s Duty=90 Unfavored=idle\n"
-    )
+    lab.policy("ClockSource=none\nProtect=fsd\nClassName=top Favored=fifo:40\n")
     service = Service(lab)
     with lab.start("srun -w n1 --cosched=top mpi-follow done") as job:
         assert job.stdout.readline() == "started\n"
         service.await_level(PROTECTED)
-        moments = service.ask("*[time.sleep(0.02) or time.time() % 1 for _ in range(50)],")
-        assert sum(float(moment) < 0.9 for moment in moments.strip("()").split(",")) >= 25
+        moments = service.ask("[time.sleep(0.02) or time.time() % 1 for _ in range(50)]")
+        assert sum(float(moment) < 0.9 for moment in moments.strip("[]").split(",")) >= 25
         lab.run("scancel --user=alice", check=True)
 
 

@@ -1,4 +1,4 @@
-"""A request that cannot be honoured: one line, and the job runs normally or, with strict, not at all.
+"""A refused request: one line, and the job runs normally or, with strict, not at all.
 
 The lab's fixture fails any test that leaves a node drained.
 """

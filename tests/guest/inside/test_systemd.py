@@ -113,7 +113,9 @@ def test_detach():
 
 def test_the_pmix_hook_beside_open_mpi():
     libraries = "$(pkg-config --cflags --libs pmix cosched) -lcosched-pmix"
-    shell(f"mpicc -D_GNU_SOURCE -DWITH_MPI $apps/phases.c {libraries} -o phases", paths.PREFIX, WORK)
+    shell(
+        f"mpicc -D_GNU_SOURCE -DWITH_MPI $apps/phases.c {libraries} -o phases", paths.PREFIX, WORK
+    )
 
     seen = run(f"{USER} srun --mpi=pmix --cosched=quick ./phases io compute")
 
