@@ -68,10 +68,24 @@ void membership_add_tasks(const struct membership *membership, struct id_list *l
     free(threads.ids);
 }
 
-static void list_by_descent(struct id_list *list)
+/* A process whose parent ended before we looked is still in the step's session. */
+static void add_orphans(pid_t stepd, struct id_list *list)
+{
+    struct id_list adopted = {0};
+    pid_t session = getsid(stepd);
+
+    procfs_read_ids(&adopted, "/proc/1/task/1/children");
+    for (size_t i = 0; session > 0 && i < adopted.count; i++)
+        if (adopted.ids[i] != stepd && getsid(adopted.ids[i]) == session)
+            id_list_add(list, adopted.ids[i]);
+    free(adopted.ids);
+}
+
+static void list_by_descent(pid_t stepd, struct id_list *list)
 {
     struct id_list known = *list, born = {0};
 
+    add_orphans(stepd, &born);
     id_list_sort(&known);
     *list = (struct id_list){0};
     for (size_t i = 0; i < known.count; i++)
@@ -87,7 +101,7 @@ static void list_by_descent(struct id_list *list)
 void membership_list(const struct membership *membership, struct id_list *list)
 {
     if (membership->kind == MEMBERSHIP_DESCENT) {
-        list_by_descent(list);
+        list_by_descent(membership->stepd, list);
     } else {
         list->count = 0;
         list->incomplete = false;

@@ -51,32 +51,46 @@ struct cpu_cgroup yield_find_cgroup(const char *cgroups, const struct membership
 }
 
 #if HAVE_LIBCGROUP
-/* Reads *weight, or writes it. */
-static bool transfer_weight(const struct cpu_cgroup *where, int64_t *weight, bool write)
+static char *weight_file(const struct cpu_cgroup *where)
+{
+    return where->version == 1 ? "cpu.shares" : "cpu.weight";
+}
+
+static bool library_ready(void)
 {
     static bool ready;
-    const char *file = where->version == 1 ? "cpu.shares" : "cpu.weight";
-    int error = ready ? 0 : cgroup_init();
-    struct cgroup *group = error ? NULL : cgroup_new_cgroup(where->name);
-    struct cgroup_controller *cpu = group ? cgroup_add_controller(group, "cpu") : NULL;
 
-    ready = !error;
-    if (!cpu)
-        error = error ? error : ECGFAIL;
-    else if (write && !(error = cgroup_add_value_int64(cpu, file, *weight)))
-        error = cgroup_modify_cgroup(group);
-    else if (!write && !(error = cgroup_get_cgroup(group)))
-        error = cgroup_get_value_int64(cgroup_get_controller(group, "cpu"), file, weight);
+    ready = ready || cgroup_init() == 0;
+    return ready;
+}
+
+static bool read_weight(struct cpu_cgroup where, int64_t *weight)
+{
+    char text[32] = "";
+    void *handle = NULL;
+    bool done = library_ready() && cgroup_read_value_begin("cpu", where.name, weight_file(&where),
+                                                           &handle, text, sizeof(text) - 1) == 0;
+
+    if (handle)
+        cgroup_read_value_end(&handle);
+    *weight = strtoll(text, NULL, 10);
+    return done;
+}
+
+static bool write_weight(const struct cpu_cgroup *where, int64_t weight)
+{
+    struct cgroup *group = library_ready() ? cgroup_new_cgroup(where->name) : NULL;
+    struct cgroup_controller *cpu = group ? cgroup_add_controller(group, "cpu") : NULL;
+    bool done = cpu && cgroup_add_value_int64(cpu, weight_file(where), weight) == 0 &&
+                cgroup_modify_cgroup(group) == 0;
+
     if (group)
         cgroup_free(&group);
-    return !error;
+    return done;
 }
 #else
-static bool transfer_weight(const struct cpu_cgroup *where, int64_t *weight, bool write)
-{
-    (void)where, (void)weight, (void)write;
-    return false;
-}
+#define read_weight(where, weight) false
+#define write_weight(where, weight) ((void)(weight), false)
 #endif
 
 static void lower_cgroup(struct journal_step *step, int nice)
@@ -86,16 +100,14 @@ static void lower_cgroup(struct journal_step *step, int nice)
 
     if (!step->cpu_cgroup.version || step->cgroup.changed)
         return;
-    bool done = transfer_weight(&step->cpu_cgroup, &step->cgroup.original, false);
+    bool done = read_weight(step->cpu_cgroup, &step->cgroup.original);
     if (step->class.unfavored.kind == LEVEL_NICE)
         for (weight = step->cgroup.original; nice > 0 && weight > least; nice--)
             weight = weight * 4 / 5; /* one step of the kernel's own scale */
-    if (done) {
-        step->cgroup.changed = true;
-        done = transfer_weight(&step->cpu_cgroup, &weight, true);
-    }
-    if (!done && !step->cgroup.changed) {
-        log_line(LOG_WARNING, "cannot read the weight of the cgroup %s", step->cpu_cgroup.name);
+    step->cgroup.changed = done;
+    if (!done || !write_weight(&step->cpu_cgroup, weight)) {
+        log_line(LOG_WARNING, "cannot lower the weight of the cgroup %s", step->cpu_cgroup.name);
+        step->cgroup.changed = false;
         step->cpu_cgroup.version = 0;
     }
 }
@@ -162,6 +174,6 @@ void yield_lift(const struct journal *journal, struct journal_step *step)
     record->changed = false;
 
     if (step->cgroup.changed)
-        transfer_weight(&step->cpu_cgroup, &step->cgroup.original, true); /* it may be gone */
+        (void)write_weight(&step->cpu_cgroup, step->cgroup.original); /* it may be gone */
     step->cgroup.changed = false;
 }

@@ -29,7 +29,7 @@ def test_tracking_without_cgroups(make_lab, tracker):
     lab = make_lab(nodes=1, slurm_conf={"ProctrackType": f"proctrack/{tracker}"})
     lab.policy(QUICK)
     lab.start(f"{ON_N1} --oversubscribe tail -f /dev/null")
-    script = "sh -c 'sleep 60 & read'; cat"
+    script = "(witness doze 60 &); sh -c 'sleep 60 & read line'; cat"
     job = lab.start(f'{ON_N1} --oversubscribe --cosched=quick,strict sh -c "{script}"')
     grandchild = wait_for(lab, "sleep")
     wait_flipping(grandchild)
@@ -38,7 +38,8 @@ def test_tracking_without_cgroups(make_lab, tracker):
 
     wait_flipping(wait_for(lab, "cat"))
     wait_flipping(grandchild)
-    assert status(lab)["steps"][0]["threads"] == 3
+    wait_flipping(wait_for(lab, "witness"))  # an orphan from birth
+    assert status(lab)["steps"][0]["threads"] == 4
     os.kill(wait_for(lab, "coschedd").pid, signal.SIGTERM)
     wait_until(lambda: not named(lab, "coschedd"), "the daemon to exit")
     assert is_restored(lab)
