@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #define SHORTEST_SAMPLE_NS (25 * NS_PER_MS)
+#define STEADY_SAMPLE_NS (75 * NS_PER_MS) /* every other tick: a busy thread locks out no helper */
 
 static bool is_nice(struct level level, int nice)
 {
@@ -119,7 +120,8 @@ void thread_sample(struct thread *thread, struct crew *crew, int64_t now_ns)
     int64_t elapsed_ns = now_ns - thread->sampled_ns, ran_ns, waited_ns;
     struct task_status status;
 
-    if (thread->gone || elapsed_ns < SHORTEST_SAMPLE_NS)
+    bool steady = thread->role == ROLE_BUSY && thread->measured && !thread->bar;
+    if (thread->gone || elapsed_ns < (steady ? STEADY_SAMPLE_NS : SHORTEST_SAMPLE_NS))
         return;
     if (!task_read_times(thread->times_fd, &ran_ns, &waited_ns)) {
         thread->gone = errno == ESRCH;

@@ -10,7 +10,7 @@
 #include <time.h>
 
 /* The process attaches one or two of these after its last call, once our thread gets the CPU. */
-#define PAUSE_NS 2000000
+#define PAUSE_NS 4000000
 
 /* The fields of `activity`. In one word, "no call since I last looked" is one comparison. */
 #define DETACHED UINT64_C(1)
