@@ -6,7 +6,10 @@
 
 json_t *json_text(const char *text)
 {
-    json_t *value = text && *text ? json_string(text) : json_null();
+    if (!text || !*text)
+        return json_null();
+
+    json_t *value = json_string(text);
     char *copy = value ? NULL : strdup(text);
 
     for (char *c = copy; c && *c; c++)

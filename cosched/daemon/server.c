@@ -127,7 +127,7 @@ static struct account *let_in(struct server *server)
         (connection = malloc(sizeof(*connection)))) {
         *connection = (struct connection){.fd = fd, .pid = peer.pid, .account = account};
         if (watch(server, connection)) {
-            account->connections++;
+            account->connections++; // NOLINT(clang-analyzer-unix.Malloc): epoll holds it
             server->connections++;
             return account;
         }

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #define SHORTEST_SAMPLE_NS (25 * NS_PER_MS)
-#define STEADY_SAMPLE_NS (75 * NS_PER_MS) /* every other tick: a busy thread locks out no helper */
+#define STEADY_SAMPLE_NS (75 * NS_PER_MS) /* every other tick, for a busy thread */
 
 static bool is_nice(struct level level, int nice)
 {
