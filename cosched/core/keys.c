@@ -131,7 +131,8 @@ const struct key policy_keys[] = {
     {"StarvationLimit", NODE(starvation_limit_ns), .store = store_starvation_limit,
      .fallback = "30s", .expected = "a time from 1s to 3600s, or off"},
 
-    {"ClassName", CLASS(class.name), .store = store_text, .expected = "a shorter name"},
+    {"ClassName", CLASS(class.name), .store = store_text,
+     .expected = "up to 31 letters, digits, '_', '.' and '-'"},
     {"Favored", CLASS(class.favored), .store = store_level, .fallback = "fifo:10",
      .expected = LEVELS},
     {"Unfavored", CLASS(class.unfavored), .store = store_level, .fallback = "idle",
