@@ -37,11 +37,13 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fsanitize-undefined-trap-on-erro
 	-include tests/sanitizer.h
 SANITIZED_LAB = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
 	ASAN_OPTIONS=log_path=$(REPORTS)/report:handle_sigill=1:detect_leaks=0
-SANITIZED_TESTS = tests/unit $(patsubst %,tests/cluster/test_%.py,main_job detach clients)
+SANITIZED_TESTS = tests/unit $(patsubst %,tests/cluster/test_%.py,main_job detach clients) \
+	--deselect tests/unit/test_library.py::test_the_libraries_need_nothing_but_libc
 
 test-sanitized: ## Run the unit and main cluster tests under AddressSanitizer and UBSan, as root
 	rm -rf $(REPORTS) && mkdir -m 1777 $(REPORTS)
-	COSCHED_LAB_ENV='$(SANITIZED_LAB)' $(MAKE) test builddir=$(B)/sanitized \
+	ASAN_OPTIONS=verify_asan_link_order=0 COSCHED_LAB_ENV='$(SANITIZED_LAB)' \
+		$(MAKE) test builddir=$(B)/sanitized \
 		CFLAGS='$(SANITIZE)' TESTS='$(or $(TESTS),$(SANITIZED_TESTS))'; \
 	status=$$?; rmdir $(REPORTS) || { cat $(REPORTS)/*; exit 1; }; exit $$status
 
