@@ -15,7 +15,8 @@ def only_in_a_guest():
 
 @pytest.fixture(scope="session")
 def shared_lab():
-    with Lab() as lab:
+    # When the clock steps forward, slurmctld would take the nodes for silent and end their jobs.
+    with Lab(slurm_conf={"SlurmdTimeout": "0"}) as lab:
         yield lab
 
 
