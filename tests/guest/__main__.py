@@ -18,7 +18,7 @@ from lab import LabError
 from lab.lock import machine_lock
 
 DEADLINE_S = 900
-PYTEST = "python3 -m pytest -v --no-header --capture=tee-sys --assert=plain"
+PYTEST = "python3 -m pytest -v --no-header --tb=short --capture=tee-sys --assert=plain"
 
 
 def prepare(suite: Suite) -> Image:

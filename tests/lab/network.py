@@ -44,8 +44,9 @@ def connect(head: Host, hosts: Sequence[Host]) -> None:
             f"link set {port} addrgenmode none",
             f"link set {port} master switch up",
         ]
-    # With ARP on, the bridge would answer for the address of the head's eth0.
-    _ip(head, [*switch, "link set switch arp off up"])
+    # With ARP on, the bridge would answer for the address of the head's eth0. A promiscuous one
+    # forwards copies: the packet itself would be stamped again, which ptp4l takes for a fault.
+    _ip(head, [*switch, "link set switch arp off promisc on up"])
     for host in hosts:
         _ip(
             host,

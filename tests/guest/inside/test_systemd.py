@@ -66,7 +66,9 @@ def site():
         f"required {paths.PREFIX}/lib/slurm/spank_cosched.so\n"
     )
     print(run("dpkg-query --show systemd slurmd openmpi-bin libpmix-dev linuxptp libcgroup-dev"))
-    run("ip link set lo up; systemctl start munge && systemctl start slurmctld slurmd")
+    # The guest's /var/log starts empty.
+    run("install -d -o munge /var/log/munge; install -d -o slurm /var/log/slurm; ip link set lo up")
+    run("systemctl start munge && systemctl start slurmctld slurmd || ! journalctl --lines=40")
     wait_until(lambda: run("sinfo -ho %T") == "idle\n", "slurmd to register", timeout=120)
 
 
