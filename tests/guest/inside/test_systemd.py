@@ -67,7 +67,10 @@ def site():
     )
     print(run("dpkg-query --show systemd slurmd openmpi-bin libpmix-dev linuxptp libcgroup-dev"))
     # The guest's /var/log starts empty.
-    run("install -d -o munge /var/log/munge; install -d -o slurm /var/log/slurm; ip link set lo up")
+    run("install -d -o munge /var/log/munge; install -d -o slurm /var/log/slurm")
+    # Slurm will not listen on a machine whose only address is the loopback's.
+    run("ip link add ptp0 type veth peer ptp1; ip address add 10.79.0.1/24 dev ptp0")
+    run("for link in lo ptp0 ptp1; do ip link set $link up; done")
     run("systemctl start munge && systemctl start slurmctld slurmd || ! journalctl --lines=40")
     wait_until(lambda: run("sinfo -ho %T") == "idle\n", "slurmd to register", timeout=120)
 
@@ -125,8 +128,6 @@ def test_the_pmix_hook_beside_open_mpi():
 
 
 def test_our_own_ptp4l_serves():
-    run("ip link add ptp0 type veth peer ptp1; ip address add 10.79.0.1/24 dev ptp0")
-    run("ip link set ptp0 up; ip link set ptp1 up")
     paths.POLICY.write_text(POLICY.replace("ClockSource=none", "PtpInterface=ptp0 PtpMaster=n1"))
     start(f"{USER} srun --cosched=class90 sleep 100")
     find("sleep")
