@@ -6,6 +6,7 @@ prefix = /usr/local
 bindir = $(prefix)/bin
 sbindir = $(prefix)/sbin
 libdir = $(prefix)/lib
+programsdir = $(libdir)/cosched
 includedir = $(prefix)/include
 datadir = $(prefix)/share
 sysconfdir = /etc
@@ -53,6 +54,9 @@ $(B)/paths.h: FORCE
 	@mkdir -p $(@D)
 	@printf '%s\n' '#define POLICY_PATH "$(sysconfdir)/cosched.conf"' \
 		'#define DAEMON_PATH "$(sbindir)/coschedd"' \
+		'#define COMMAND_PATH "$(bindir)/cosched"' \
+		'#define PROGRAMS_PATH "$(programsdir)"' \
+		'#define PYTHON_PATH "$(PYTHON)"' \
 		'#define HOOK_PATH "$(libdir)/libcosched-pmix.so.1"' \
 		'#define SCANCEL_PATH "$(slurm_prefix)/bin/scancel"' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
@@ -73,10 +77,6 @@ $(B)/spank/%.o: ALL_CPPFLAGS += $(if $(filter-out /usr,$(slurm_prefix)),-isystem
 $(B)/spank_cosched.so: $(call objects,spank) $(CORE) $(WIRE)
 	$(LINK) -shared -pthread -Wl,-z,nodelete
 
-$(B)/bin/cosched-allreduce: noise/allreduce.c $(B)/config.h
-	@mkdir -p $(@D)
-	$(MPICC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $< -lm
-
 # $(call installs,MODE,SOURCE,DESTINATION) adds a file to `all`, `install` and `uninstall`.
 define installs
 all: $(2)
@@ -90,10 +90,8 @@ endef
 $(eval $(call installs,755,$(B)/bin/cosched,$(bindir)/cosched))
 $(eval $(call installs,755,$(B)/bin/coschedd,$(sbindir)/coschedd))
 $(eval $(call installs,644,$(B)/spank_cosched.so,$(libdir)/slurm/spank_cosched.so))
-ifeq ($(with_mpi),yes)
-$(eval $(call installs,755,$(B)/bin/cosched-allreduce,$(bindir)/cosched-allreduce))
-endif
 
+include noise/rules.mk
 include pmix-hook/rules.mk
 
 install: ## Install; an existing cosched.conf is kept
@@ -116,4 +114,4 @@ help: ## Show this list
 	@$(foreach name,DESTDIR prefix libdir sysconfdir slurm_prefix builddir with_libcgroup \
 		with_mpi,echo '  $(name)=$($(name))';)
 
--include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* pmix-hook/* spank tests/*))
+-include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* noise noise/* pmix-hook/* spank tests/*))

@@ -21,6 +21,13 @@ static int take_option(int value, const char *argument, int remote)
     return remote ? 0 : submit_check_option();
 }
 
+static int take_noise(int value, const char *argument, int remote)
+{
+    (void)value;
+    snprintf(plugin.noise, sizeof(plugin.noise), "%s", argument ? argument : "");
+    return remote ? 0 : submit_check_noise();
+}
+
 EXPORT int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
     static struct spank_option option = {
@@ -30,6 +37,13 @@ EXPORT int slurm_spank_init(spank_t spank, int argc, char **argv)
         .has_arg = 1,
         .cb = take_option,
     };
+    static struct spank_option noise = {
+        .name = "cosched-noise",
+        .arginfo = "SPEC",
+        .usage = "Inject noise on the step's CPUs: " NOISE_OPTION_SYNTAX " or off.",
+        .has_arg = 1,
+        .cb = take_noise,
+    };
 
     for (int i = 0; i < argc; i++) {
         if (!strncmp(argv[i], "conf=/", strlen("conf=/")))
@@ -38,6 +52,7 @@ EXPORT int slurm_spank_init(spank_t spank, int argc, char **argv)
             plugin.bad_argument = argv[i];
     }
     spank_option_register(spank, &option);
+    spank_option_register(spank, &noise);
     if (spank_context() == S_CTX_ALLOCATOR)
         submit_offer_help();
     return 0;

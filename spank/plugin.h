@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cosched/core/option.h"
+#include "cosched/core/signature.h"
+#include "cosched/wire/messages.h"
 
 #include <slurm/spank.h>
 
@@ -21,6 +23,7 @@ struct plugin {
     const char *bad_argument;
     bool option_given;
     char option[OPTION_MAX_LENGTH + 2]; /* one over the limit, so that the parser sees excess */
+    char noise[NOISE_OPTION_MAX_LENGTH + 2];
 };
 
 extern struct plugin plugin;
@@ -35,6 +38,7 @@ struct outcome outcome_of(const char *refusal);
 /* In srun, sbatch and salloc. */
 void submit_offer_help(void); /* before sbatch waits for a script on its standard input */
 int submit_check_option(void);
+int submit_check_noise(void);
 void submit_prepare(void);
 
 /* In slurmstepd, in this order. None can fail, since that could drain the node. */
@@ -43,3 +47,10 @@ void remote_task_forked(spank_t spank);
 void remote_task_starts(spank_t spank);
 void remote_task_exited(void);
 void remote_end(void);
+
+/* --cosched-noise, from the hooks above and in this order. `request` is NULL without a class. */
+void noise_begin(spank_t spank, uint32_t node_index);
+void noise_add_task(pid_t task);
+void noise_start(const char *node_name, struct wire_join *request);
+void noise_release(bool admitted);
+void noise_end(const char *node_name);

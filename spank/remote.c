@@ -126,11 +126,9 @@ void remote_begin(spank_t spank)
     spank_get_item(spank, S_JOB_ID, &request->job_id);
     spank_get_item(spank, S_JOB_STEPID, &request->step_id);
     /* The extern step has no task, and the interactive one is salloc's shell. */
-    if (request->step_id == SLURM_EXTERN_CONT || request->step_id == SLURM_INTERACTIVE_STEP ||
-        !read_option(spank))
+    if (request->step_id == SLURM_EXTERN_CONT || request->step_id == SLURM_INTERACTIVE_STEP)
         return;
 
-    step.asked = true;
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &step.task_count);
     if (request->step_id != SLURM_BATCH_SCRIPT) {
         spank_get_item(spank, S_JOB_NODEID, &step.node_index);
@@ -140,6 +138,12 @@ void remote_begin(spank_t spank)
         snprintf(liaison.node_name, sizeof(liaison.node_name), "%s", node_name);
     else
         gethostname(liaison.node_name, sizeof(liaison.node_name) - 1);
+    /* A batch script's steps inherit the option, and would get its noise twice. */
+    if (request->step_id != SLURM_BATCH_SCRIPT)
+        noise_begin(spank, step.node_index);
+    step.asked = read_option(spank);
+    if (!step.asked)
+        return;
 
     void *page = mmap(NULL, sizeof(*step.verdict), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -165,18 +169,11 @@ static bool cause_is_shared(spank_t spank)
            (!step.has_liaison || strcmp(outcome, OUTCOME_ALLOWED) != 0);
 }
 
-void remote_task_forked(spank_t spank)
+static void ask_daemon(spank_t spank)
 {
     const char *outcome =
         step.option.strict ? "strict, so the step fails" : "the job runs normally";
     enum verdict verdict = VERDICT_ADMITTED;
-
-    if (!step.asked || step.tasks_forked == step.task_count)
-        return;
-    if (step.has_liaison)
-        spank_get_item(spank, S_TASK_PID, &liaison.tasks[liaison.task_count++]);
-    if (++step.tasks_forked < step.task_count)
-        return;
 
     if (!step.has_liaison || !liaison_join(&liaison, &step.blame, &step.obstacle))
         verdict = cause_is_shared(spank) ? VERDICT_REFUSED_EVERYWHERE : VERDICT_REFUSED_HERE;
@@ -186,6 +183,25 @@ void remote_task_forked(spank_t spank)
         slurm_spank_log("cosched: %s; %s", step.obstacle.text, outcome);
     if (step.verdict)
         *step.verdict = verdict;
+}
+
+void remote_task_forked(spank_t spank)
+{
+    pid_t task = 0;
+
+    if (step.tasks_forked == step.task_count)
+        return;
+    spank_get_item(spank, S_TASK_PID, &task);
+    noise_add_task(task);
+    if (step.has_liaison)
+        liaison.tasks[liaison.task_count++] = task;
+    if (++step.tasks_forked < step.task_count)
+        return;
+
+    noise_start(liaison.node_name, step.has_liaison ? &liaison.request : NULL);
+    if (step.asked)
+        ask_daemon(spank);
+    noise_release(step.verdict && *step.verdict == VERDICT_ADMITTED);
 }
 
 /* The other nodes know nothing of our refusal, and their ranks would wait for ours for ever. */
@@ -247,6 +263,7 @@ void remote_task_exited(void)
 
 void remote_end(void)
 {
+    noise_end(liaison.node_name);
     if (step.has_liaison)
         liaison_leave(&liaison);
 }

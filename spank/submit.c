@@ -72,6 +72,17 @@ int submit_check_option(void)
     return 0;
 }
 
+int submit_check_noise(void)
+{
+    struct noise_option option;
+    struct problem problem;
+
+    if (noise_option_parse(plugin.noise, 0, &option, &problem))
+        return 0;
+    slurm_spank_log("cosched: --cosched-noise: %s", problem.text);
+    return -1;
+}
+
 void submit_offer_help(void)
 {
     static const char asking[] = "\0--cosched=help";

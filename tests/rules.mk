@@ -73,7 +73,8 @@ lint: $(B)/config.h $(B)/paths.h ## Run the formatters, linters and type checker
 		xargs -P2 -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	build/venv/bin/ruff check .
 	build/venv/bin/ruff format --check .
-	build/venv/bin/mypy --exclude inside tests/lab tests/bench tests/guest pmix-hook/python
+	build/venv/bin/mypy --exclude inside tests/lab tests/bench tests/guest pmix-hook/python \
+		noise/analysis noise/cosched-analyze.py
 	shellcheck $(shell grep -lE '^#!.*[/ ](ba)?sh$$' $(call tracked))
 
 include tests/fuzz/rules.mk tests/guest/rules.mk

@@ -66,6 +66,8 @@ static void print_class(const struct policy_class *entry)
     puts(" s");
     if (entry->exclusive)
         puts("  only for jobs that hold the whole node");
+    if (class->allows_noise)
+        puts("  jobs may inject hard noise");
     if (!entry->allow_users && !entry->allow_groups)
         puts("  open to all");
     if (entry->allow_users)
@@ -111,11 +113,11 @@ static json_t *json_class(const struct policy_class *entry)
     for (struct span span = {0}; next_favored(&class->schedule, &span);)
         json_array_append_new(spans, json_pack("{sIsI}", "start_ns", (json_int_t)span.start_ns,
                                                "end_ns", (json_int_t)span.end_ns));
-    return json_pack("{ss ss ss sI sf so sb so so}", "name", class->name, "favored",
+    return json_pack("{ss ss ss sI sf so sb sb so so}", "name", class->name, "favored",
                      level_format(class->favored).text, "unfavored",
                      level_format(class->unfavored).text, "period_ns", (json_int_t)entry->period_ns,
                      "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
-                     "exclusive", entry->exclusive, "allow_users", json_list(entry->allow_users),
+                     "exclusive", entry->exclusive, "allow_noise", class->allows_noise, "allow_users", json_list(entry->allow_users),
                      "allow_groups", json_list(entry->allow_groups));
 }
 

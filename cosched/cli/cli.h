@@ -24,9 +24,14 @@ struct command {
     bool reports;      /* and so takes --json */
     bool runs_command; /* its options end at the first operand */
     int most_operands; /* otherwise */
+    bool has_own_options; /* and gets all its arguments as operands */
 };
 
-extern const struct command check_command, detached_command, status_command;
+extern const struct command check_command, compare_command, detached_command, noise_command, profile_command, status_command;
+
+/* For NULL, of `cosched` itself. `cause` is NULL if getopt has told it. */
+void print_usage(FILE *to, const struct command *command);
+_Noreturn void wrong_usage(const struct command *command, const char *cause);
 
 /* Takes any bytes, where JSON takes only UTF-8. NULL and "" give null. */
 json_t *json_text(const char *text);

@@ -6,10 +6,10 @@
 #include <getopt.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&check_command, &status_command, &detached_command,
+static const struct command *const commands[] = {&check_command, &status_command, &detached_command, &noise_command, &profile_command, &compare_command,
                                                  NULL};
 
-static void print_usage(FILE *to, const struct command *command)
+void print_usage(FILE *to, const struct command *command)
 {
     if (command) {
         fprintf(to, "Usage: cosched %s %s\n%s.\n\n%s", command->name, command->synopsis,
@@ -22,8 +22,7 @@ static void print_usage(FILE *to, const struct command *command)
     fputs("\n  --conf PATH  The policy (" POLICY_PATH ")\n  --version    Print the version\n", to);
 }
 
-/* `cause` is NULL if getopt has told it. */
-static _Noreturn void wrong_usage(const struct command *command, const char *cause)
+_Noreturn void wrong_usage(const struct command *command, const char *cause)
 {
     if (cause)
         fprintf(stderr, "cosched: %s\n", cause);
@@ -97,6 +96,11 @@ int main(int argc, char **argv)
     if (invocation.operand_count < 1)
         wrong_usage(NULL, "no subcommand given");
     const struct command *command = find_command(invocation.operands[0]);
+    if (command->has_own_options) {
+        invocation.operands++;
+        invocation.operand_count--;
+        return finish(command->run(&invocation));
+    }
     parse_options(invocation.operand_count, invocation.operands, command, &invocation);
     if (invocation.json && !command->reports)
         wrong_usage(command, "this subcommand has no --json");

@@ -14,6 +14,7 @@ struct job_class {
     struct level favored;
     struct level unfavored;
     struct schedule schedule;
+    bool allows_noise;
 };
 
 /* Where a thread stands: its step may be paused, and it may be detached or barred itself. */

@@ -143,6 +143,8 @@ const struct key policy_keys[] = {
      .expected = "a percentage from 1 to 99.9"},
     {"Exclusive", CLASS(exclusive), .store = store_switch, .fallback = "no",
      .expected = "yes or no"},
+    {"AllowNoise", CLASS(class.allows_noise), .store = store_switch, .fallback = "no",
+     .expected = "yes or no"},
     {"AllowUsers", CLASS(allow_users), .store = store_list,
      .expected = "user names or ids, separated by commas"},
     {"AllowGroups", CLASS(allow_groups), .store = store_list,
@@ -152,7 +154,7 @@ const struct key policy_keys[] = {
 
 /* Refused by name, lest an administrator believe that they act. */
 static const char *const reserved[] = {
-    "AllowAccounts", "AllowNoise", "AllowPartitions", "Balance", "Enabled",
+    "AllowAccounts", "AllowPartitions", "Balance", "Enabled",
     "Isolate",       "Pin",        "SystemCpus",
 };
 

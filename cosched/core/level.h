@@ -7,6 +7,7 @@
 
 /* The ladder of real-time priorities above every job, below the kernel's interrupt threads. */
 enum {
+    RUNG_HARD_NOISE = 44,
     RUNG_PROTECTED = 45,
     RUNG_CLERK = 47,
     RUNG_DAEMON = 48,

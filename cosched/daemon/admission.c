@@ -80,7 +80,10 @@ bool admission_decide(int fd, const char *policy_path, struct admission *admissi
     const struct policy_class *class = policy_find(policy, join.class_name, &problem);
     struct identity who = {join.uid, join.groups, join.group_count};
     bool allowed = class && access_allowed(class, &who, &problem) &&
-                   (!class->exclusive || exclusive_check(&join, &problem));
+                   (!class->exclusive || exclusive_check(&join, &problem)) &&
+                   (class->class.allows_noise || !(join.flags & WIRE_HARD_NOISE) ||
+                    problem_set(&problem, "class %s does not allow hard noise (see AllowNoise)",
+                                class->class.name));
     if (allowed) {
         set_deadline(fd, "the cgroup file system");
         *admission = (struct admission){
@@ -93,6 +96,7 @@ bool admission_decide(int fd, const char *policy_path, struct admission *admissi
             .membership = membership_discover(join.cgroups, stepd),
             .policy = policy->node,
         };
+        admission->membership.injector = join.injector;
         cgroups_add_step_cpus(join.cgroups, &admission->cpus);
         admission->cpu_cgroup = yield_find_cgroup(join.cgroups, &admission->membership);
     } else {

@@ -16,11 +16,12 @@
 #define JOURNAL_STEPS 256
 #define JOURNAL_THREADS 16384
 #define JOURNAL_PROTECTED 4096
+#define JOURNAL_INJECTOR UINT8_MAX
 
 struct journal_thread {
     _Atomic pid_t tid;    /* 0 if the record is vacant */
     _Atomic bool changed; /* the thread may be at a level of ours */
-    uint8_t state;        /* WIRE_ATTACHED, WIRE_DETACHED or WIRE_HELD */
+    uint8_t state;        /* WIRE_ATTACHED, WIRE_DETACHED or WIRE_HELD; or JOURNAL_INJECTOR */
     uint16_t step;
     _Atomic struct setting own;
     int64_t seen_ticks; /* see task_born_by() */

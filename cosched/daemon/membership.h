@@ -10,6 +10,7 @@ struct membership {
         MEMBERSHIP_CGROUP_V1,
         MEMBERSHIP_CGROUP_V2
     } kind;
+    pid_t injector; /* of noise, or 0; no member, though it may be listed */
     pid_t stepd;
     char folder[CGROUP_PATH_SIZE];
 };

@@ -80,7 +80,7 @@ static enum wire_state first_state(const struct roster *roster, pid_t tid, const
 {
     for (size_t i = 0; roster->previous && i < JOURNAL_THREADS; i++) {
         const struct journal_thread *old = &roster->previous->threads[(tid + i) % JOURNAL_THREADS];
-        if (old->tid == tid && task_born_by(tid, old->seen_ticks))
+        if (old->tid == tid && old->state != JOURNAL_INJECTOR && task_born_by(tid, old->seen_ticks))
             return old->state;
     }
     return kin ? kin->record->state : roster->first_state;
@@ -130,7 +130,8 @@ static void enrol(struct roster *roster, pid_t tid, const struct id_list *member
 
     if (thread.times_fd < 0 || !task_read_status(tid, &status) || !task_get(tid, &seen) ||
         !task_read_times(thread.times_fd, &thread.ran_ns, &thread.waited_ns) ||
-        status.process == roster->record->membership.stepd) {
+        status.process == roster->record->membership.stepd ||
+        status.process == roster->record->membership.injector) {
         roster->overflowed |= errno == EMFILE || errno == ENFILE || errno == ENOMEM;
         if (thread.times_fd >= 0)
             close(thread.times_fd);

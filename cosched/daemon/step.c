@@ -1,5 +1,7 @@
 #include "cosched/daemon/step.h"
 
+#include "cosched/daemon/injector.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -42,6 +44,14 @@ static bool check_first_threads(struct roster *roster, struct problem *problem)
                        level_format(roster->crew.class->favored).text);
 }
 
+/* By the time of a rejoin the user may have ended the injector, and its id be another's. */
+static bool raise_hard_noise(const struct step *step, struct problem *problem)
+{
+    return (step->admission.flags & (WIRE_HARD_NOISE | WIRE_REJOIN)) != WIRE_HARD_NOISE ||
+           injector_raise(step->roster.journal, step->roster.record) ||
+           problem_set(problem, "the kernel refuses real-time priority to the noise: %m");
+}
+
 struct step *step_create(const struct admission *admission, int fd, struct journal *journal,
                          const struct journal *previous, struct problem *problem)
 {
@@ -69,7 +79,7 @@ struct step *step_create(const struct admission *admission, int fd, struct journ
         .first_state = admission->flags & WIRE_START_DETACHED ? WIRE_DETACHED : WIRE_ATTACHED,
     };
     roster_scan(&step->roster, step->reviewed_ns + FIRST_SCAN_NS);
-    if (!check_first_threads(&step->roster, problem)) {
+    if (!check_first_threads(&step->roster, problem) || !raise_hard_noise(step, problem)) {
         step_destroy(step);
         return NULL;
     }
@@ -79,6 +89,7 @@ struct step *step_create(const struct admission *admission, int fd, struct journ
 
 void step_destroy(struct step *step)
 {
+    injector_lower(step->roster.journal, step->roster.record);
     roster_release(&step->roster);
     step->roster.record->state = STEP_ENDED;
     if (step->fd >= 0)

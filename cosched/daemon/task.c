@@ -67,6 +67,8 @@ bool setting_raised_by(struct setting setting, const struct job_class *class)
     if (setting.nice < 0 &&
         (is_negative_nice(class->favored) || is_negative_nice(class->unfavored)))
         return true;
+    if (class->allows_noise)
+        highest = (struct level){LEVEL_FIFO, RUNG_HARD_NOISE};
     return setting_is_realtime(setting) && level_is_realtime(highest) &&
            setting.priority <= highest.value;
 }

@@ -55,6 +55,7 @@ enum {
     WIRE_START_DETACHED = 1 << 1,
     WIRE_ONE_NODE = 1 << 2,
     WIRE_REJOIN = 1 << 3, /* the step is running, and has lost its daemon */
+    WIRE_HARD_NOISE = 1 << 4,
 };
 
 struct wire_join {
@@ -66,7 +67,7 @@ struct wire_join {
     uint32_t group_count;
     uint32_t groups[WIRE_MAX_GROUPS];
     uint32_t job_cores; /* how many the job holds on this node */
-    uint32_t unused;
+    int32_t injector; /* the process that makes noise for the step, or 0 */
     cpu_set_t cpus; /* that the tasks start with */
     cpu_set_t slurmd_cpus;
     char class_name[WIRE_NAME_SIZE];

@@ -8,6 +8,7 @@
 #include "pmix-hook/hook/events.h"
 #include "pmix-hook/hook/interpose.h"
 #include "pmix-hook/hook/linger.h"
+#include "pmix-hook/hook/profile.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -23,9 +24,6 @@ _Static_assert(sizeof(uintptr_t) == 8, "an MPI_Offset must fit in one word");
 #define PARAMETERS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 #define ARGUMENTS a, b, c, d, e, f
 typedef int mpi_function(PARAMETERS);
-
-/* For a program that finds a wrapper with no MPI behind it. Only MPI_SUCCESS is portable. */
-#define NO_SUCH_FUNCTION 1
 
 static bool io_auto;
 
@@ -61,7 +59,14 @@ static int init_call(PARAMETERS, mpi_function *next)
     int result = single_call(ARGUMENTS, next);
     if (result == 0 && events_listen)
         events_listen();
+    profile_begin();
     return result;
+}
+
+static int finalize_call(PARAMETERS, mpi_function *next)
+{
+    profile_end();
+    return single_call(ARGUMENTS, next);
 }
 
 #define WRAP_SYMBOL(symbol, call)                                                                  \
@@ -83,7 +88,7 @@ static int init_call(PARAMETERS, mpi_function *next)
 
 WRAP(Init, init_call)
 WRAP(Init_thread, init_call)
-WRAP(Finalize, single_call)
+WRAP(Finalize, finalize_call)
 
 WRAP_FILE(open)
 WRAP_FILE(close)

@@ -1,0 +1,39 @@
+#include "cosched/daemon/injector.h"
+
+#include <stdlib.h>
+
+static const struct setting plain = {SCHED_OTHER, 0, 0, false};
+
+bool injector_raise(struct journal *journal, const struct journal_step *step)
+{
+    struct id_list threads = {0};
+    int64_t ticks = task_clock_ticks();
+
+    procfs_list_ids(&threads, "/proc/%d/task", step->membership.injector);
+    bool raised = threads.count;
+    for (size_t i = 0; raised && i < threads.count; i++) {
+        struct journal_thread *record = journal_add(journal->threads, JOURNAL_THREADS,
+                                                    threads.ids[i], step - journal->steps, plain, ticks);
+        if (record) {
+            record->state = JOURNAL_INJECTOR;
+            record->changed = true;
+        }
+        raised = record && task_set_level(record->tid, (struct level){LEVEL_FIFO, RUNG_HARD_NOISE});
+    }
+    free(threads.ids);
+    return raised;
+}
+
+void injector_lower(struct journal *journal, const struct journal_step *step)
+{
+    for (size_t i = 0; step->membership.injector && i < JOURNAL_THREADS; i++) {
+        struct journal_thread *record = &journal->threads[i];
+        struct setting now;
+        if (!record->tid || record->step != step - journal->steps ||
+            record->state != JOURNAL_INJECTOR)
+            continue;
+        if (task_get(record->tid, &now) && setting_raised_by(now, &step->class))
+            task_restore(record->tid, plain);
+        record->changed = false;
+    }
+}

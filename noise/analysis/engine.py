@@ -1,0 +1,159 @@
+"""Runs the simulator's engine on one setting. Times are nanoseconds."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import subprocess
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from analysis.classes import Class
+from analysis.command import Failure
+from analysis.interval import Estimate, ratio
+from analysis.quantity import show_time
+from analysis.sources import ENGINE, Source
+
+GLOBAL, BROADCAST, NEIGHBOURS = range(3)  # as in simulate/model.h
+RUNS = 5
+MOST_SOURCES = 128
+MOST_LOAD = 0.75
+MOST_SUPERSTEPS = 50_000_000
+EXACT_GLOBAL_RANKS = 64  # beyond them, only the slowest rank is drawn
+MOST_FOLLOWED_RANKS = 4096
+MOST_RANK_STEPS = 300_000_000
+SIBLING_COST = 0.3  # of a rank's speed, while a daemon runs on its core's other thread
+
+
+class Superstep(NamedTuple):
+    pattern: int
+    grain: float
+
+
+@dataclass(frozen=True)
+class Setting:
+    nodes: int
+    cpus: int
+    supersteps: tuple[Superstep, ...]  # which repeat
+    sources: tuple[Source, ...]
+    duration: float
+    latency: float = 0
+    skew: float = 0
+    seed: int = 1
+    job_class: Class | None = None
+    spare: str | None = None  # "core" or "siblings"
+
+    def deferrable_load(self) -> float:
+        return sum(source.load() for source in self.sources if not source.hard)
+
+
+class Outcome(NamedTuple):
+    slowdown: Estimate
+    overflow_fraction: float  # of the windows: some CPU did not once catch up
+    starves: bool  # the windows cannot hold the work even on average
+    ranks_simulated: int
+
+
+def _cost(setting: Setting, pattern: int) -> float:
+    hops = 1 if pattern == NEIGHBOURS else math.ceil(math.log2(setting.nodes * setting.cpus))
+    return hops * setting.latency
+
+
+def _use_spare(setting: Setting) -> Setting:
+    hard = tuple(source for source in setting.sources if source.hard)
+    soft = [source for source in setting.sources if not source.hard]
+    if setting.spare == "siblings":
+        felt = (each._replace(length=each.length * SIBLING_COST, hard=True) for each in soft)
+        return replace(setting, sources=(*hard, *felt))
+    if setting.spare != "core":
+        return setting
+    if setting.cpus < 2:
+        raise Failure("a node of one CPU has none to give up; say --cpus", 2)
+    # The others do its share of the job, and what it cannot hold of the daemons' work.
+    busy, load = setting.cpus - 1, setting.cpus * setting.deferrable_load()
+    excess = (load - 1) / load * setting.cpus / busy if load > 1 else 0
+    left = (each._replace(gap=each.gap / excess) for each in soft if excess)
+    steps = (each._replace(grain=each.grain * setting.cpus / busy) for each in setting.supersteps)
+    return replace(setting, cpus=busy, sources=(*hard, *left), supersteps=tuple(steps))
+
+
+def _merge_into_global(setting: Setting, costs: list[float]) -> list[tuple[int, float, float]]:
+    """Each global superstep takes on those before it, and so their own waiting is left out."""
+    merged, grain, cost = [], 0.0, 0.0
+    for step, its_cost in zip(setting.supersteps, costs):
+        grain, cost = grain + step.grain, cost + its_cost
+        merged.append((GLOBAL, grain, cost) if step.pattern == GLOBAL else (GLOBAL, 0, 0))
+        if step.pattern == GLOBAL:
+            grain = cost = 0
+    return merged
+
+
+def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
+    """EXACT chooses the engine, for checking one against the other."""
+    # So that the list ends with a global superstep, if it has one.
+    last = max((i for i, step in enumerate(asked.supersteps) if step.pattern == GLOBAL), default=-1)
+    asked = replace(asked, supersteps=asked.supersteps[last + 1 :] + asked.supersteps[: last + 1])
+    costs = [_cost(asked, step.pattern) for step in asked.supersteps]
+    noiseless = [step.grain + cost for step, cost in zip(asked.supersteps, costs)]
+    setting, job_class = _use_spare(asked), asked.job_class
+    if len(setting.sources) > MOST_SOURCES or sum(map(Source.load, setting.sources)) > MOST_LOAD:
+        limits = f"{MOST_SOURCES} sources and {MOST_LOAD:.0%} of a CPU"
+        raise Failure(f"the noise is beyond what can be simulated: {limits}", 2)
+
+    # Each run has whole periods, after one to warm up.
+    grain = sum(noiseless) / len(noiseless)
+    unit = max(job_class.period if job_class else 0, sum(noiseless))
+    duration = math.ceil(setting.duration / RUNS / unit) * unit
+    warm_up = unit if job_class else duration / 10
+    count = RUNS * (warm_up + duration) / grain
+    if count > MOST_SUPERSTEPS:
+        raise Failure(
+            f"a grain of {show_time(grain)} makes over {MOST_SUPERSTEPS:,} supersteps; "
+            "give fewer --seconds, a shorter period or a --latency",
+            2,
+        )
+
+    nodes, cpus = setting.nodes, setting.cpus
+    affordable = max(2, min(MOST_FOLLOWED_RANKS, int(MOST_RANK_STEPS / count)))
+    if exact is None:
+        exact = last < 0 or nodes * cpus <= min(EXACT_GLOBAL_RANKS, affordable)
+    if last < 0:
+        cpus = min(cpus, affordable // min(nodes, 2))
+        nodes = min(nodes, affordable // cpus)
+    steps = [(*step, cost) for step, cost in zip(setting.supersteps, costs)]
+    steps = steps if exact else _merge_into_global(setting, costs)
+
+    # A nice level ranks a job only within its own group, and work that spans periods gains nothing.
+    scheduled = job_class and job_class.realtime and (exact or grain < job_class.period)
+    schedule = (0.0, 0, 0)
+    if job_class and scheduled:
+        schedule = (job_class.period, round(job_class.duty * 100), job_class.guarded)
+    rows = [
+        (exact, nodes, cpus, setting.skew, setting.seed, RUNS, warm_up, duration),
+        schedule,
+        (len(setting.sources),),
+        *sorted(setting.sources, key=lambda source: -source.length),
+        (len(steps),),
+        *steps,
+    ]
+    text = "\n".join(" ".join(repr(float(number)) for number in row) for row in rows)
+    done = subprocess.run([ENGINE], input=text, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise Failure(done.stderr.strip().removeprefix("cosched: ") or "the simulator has failed")
+
+    elapsed, firsts, ends, windows, overflows = zip(
+        *(map(int, line.split()) for line in done.stdout.splitlines())
+    )
+    before = [0.0, *itertools.accumulate(noiseless)]
+
+    def noiseless_until(step: int) -> float:
+        return step // len(noiseless) * before[-1] + before[step % len(noiseless)]
+
+    ideal = [noiseless_until(end) - noiseless_until(first) for first, end in zip(firsts, ends)]
+    room = 1 - job_class.duty / 100 if job_class and scheduled else 1
+    return Outcome(
+        ratio(elapsed, ideal),
+        sum(overflows) / max(1, sum(windows)),
+        setting.deferrable_load() >= room,
+        nodes * cpus,
+    )

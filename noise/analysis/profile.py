@@ -1,0 +1,127 @@
+"""Run an MPI command, unchanged, and tell its grain and its ranks' time computing and waiting."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from analysis.command import PROGRAMS, Failure, publish, say, table
+from analysis.quantity import show_time
+
+HOOK = PROGRAMS.parent / "libcosched-pmix.so.1"
+LISTED_RANKS = 16
+
+
+def _merge(files: list[Path]) -> dict[str, Any]:
+    """Each file has the lines that pmix-hook/hook/profile.c writes, and ends with its rank's."""
+    ranks = []
+    sums: dict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
+    for file in files:
+        text = file.read_text()
+        lines = [line.split() for line in text.splitlines()]
+        if not text.endswith("\n") or lines[-1][0] != "rank":
+            say("warning: a rank's profile was cut short, and is left out")
+            continue
+        ranks.append(dict(zip(("rank", "computing_ns", "waiting_ns"), map(int, lines[-1][2:]))))
+        for kind, name, *words in lines[:-1]:
+            numbers = [0, *map(int, words)] if kind == "call" else list(map(int, words))
+            sums[name][kind, numbers[0]] += numbers[1]
+            sums[name][f"{kind} time", numbers[0]] += sum(numbers[2:])
+
+    calls: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "count": its["call", 0],
+            "waiting_ns": its["call time", 0],
+            "sizes": [
+                {"at_least_bytes": 2**bin // 2, "count": count}
+                for (kind, bin), count in sorted(its.items())
+                if kind == "size"
+            ],
+            "grains": [
+                {"mean_ns": round(its["grain time", bin] / count), "count": count}
+                for (kind, bin), count in sorted(its.items())
+                if kind == "grain"
+            ],
+        }
+        for name, its in sums.items()
+    ]
+    grains = [grain for call in calls for grain in call["grains"]]
+    return {
+        "grain_ns": _mean(grains),
+        "calls": sorted(calls, key=lambda call: -call["waiting_ns"]),
+        "ranks": sorted(ranks, key=lambda rank: rank["rank"]),
+    }
+
+
+def _mean(grains: list[dict[str, int]]) -> int | None:
+    count = sum(grain["count"] for grain in grains)
+    return round(sum(g["mean_ns"] * g["count"] for g in grains) / count) if count else None
+
+
+def _describe(profile: dict[str, Any]) -> list[str]:
+    ranks, grain = profile["ranks"], profile["grain_ns"]
+    between = f"{show_time(grain)} between collectives" if grain else "with no collective"
+    calls = [["Call", "On a rank", "Waiting", "Computing before", "Commonest size"]]
+    for call in profile["calls"]:
+        before = _mean(call["grains"])
+        size = max(call["sizes"], key=lambda size: size["count"], default={}).get("at_least_bytes")
+        calls.append(
+            [
+                f"MPI_{call['name']}",
+                f"{call['count'] / len(ranks):,.0f}",
+                show_time(call["waiting_ns"] / len(ranks)),
+                "" if before is None else show_time(before),
+                f"{size:,} to {2 * size - 1:,} bytes" if size else "",
+            ]
+        )
+    ordered = sorted(ranks, key=lambda rank: -rank["computing_ns"])
+    if len(ordered) > LISTED_RANKS:
+        ordered = ordered[: LISTED_RANKS // 2] + ordered[-LISTED_RANKS // 2 :]
+    times = [[str(r["rank"]), show_time(r["computing_ns"]), show_time(r["waiting_ns"])] for r in ordered]
+    title = "Rank" if len(ordered) == len(ranks) else "Busiest and idlest ranks"
+    return [
+        f"Ranks: {len(ranks):,}, computing {between}.",
+        *["", *table(calls)],
+        *["", *table([[title, "Computing", "Waiting"], *times])],
+    ]
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="cosched profile", description=__doc__)
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="in a folder that the nodes share")
+    add("--json", action="store_true", help="report in JSON; the command's output goes to stderr")
+    add("command", nargs="+", metavar="-- COMMAND", help="with its launcher, such as srun ./app")
+    options = parser.parse_args(arguments)
+    output = options.output or Path(time.strftime("profile-%Y%m%d-%H%M%S.json"))
+    if output.exists():
+        raise Failure(f"{output} exists; choose another --output", 2)
+    if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
+        raise Failure("put the launcher inside: cosched profile -- srun ./app", 2)
+
+    with tempfile.TemporaryDirectory(prefix=".profile-", dir=output.parent.resolve()) as folder:
+        preload = ":".join(filter(None, (str(HOOK), os.environ.get("LD_PRELOAD"))))
+        env = {**os.environ, "COSCHED_PROFILE": folder, "LD_PRELOAD": preload}
+        status = subprocess.call(options.command, env=env, stdout=sys.stderr if options.json else None)
+        profile = _merge(list(Path(folder).iterdir()))
+    if status != 0:
+        say(f"the command has failed, with status {status}")
+    if not profile["ranks"]:
+        raise Failure(
+            "no rank left a profile: each must link MPI dynamically, get LD_PRELOAD and "
+            f"COSCHED_PROFILE, reach MPI_Finalize and see {output.parent.resolve()}"
+        )
+
+    output.write_text(json.dumps({"format": 1, **profile}, indent=2) + "\n")
+    hint = f"To predict: cosched noise simulate --profile {output} --nodes N --noise SPEC|FILE"
+    publish(profile, [*_describe(profile), "", hint], options.json)
+    return 1 if status else 0

@@ -1,0 +1,91 @@
+"""Sum up traces of cosched noise measure, Netgauge, fwq or fwq-mpi."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from analysis import formats, quantity
+from analysis.command import Failure, publish, say, table
+from analysis.quantity import show_time
+from analysis.series import LONG_NS, Series
+from analysis.summary import summarize
+
+
+def _longest(totals: dict[str, Any]) -> str:
+    ns = totals["longest_ns"]
+    return "unknown, without --ghz" if ns is None else show_time(ns)
+
+
+def _deferrable(report: dict[str, Any]) -> str:
+    if (share := report["deferrable_fraction"]) is None:
+        return "unknown"
+    if report["deferrable_is_guess"]:
+        return f"perhaps {share:.1%} of it: with no causes, the detours of {show_time(LONG_NS)} or more"
+    return f"{share:.1%} of it"
+
+
+def describe(report: dict[str, Any]) -> list[str]:
+    span = f", over {show_time(report['span_ns'])}" if report["span_ns"] else ""
+    lines = [f"Nodes: {report['nodes']:,}. CPUs: {report['cpus']:,}. Detours: {report['detours']:,}{span}."]
+    lines += table(
+        [
+            ["Time lost", f"{report['noise_fraction']:.3%}"],
+            ["Longest detour", _longest(report)],
+            ["Noise rate", f"{report['noise_rate']:.3g}"],
+            ["Priority can defer", _deferrable(report)],
+        ]
+    )
+    if report["nodes"] > 1:
+        rows = [[n["node"], f"{n['noise_fraction']:.3%}", _longest(n)] for n in report["worst_nodes"]]
+        lines += ["", *table([["Worst nodes", "Time lost", "Longest"], *rows])]
+    if report["causes"]:
+        rows = [
+            [
+                f"{cause['kind']} {cause['name']}",
+                f"{cause['share']:.1%}",
+                f"{cause['rate_hz']:.4g} Hz",
+                show_time(cause["median_ns"]),
+                show_time(cause["period_ns"]) if cause["period_ns"] else "none",
+            ]
+            for cause in report["causes"]
+        ]
+        lines += ["", *table([["Top causes", "Share", "On a CPU", "Median", "Period"], *rows])]
+    if 0 < report["detailed_cpus"] < report["cpus"]:
+        lines += ["", f"Causes are from the {report['detailed_cpus']:,} CPUs with full traces."]
+    return lines
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="cosched noise report", description=__doc__)
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="a trace, or a folder of them")
+    add("--json", action="store_true", help="report in JSON")
+    add("--html", type=Path, metavar="FILE", help="also write a page with plots")
+    add("--period", type=quantity.positive_time, default="1s", help="to fold the page's view on (1s)")
+    add("--top", type=quantity.count(1, 10**6), default=10, help="nodes and causes to list (10)")
+    add("--ghz", type=quantity.gigahertz, help="the rate of fwq's ticks")
+    options = parser.parse_intermixed_args(arguments)
+
+    everything: list[Series] = []
+    status = 0
+    for path in dict.fromkeys(file for given in options.files for file in formats.files(given)):
+        if options.html and options.html.resolve() == path.resolve():
+            raise Failure(f"--html would overwrite the trace {path}", 2)
+        try:
+            everything += formats.read(path, options.ghz)
+        except Failure as failure:
+            say(str(failure))
+            status = 1
+    if not everything:
+        return 1
+
+    report = summarize(everything, options.top)
+    lines = describe(report)
+    publish(report, lines, options.json)
+    if options.html:
+        from analysis import page  # matplotlib is needed for this alone
+
+        options.html.write_text(page.render(lines, everything, options.period), "utf-8")
+    return status

@@ -1,0 +1,157 @@
+#include "noise/measure/loop.h"
+
+#include "cosched/core/quantity.h"
+#include "noise/node.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define CALIBRATION_NS (20 * NS_PER_MS)
+#define SHORTEST_MEAN_GAP_NS (50 * NS_PER_US) /* that there is room for */
+#define LEAST_DETOURS 65536
+#define MOST_DETOURS 2000000
+
+static inline int64_t ticks(void)
+{
+#if defined(__x86_64__)
+    return (int64_t)__builtin_ia32_rdtsc();
+#else
+    return now_ns(CLOCK_MONOTONIC_RAW);
+#endif
+}
+
+struct mark {
+    int64_t ticks, raw_ns;
+};
+
+/* The closest of a few pairs, as any one may be interrupted. */
+static struct mark mark(void)
+{
+    struct mark best = {0};
+    int64_t best_width = INT64_MAX;
+
+    for (int i = 0; i < 8; i++) {
+        int64_t before = ticks(), raw_ns = now_ns(CLOCK_MONOTONIC_RAW), width = ticks() - before;
+        if (width < best_width) {
+            best = (struct mark){before + width / 2, raw_ns};
+            best_width = width;
+        }
+    }
+    return best;
+}
+
+static double rate(struct mark from, struct mark to)
+{
+    return (double)(to.ticks - from.ticks) / (double)(to.raw_ns - from.raw_ns);
+}
+
+/* A chain of multiplications, each waiting for the last, takes the same time at any address. */
+static void work(uint64_t iterations)
+{
+    for (uint64_t value = 3; iterations; iterations--) {
+        value *= value | 1;
+        __asm__ volatile("" : "+r"(value));
+    }
+}
+
+void method_calibrate(struct method *method)
+{
+    enum {
+        SAMPLE = 10000
+    };
+    struct mark start = mark();
+    int64_t shortest = INT64_MAX;
+
+    while (now_ns(CLOCK_MONOTONIC_RAW) < start.raw_ns + CALIBRATION_NS) {
+        int64_t before = ticks();
+        work(SAMPLE);
+        int64_t took = ticks() - before;
+        shortest = took < shortest ? took : shortest;
+    }
+    method->ticks_per_ns = rate(start, mark());
+    method->iterations =
+        (uint64_t)((double)method->quantum_ns * method->ticks_per_ns / (double)shortest * SAMPLE);
+}
+
+bool recording_prepare(struct recording *recording, struct method *method, int cpu)
+{
+    int64_t gap_ns = method->quantum_ns ? method->quantum_ns / 2 : SHORTEST_MEAN_GAP_NS;
+    int64_t capacity = LEAST_DETOURS + method->duration_ns / gap_ns;
+
+    *recording = (struct recording){
+        .method = method, .cpu = cpu, .capacity = capacity < MOST_DETOURS ? capacity : MOST_DETOURS};
+    recording->detours = malloc(recording->capacity * sizeof(struct detour));
+    return recording->detours;
+}
+
+/* Both return the counter's last reading. */
+static int64_t find_detours(struct recording *recording, int64_t last, int64_t end, int64_t *turns)
+{
+    const struct method *method = recording->method;
+    int64_t threshold = (int64_t)((double)method->threshold_ns * method->ticks_per_ns), count = 0;
+
+    for (; last < end; count++) {
+        int64_t now = ticks();
+        if (now - last > threshold) {
+            recording->detours[recording->count++] = (struct detour){last, now - last, 0};
+            if (recording->count == recording->capacity || method->stop)
+                end = 0;
+        }
+        last = now;
+    }
+    *turns = count;
+    return last;
+}
+
+static int64_t time_quanta(struct recording *recording, int64_t last, int64_t end)
+{
+    int64_t shortest = INT64_MAX;
+
+    while (last < end && recording->count < recording->capacity && !recording->method->stop) {
+        work(recording->method->iterations);
+        int64_t now = ticks();
+        recording->detours[recording->count++] = (struct detour){last, now - last, 0};
+        shortest = now - last < shortest ? now - last : shortest;
+        last = now;
+    }
+    for (size_t i = 0; i < recording->count; i++)
+        recording->detours[i].length -= shortest;
+    return last;
+}
+
+void *recording_run(void *argument)
+{
+    struct recording *recording = argument;
+    struct method *method = recording->method;
+
+    /* No page fault later, and the pages are on this CPU's NUMA node. */
+    memset(recording->detours, 1, recording->capacity * sizeof(struct detour));
+    recording->tid = (int)syscall(SYS_gettid);
+    method->unready--;
+    while (method->unready)
+        usleep(100);
+
+    struct mark start = mark();
+    int64_t realtime_ahead_ns = now_ns(CLOCK_REALTIME) - now_ns(CLOCK_MONOTONIC_RAW);
+    int64_t first = ticks(), turns = 0;
+    int64_t end = first + (int64_t)((double)method->duration_ns * method->ticks_per_ns);
+    int64_t last = method->quantum_ns ? time_quanta(recording, first, end)
+                                      : find_detours(recording, first, end, &turns);
+    double ticks_per_ns = rate(start, mark());
+
+    recording->start_raw_ns = start.raw_ns + (int64_t)((double)(first - start.ticks) / ticks_per_ns);
+    recording->start_realtime_ns = recording->start_raw_ns + realtime_ahead_ns;
+    recording->span_ns = (int64_t)((double)(last - first) / ticks_per_ns);
+    for (struct detour *d = recording->detours; d < recording->detours + recording->count; d++) {
+        d->start = (int64_t)((double)(d->start - first) / ticks_per_ns);
+        d->length = (int64_t)((double)d->length / ticks_per_ns);
+        recording->lost_ns += d->length;
+        recording->longest_ns = d->length > recording->longest_ns ? d->length : recording->longest_ns;
+    }
+    turns = method->quantum_ns ? (int64_t)recording->count : turns;
+    recording->resolution_ns =
+        turns ? (double)(recording->span_ns - recording->lost_ns) / (double)turns : 0;
+    return NULL;
+}

@@ -1,0 +1,241 @@
+/* cosched noise measure. docs/noise.md has the format of its traces. */
+#include "noise/measure/causes.h"
+#include "noise/measure/ranking.h"
+#include "noise/node.h"
+#include "noise/usage.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "Usage: cosched noise measure [OPTION...]\n"
+    "Record what keeps a spinning thread off each CPU. Under srun, use one task a node.\n\n"
+    "  --seconds TIME    How long (10), at most an hour\n"
+    "  --cpus LIST       Such as 0,4-7 (all that this process may use)\n"
+    "  --threshold TIME  The shortest detour (1us)\n"
+    "  --quantum TIME    Time fixed quanta of about this much work instead\n"
+    "  --output FOLDER   For the traces, one from each task (noise-JOB.STEP or noise-TIME)\n"
+    "  --keep-worst N    Full traces from the N worst tasks, and only totals from the others\n"
+    "  --no-causes       Do not name the causes, as root otherwise does\n";
+
+struct options {
+    const char *cpus;
+    char folder[PATH_MAX];
+    long keep;
+    bool no_causes;
+};
+
+static struct method method = {.duration_ns = 10 * NS_PER_S, .threshold_ns = NS_PER_US};
+static struct recording recordings[CPU_SETSIZE];
+static struct tracer *tracers[CPU_SETSIZE];
+static struct causes causes;
+static int count;
+
+static void name_default_folder(char *folder, size_t size)
+{
+    const char *job = getenv("SLURM_JOB_ID"), *step = getenv("SLURM_STEP_ID");
+
+    if (job && step)
+        snprintf(folder, size, "noise-%s.%s", job, step);
+    else
+        strftime(folder, size, "noise-%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
+}
+
+static void parse_options(int argc, char **argv, struct options *options)
+{
+    static const struct option known[] = {
+        {"seconds", required_argument, NULL, 't'},   {"cpus", required_argument, NULL, 'c'},
+        {"threshold", required_argument, NULL, 'd'}, {"quantum", required_argument, NULL, 'q'},
+        {"output", required_argument, NULL, 'o'},    {"keep-worst", required_argument, NULL, 'k'},
+        {"no-causes", no_argument, NULL, 'n'},       {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    int option;
+
+    name_default_folder(options->folder, sizeof(options->folder));
+    while ((option = getopt_long(argc, argv, "ho:", known, NULL)) != -1 && option != '?') {
+        if (option == 't')
+            method.duration_ns = time_option("seconds", optarg, NS_PER_MS, 3600 * NS_PER_S);
+        else if (option == 'c')
+            options->cpus = optarg;
+        else if (option == 'd')
+            method.threshold_ns = time_option("threshold", optarg, 50, 100 * NS_PER_MS);
+        else if (option == 'q')
+            method.quantum_ns = time_option("quantum", optarg, 10 * NS_PER_US, 100 * NS_PER_MS);
+        else if (option == 'o')
+            snprintf(options->folder, sizeof(options->folder), "%s", optarg);
+        else if (option == 'k')
+            options->keep = number_option("keep-worst", optarg, 1, INT_MAX);
+        else if (option == 'h')
+            exit(fputs(usage, stdout) < 0);
+        options->no_causes |= option == 'n';
+    }
+    if (option == '?' || optind < argc) {
+        fputs(usage, stderr);
+        exit(2);
+    }
+}
+
+/* Two loops on one CPU would measure each other. The claim ends with the process. */
+static bool claim(int cpu)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "cosched-measure-%d", cpu);
+    return bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 || errno != EADDRINUSE;
+}
+
+static bool prepare(const cpu_set_t *cpus, struct problem *problem)
+{
+    struct rlimit files;
+
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) /* tracing takes two dozen for each CPU */
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (CPU_ISSET(cpu, cpus) && !claim(cpu))
+            return problem_set(problem,
+                               "%s: CPU %d is being measured already; under srun, use one task a "
+                               "node, or bind the tasks",
+                               node_name(), cpu);
+        if (CPU_ISSET(cpu, cpus) && !recording_prepare(&recordings[count++], &method, cpu))
+            return problem_set(problem, "no memory for the trace; measure for a shorter time");
+    }
+    return true;
+}
+
+static bool start_tracing(void)
+{
+    struct problem problem;
+    bool tracing = tracepoints_find(&problem);
+
+    for (int i = 0; tracing && i < count; i++)
+        tracing = tracers[i] = tracer_start(recordings[i].cpu, method.duration_ns, &problem);
+    if (!tracing && geteuid() == 0)
+        fprintf(stderr, "cosched: warning: no causes are named: %s\n", problem.text);
+    return tracing;
+}
+
+static void stop_early(int number)
+{
+    (void)number;
+    method.stop = true;
+}
+
+static bool measure(bool tracing, struct problem *problem)
+{
+    signal(SIGINT, stop_early);
+    signal(SIGTERM, stop_early);
+    method.unready = count;
+    for (struct recording *r = recordings; r < recordings + count; r++)
+        if (!node_start_thread(&r->thread, r->cpu, recording_run, r, problem))
+            return false;
+    for (int i = 0; i < count; i++)
+        pthread_join(recordings[i].thread, NULL);
+
+    for (int i = 0; i < count; i++) {
+        const struct recording *recording = &recordings[i];
+        if (tracing)
+            causes_assign(&causes, &recordings[i], tracers[i]);
+        if (tracing && tracer_overflowed(tracers[i]))
+            fprintf(stderr,
+                    "cosched: warning: CPU %d of %s had too many events, so its later causes are "
+                    "unknown; measure for a shorter time\n",
+                    recording->cpu, node_name());
+        if (recording->count == recording->capacity)
+            fprintf(stderr, "cosched: warning: the trace of CPU %d of %s was full after %s\n",
+                    recording->cpu, node_name(), duration_format(recording->span_ns).text);
+    }
+    return true;
+}
+
+static void write_trace(FILE *file, bool tracing, bool in_full)
+{
+    struct grid_clock clock = node_grid_clock();
+
+    fprintf(file, "# cosched-noise 1\n# node %s\n# clock %s\n# method %s\n# causes %s\n",
+            node_name(), clock.source, method.quantum_ns ? "quanta" : "detours",
+            tracing ? "yes" : "no");
+    for (int i = 0; in_full && i < causes.count; i++)
+        fprintf(file, "# cause %d %s %s %d %s\n", i + 1, causes.list[i].kind,
+                causes.list[i].deferrable ? "deferrable" : "hard", causes.list[i].pid,
+                causes.list[i].name);
+    for (const struct recording *r = recordings; r < recordings + count; r++) {
+        fprintf(file,
+                "# cpu %d start_ns=%" PRId64 " span_ns=%" PRId64 " lost_ns=%" PRId64
+                " longest_ns=%" PRId64 " resolution_ns=%.1f count=%zu rows=%zu\n",
+                r->cpu, r->start_realtime_ns - clock.offset_ns, r->span_ns, r->lost_ns,
+                r->longest_ns, r->resolution_ns, r->count, in_full ? r->count : 0);
+        for (size_t i = 0; in_full && i < r->count; i++)
+            fprintf(file, "%" PRId64 " %" PRId64 " %d\n", r->detours[i].start, r->detours[i].length,
+                    r->detours[i].cause);
+    }
+}
+
+static double lost_fraction(void)
+{
+    double lost_ns = 0, span_ns = 1;
+
+    for (int i = 0; i < count; i++) {
+        lost_ns += (double)recordings[i].lost_ns;
+        span_ns += (double)recordings[i].span_ns;
+    }
+    return lost_ns / span_ns;
+}
+
+static long slurm_number(const char *variable, long otherwise)
+{
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+int main(int argc, char **argv)
+{
+    static struct options options;
+    struct problem problem;
+    char name[NAME_MAX], path[PATH_MAX + NAME_MAX];
+    cpu_set_t cpus;
+
+    parse_options(argc, argv, &options);
+    if (!node_choose_cpus(options.cpus, &cpus, &problem))
+        die(2, &problem);
+    if (!prepare(&cpus, &problem))
+        die(1, &problem);
+
+    snprintf(name, sizeof(name), "%s.%d.noise", node_name(), recordings[0].cpu);
+    snprintf(path, sizeof(path), "%s/%s", options.folder, name);
+    FILE *file = mkdir(options.folder, 0777) == 0 || errno == EEXIST ? fopen(path, "wxe") : NULL;
+    if (!file) {
+        problem_set(&problem, "cannot create %s: %m; choose another --output", path);
+        die(1, &problem);
+    }
+
+    method_calibrate(&method);
+    bool tracing = !options.no_causes && start_tracing();
+    if (!measure(tracing, &problem)) {
+        unlink(path);
+        die(1, &problem);
+    }
+    write_trace(file, tracing,
+                !options.keep ||
+                    ranking_is_among_worst(options.folder, name, lost_fraction(),
+                                           slurm_number("SLURM_STEP_NUM_TASKS", 1), options.keep));
+    if (ferror(file) || fclose(file) != 0) {
+        problem_set(&problem, "cannot write %s: %m", path);
+        die(1, &problem);
+    }
+    if (slurm_number("SLURM_PROCID", 0) == 0)
+        printf("%s lost %.3f%% of its time. For more: cosched noise report %s\n", node_name(),
+               100 * lost_fraction(), options.folder);
+    return 0;
+}

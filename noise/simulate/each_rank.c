@@ -1,0 +1,140 @@
+#include "noise/random.h"
+#include "noise/simulate/model.h"
+
+#include <stdlib.h>
+
+struct cpu {
+    double now;
+    double hard, soft; /* noise that waits to be done */
+    double offset;
+    struct stretch stretch;
+    int64_t windows;
+    bool caught_up; /* at some time in this window */
+    double *arrivals;
+    size_t first; /* the source that arrives next */
+    double arrived; /* at the latest communication */
+};
+
+struct machine {
+    struct model *model;
+    int64_t count;
+    int64_t side;
+    struct cpu cpus[]; /* and then their arrivals */
+};
+
+static void find_first(const struct model *model, struct cpu *cpu)
+{
+    for (size_t i = 0; i < model->source_count; i++)
+        if (cpu->arrivals[i] < cpu->arrivals[cpu->first])
+            cpu->first = i;
+}
+
+static void *create(struct model *model)
+{
+    int64_t count = model->nodes * model->cpus;
+    size_t each = model->source_count + 1;
+    struct machine *machine =
+        calloc(1, sizeof(*machine) + count * (sizeof(struct cpu) + each * sizeof(double)));
+
+    if (!machine)
+        return NULL;
+    *machine = (struct machine){model, count, llround(cbrt((double)count))};
+    for (int64_t rank = 0; rank < count; rank++) {
+        struct cpu *cpu = &machine->cpus[rank];
+        cpu->offset = model_offset(model, rank / model->cpus, model->nodes);
+        cpu->stretch = model_stretch(model, cpu->offset, 0);
+        cpu->arrivals = (double *)(machine->cpus + count) + rank * each;
+        cpu->arrivals[0] = INFINITY;
+        for (size_t i = 0; i < model->source_count; i++)
+            cpu->arrivals[i] = model->sources[i].poisson
+                                   ? random_exponential(&model->random, model->sources[i].gap)
+                                   : model->sources[i].gap * random_uniform(&model->random);
+        find_first(model, cpu);
+    }
+    return machine;
+}
+
+static double take(double *demand, double time)
+{
+    double taken = *demand < time ? *demand : time;
+
+    *demand -= taken;
+    return time - taken;
+}
+
+/* Until that time, or until the rank has had that much of the CPU. */
+static void advance(struct model *model, struct cpu *cpu, double until, double work)
+{
+    while (cpu->now < until) {
+        double arrival = cpu->arrivals[cpu->first];
+        double next = arrival < cpu->stretch.end ? arrival : cpu->stretch.end;
+
+        next = next < until ? next : until;
+        double left = take(&cpu->hard, next - cpu->now);
+        if (!cpu->stretch.favored) {
+            left = take(&cpu->soft, left);
+            cpu->caught_up |= left > 0;
+        }
+        if (left >= work) {
+            cpu->now = next - (left - work);
+            return;
+        }
+        work -= left;
+        cpu->now = next;
+
+        if (next == arrival) {
+            const struct source *source = &model->sources[cpu->first];
+            *(source->hard ? &cpu->hard : &cpu->soft) += source->length;
+            cpu->arrivals[cpu->first] +=
+                source->poisson ? random_exponential(&model->random, source->gap) : source->gap;
+            find_first(model, cpu);
+        } else if (next == cpu->stretch.end) {
+            if (!cpu->stretch.favored)
+                model_count_window(model, cpu->windows++, !cpu->caught_up);
+            cpu->caught_up = false;
+            cpu->stretch = model_stretch(model, cpu->offset, next);
+        }
+    }
+}
+
+static double later(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static double neighbours_arrived(const struct machine *machine, int64_t rank)
+{
+    double latest = machine->cpus[rank].arrived;
+    int64_t count = machine->count, stride = 1;
+
+    for (int dimension = 0; dimension < 3; dimension++, stride = stride * machine->side % count) {
+        int64_t up = rank + stride, down = rank - stride;
+        latest = later(latest, machine->cpus[up < count ? up : up - count].arrived);
+        latest = later(latest, machine->cpus[down >= 0 ? down : down + count].arrived);
+    }
+    return latest;
+}
+
+static double step(void *state, const struct superstep *superstep)
+{
+    struct machine *machine = state;
+    double last = 0;
+
+    for (struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->count; cpu++) {
+        advance(machine->model, cpu, INFINITY, superstep->grain);
+        cpu->arrived = cpu->now;
+        last = later(last, cpu->now);
+    }
+    for (int64_t rank = 0; rank < machine->count; rank++) {
+        struct cpu *cpu = &machine->cpus[rank];
+        double ready = last;
+        if (superstep->pattern == PATTERN_NEIGHBOURS)
+            ready = neighbours_arrived(machine, rank);
+        else if (superstep->pattern == PATTERN_BROADCAST)
+            ready = cpu->arrived = later(cpu->arrived, machine->cpus[rank & (rank - 1)].arrived);
+        advance(machine->model, cpu, ready + superstep->cost, INFINITY);
+    }
+    return last + superstep->cost;
+}
+
+const struct engine each_rank_engine = {create, step};

@@ -1,0 +1,17 @@
+/* The longest delay among many CPUs, drawn without visiting each. */
+#pragma once
+
+#include "noise/simulate/model.h"
+
+enum kinds {
+    HARD = 1,
+    SOFT = 2,
+    BOTH = HARD | SOFT
+};
+
+/*
+ * Each of `count` CPUs needs `work` of free time. Before that it has waited for `waited`, so noise
+ * that began then may still be running.
+ */
+double extreme_delay(struct model *model, enum kinds kinds, double count, double work,
+                     double waited);

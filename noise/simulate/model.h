@@ -1,0 +1,67 @@
+/* A bulk-synchronous job with one rank on each CPU, and its noise. Times are nanoseconds. */
+#pragma once
+
+#include "cosched/core/schedule.h"
+
+#include <stddef.h>
+
+#define MAX_SOURCES 128
+#define MAX_WINDOWS 65536 /* later ones are not counted */
+
+/* On each CPU, independently. */
+struct source {
+    double gap;
+    double length;
+    bool poisson;
+    bool hard;
+};
+
+enum pattern {
+    PATTERN_GLOBAL,     /* Allreduce or barrier: all wait for all */
+    PATTERN_BROADCAST,  /* each waits for its parent in a binomial tree */
+    PATTERN_NEIGHBOURS, /* each waits for six others, in three dimensions */
+};
+
+/* Each rank computes for the grain, and then communicates, which itself takes `cost`. */
+struct superstep {
+    enum pattern pattern;
+    double grain;
+    double cost;
+};
+
+struct model {
+    int64_t nodes;
+    int64_t cpus;
+    bool scheduled;
+    struct schedule schedule;
+    double skew; /* between the first node and the last; the others lie evenly between */
+    size_t source_count;
+    struct source sources[MAX_SOURCES]; /* the longest first */
+
+    uint64_t random;
+    int64_t windows;
+    bool overflowed[MAX_WINDOWS]; /* some CPU did not once catch up in that window */
+};
+
+/* A favored span or a window of one node, in the job's time. */
+struct stretch {
+    bool favored;
+    double start;
+    double end;
+};
+
+struct stretch model_stretch(const struct model *model, double offset, double time);
+double model_offset(const struct model *model, int64_t index, int64_t count);
+void model_count_window(struct model *model, int64_t index, bool overflowed);
+
+/* step() returns the time at which the last rank is done. create() gives NULL without memory. */
+struct engine {
+    void *(*create)(struct model *model);
+    double (*step)(void *state, const struct superstep *superstep);
+};
+
+/* Follows every CPU, so it is exact, and its cost grows with their number. */
+extern const struct engine each_rank_engine;
+
+/* Draws only the slowest CPU's delay. For global patterns alone, at any scale for the same cost. */
+extern const struct engine slowest_rank_engine;

@@ -1,0 +1,111 @@
+#include "noise/simulate/extreme.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MAX_COHORTS 8
+
+/* The nodes that share one offset from grid time. */
+struct cohort {
+    double cpus;
+    double offset;
+    struct stretch stretch;
+    int64_t windows;
+    double drained; /* in a window: when its worst CPU has done the deferred work */
+    double carried; /* what that CPU still owes from earlier windows */
+};
+
+struct machine {
+    struct model *model;
+    double now;
+    double waited; /* by an undisturbed rank, in the last step */
+    double soft_load;
+    int count;
+    struct cohort cohorts[MAX_COHORTS];
+};
+
+static void *create(struct model *model)
+{
+    struct machine *machine = calloc(1, sizeof(*machine));
+
+    if (!machine)
+        return NULL;
+    machine->model = model;
+    machine->count = !model->scheduled || model->skew == 0 ? 1
+                     : model->nodes < MAX_COHORTS          ? (int)model->nodes
+                                                           : MAX_COHORTS;
+    for (int i = 0; i < machine->count; i++) {
+        struct cohort *cohort = &machine->cohorts[i];
+        int64_t nodes = (model->nodes + i) / machine->count;
+        cohort->cpus = (double)(nodes * model->cpus);
+        cohort->offset = model_offset(model, i, machine->count);
+        cohort->stretch = model_stretch(model, cohort->offset, 0);
+    }
+    for (size_t i = 0; i < model->source_count; i++)
+        if (!model->sources[i].hard)
+            machine->soft_load += model->sources[i].length / model->sources[i].gap;
+    return machine;
+}
+
+static void pass_boundary(struct machine *machine, struct cohort *cohort)
+{
+    double deferred_for = cohort->stretch.end - cohort->stretch.start, load = machine->soft_load;
+
+    cohort->stretch = model_stretch(machine->model, cohort->offset, cohort->stretch.end);
+    if (cohort->stretch.favored)
+        return;
+    double drain = fmax(extreme_delay(machine->model, SOFT, cohort->cpus, deferred_for, 0),
+                        cohort->carried ? cohort->carried + deferred_for * load / (1 - load) : 0);
+    cohort->drained = cohort->stretch.start + drain;
+    cohort->carried = fmax(0, cohort->drained - cohort->stretch.end);
+    model_count_window(machine->model, cohort->windows++, cohort->carried > 0);
+}
+
+/* When the cohort's slowest CPU has done the work. */
+static double finish(struct machine *machine, struct cohort *cohort, double work)
+{
+    struct model *model = machine->model;
+    double now = machine->now, waited = machine->waited;
+
+    for (; work > 0; waited = 0) {
+        while (now >= cohort->stretch.end)
+            pass_boundary(machine, cohort);
+        struct stretch stretch = cohort->stretch;
+        if (!stretch.favored && now < cohort->drained) {
+            now = fmin(cohort->drained, stretch.end);
+            waited = now - stretch.start;
+        }
+        double piece = fmin(work, stretch.end - now);
+        if (piece <= 0)
+            continue;
+        double end = now + piece +
+                     extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->cpus, piece, waited);
+
+        /* The favored span pre-empts a daemon, whose remaining work waits for the next window. */
+        if (!stretch.favored && end > stretch.end) {
+            double cut = fmax(fmin(end, stretch.end + piece),
+                              now + piece + extreme_delay(model, HARD, cohort->cpus, piece, waited));
+            cohort->carried = fmax(cohort->carried, end - cut);
+            end = cut;
+        }
+        now = end;
+        work -= piece;
+    }
+    return now;
+}
+
+static double step(void *state, const struct superstep *superstep)
+{
+    struct machine *machine = state;
+    double last = 0;
+
+    if (superstep->grain == 0) /* a later one has taken it on */
+        return machine->now;
+    for (int i = 0; i < machine->count; i++)
+        last = fmax(last, finish(machine, &machine->cohorts[i], superstep->grain));
+    machine->waited = last + superstep->cost - machine->now - superstep->grain;
+    machine->now = last + superstep->cost;
+    return machine->now;
+}
+
+const struct engine slowest_rank_engine = {create, step};

@@ -1,0 +1,93 @@
+#include "spank/injector.h"
+
+#include "paths.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define INJECTOR_PATH PROGRAMS_PATH "/cosched-inject"
+#define ANSWER_MS 3000
+
+bool injector_prepare(struct injector *injector, struct problem *problem)
+{
+    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, injector->ends) == 0 ||
+           problem_set(problem, "socketpair: %m");
+}
+
+static bool hear(const struct injector *injector, struct problem *line)
+{
+    char text[256] = "";
+    int ready;
+
+    do
+        ready = poll(&(struct pollfd){injector->ends[0], POLLIN, 0}, 1, ANSWER_MS);
+    while (ready < 0 && errno == EINTR);
+    if (ready <= 0 || recv(injector->ends[0], text, sizeof(text) - 1, MSG_DONTWAIT) <= 0)
+        return problem_set(line, "the injector did not answer");
+    problem_set(line, "%.*s", (int)strcspn(text, "\n"), text);
+    return true;
+}
+
+static int spawn(const struct injector *injector, pid_t *pid, char **arguments)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_adddup2(&actions, injector->ends[1], fd);
+    posix_spawnattr_init(&attributes);
+    /* A session of its own gives it an autogroup of its own, as a daemon has. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_RESETIDS | POSIX_SPAWN_SETSID);
+    int error = posix_spawn(pid, INJECTOR_PATH, &actions, &attributes, arguments, (char *[]){NULL});
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+bool injector_start(struct injector *injector, const cpu_set_t *cpus, struct problem *problem)
+{
+    char list[5 * CPU_SETSIZE + 16] = "--cpus=", uid[32], gid[32], signature[sizeof(injector->text)];
+    char *arguments[] = {"cosched-inject", uid, gid, list, signature, "--aligned", NULL};
+    pid_t pid;
+
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, cpus))
+            snprintf(strchr(list, '\0'), sizeof(list) - strlen(list), "%d,", cpu);
+    snprintf(uid, sizeof(uid), "--for-step=%u", injector->uid);
+    snprintf(gid, sizeof(gid), "--gid=%u", injector->gid);
+    snprintf(signature, sizeof(signature), "%.*s", (int)strcspn(injector->text, ","),
+             injector->text);
+    if (!injector->option.aligned)
+        arguments[5] = NULL;
+
+    int error = spawn(injector, &pid, arguments);
+    if (error)
+        return problem_set(problem, "cannot start " INJECTOR_PATH ": %s", strerror(error));
+    if (!hear(injector, problem) || strcmp(problem->text, "ready") != 0) {
+        shutdown(injector->ends[0], SHUT_WR);
+        return false;
+    }
+    injector->pid = pid;
+    return true;
+}
+
+void injector_go(const struct injector *injector)
+{
+    send(injector->ends[0], "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+bool injector_end(struct injector *injector, struct problem *report)
+{
+    if (!injector->pid)
+        return false;
+    shutdown(injector->ends[0], SHUT_WR);
+    hear(injector, report);
+    injector->pid = 0;
+    return true;
+}
