@@ -1,7 +1,7 @@
 # libFuzzer on each parser, under AddressSanitizer and UBSan. The corpus grows from run to run in
 # $(FUZZ)/corpus, and an input that fails is left in $(FUZZ): give it to the fuzzer to replay it.
 
-FUZZERS = policy option wire ptp_reply chrony_reply
+FUZZERS = policy option signature wire ptp_reply chrony_reply
 FUZZ_SECONDS = 600
 
 FUZZ = $(B)/fuzz
@@ -27,7 +27,7 @@ $(FUZZ)/seeds: $(B)/tests/fuzz/seeds.o $(B)/tests/unit/clock_recorded.o $(WIRE)
 fuzz: ## Fuzz each parser for FUZZ_SECONDS=600; FUZZERS= selects some
 	tests/lab/install-deps build fuzz
 	$(MAKE) $(FUZZ)/seeds $(FUZZERS:%=$(FUZZ)/fuzz-%)
-	mkdir -p $(addprefix $(FUZZ)/corpus/,policy option wire ptp_reply chrony_reply)
+	mkdir -p $(addprefix $(FUZZ)/corpus/,policy option signature wire ptp_reply chrony_reply)
 	cp etc/cosched.conf $(FUZZ)/corpus/policy
 	cd $(FUZZ)/corpus && ../seeds
 	for name in $(FUZZERS); do \
