@@ -1,4 +1,5 @@
-/* What measuring and injecting both need of a node: its name, its time, and a thread on each CPU. */
+/* What measuring and injecting both need of a node: its name, its time, and a thread on each CPU.
+ */
 #pragma once
 
 #include "cosched/core/problem.h"

@@ -52,7 +52,8 @@ static int spawn(const struct injector *injector, pid_t *pid, char **arguments)
 
 bool injector_start(struct injector *injector, const cpu_set_t *cpus, struct problem *problem)
 {
-    char list[5 * CPU_SETSIZE + 16] = "--cpus=", uid[32], gid[32], signature[sizeof(injector->text)];
+    char list[5 * CPU_SETSIZE + 16] = "--cpus=", uid[32], gid[32],
+                                signature[sizeof(injector->text)];
     char *arguments[] = {"cosched-inject", uid, gid, list, signature, "--aligned", NULL};
     pid_t pid;
 

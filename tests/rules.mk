@@ -5,7 +5,7 @@
 UNIT_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c tests/unit/*_probe.c))
 UNIT_SUPPORT = $(filter-out $(UNIT_PROGRAMS:=.o),$(call objects,tests/unit))
 LAB_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
-RUN_PYTHON = COSCHED_BUILD=$(B) PYTHONPATH=tests $(PYTHON)
+RUN_PYTHON = COSCHED_BUILD=$(B) PYTHONPATH=tests:noise $(PYTHON)
 
 $(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(CORE) $(WIRE) $(CLOCKSYNC)
 	@mkdir -p $(@D)
@@ -59,7 +59,7 @@ lab: ## Keep a two-node cluster up and open a shell on it, as root
 	$(RUN_PYTHON) -m lab
 
 bench: ## Measure against the speed and memory targets, as root; BENCH= selects some
-	tests/lab/install-deps build lab test
+	tests/lab/install-deps build lab test bench
 	$(RUN_PYTHON) -m bench $(BENCH)
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))

@@ -117,8 +117,9 @@ static json_t *json_class(const struct policy_class *entry)
                      level_format(class->favored).text, "unfavored",
                      level_format(class->unfavored).text, "period_ns", (json_int_t)entry->period_ns,
                      "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
-                     "exclusive", entry->exclusive, "allow_noise", class->allows_noise, "allow_users", json_list(entry->allow_users),
-                     "allow_groups", json_list(entry->allow_groups));
+                     "exclusive", entry->exclusive, "allow_noise", class->allows_noise,
+                     "allow_users", json_list(entry->allow_users), "allow_groups",
+                     json_list(entry->allow_groups));
 }
 
 static json_t *json_policy(const struct policy *policy, json_t *warnings)

@@ -21,13 +21,14 @@ struct command {
     const char *summary;
     const char *details;
     int (*run)(const struct invocation *invocation);
-    bool reports;      /* and so takes --json */
-    bool runs_command; /* its options end at the first operand */
-    int most_operands; /* otherwise */
+    bool reports;         /* and so takes --json */
+    bool runs_command;    /* its options end at the first operand */
+    int most_operands;    /* otherwise */
     bool has_own_options; /* and gets all its arguments as operands */
 };
 
-extern const struct command check_command, compare_command, detached_command, noise_command, profile_command, status_command;
+extern const struct command check_command, compare_command, detached_command, noise_command,
+    profile_command, status_command;
 
 /* For NULL, of `cosched` itself. `cause` is NULL if getopt has told it. */
 void print_usage(FILE *to, const struct command *command);

@@ -6,7 +6,12 @@
 #include <getopt.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&check_command, &status_command, &detached_command, &noise_command, &profile_command, &compare_command,
+static const struct command *const commands[] = {&check_command,
+                                                 &status_command,
+                                                 &detached_command,
+                                                 &noise_command,
+                                                 &profile_command,
+                                                 &compare_command,
                                                  NULL};
 
 void print_usage(FILE *to, const struct command *command)

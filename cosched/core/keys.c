@@ -154,8 +154,7 @@ const struct key policy_keys[] = {
 
 /* Refused by name, lest an administrator believe that they act. */
 static const char *const reserved[] = {
-    "AllowAccounts", "AllowPartitions", "Balance", "Enabled",
-    "Isolate",       "Pin",        "SystemCpus",
+    "AllowAccounts", "AllowPartitions", "Balance", "Enabled", "Isolate", "Pin", "SystemCpus",
 };
 
 const struct key *key_find(const char *name, struct problem *problem)

@@ -12,8 +12,8 @@ bool injector_raise(struct journal *journal, const struct journal_step *step)
     procfs_list_ids(&threads, "/proc/%d/task", step->membership.injector);
     bool raised = threads.count;
     for (size_t i = 0; raised && i < threads.count; i++) {
-        struct journal_thread *record = journal_add(journal->threads, JOURNAL_THREADS,
-                                                    threads.ids[i], step - journal->steps, plain, ticks);
+        struct journal_thread *record = journal_add(
+            journal->threads, JOURNAL_THREADS, threads.ids[i], step - journal->steps, plain, ticks);
         if (record) {
             record->state = JOURNAL_INJECTOR;
             record->changed = true;

@@ -67,8 +67,8 @@ struct wire_join {
     uint32_t group_count;
     uint32_t groups[WIRE_MAX_GROUPS];
     uint32_t job_cores; /* how many the job holds on this node */
-    int32_t injector; /* the process that makes noise for the step, or 0 */
-    cpu_set_t cpus; /* that the tasks start with */
+    int32_t injector;   /* the process that makes noise for the step, or 0 */
+    cpu_set_t cpus;     /* that the tasks start with */
     cpu_set_t slurmd_cpus;
     char class_name[WIRE_NAME_SIZE];
     char policy_path[WIRE_TEXT_SIZE]; /* "" for the daemon's own */

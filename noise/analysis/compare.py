@@ -104,7 +104,11 @@ def _describe(settings: list[Setting], results: list[dict[str, Any]]) -> list[st
     times = [["", "Mean", "Variation", "Speed-up over plain (95%)", ""]]
     noises = [["", "Work done", "Its own share", "Slowdown by the noise (95%)", ""]]
     for setting, result in zip(settings, results):
-        row = [str(setting), f"{statistics.fmean(result['seconds']):.3f} s", f"{result['variation']:.1%}"]
+        row = [
+            str(setting),
+            f"{statistics.fmean(result['seconds']):.3f} s",
+            f"{result['variation']:.1%}",
+        ]
         times.append(row + (judged(result["speedup"]) if "speedup" in result else ["", ""]))
         if slowdown := result.get("slowdown"):
             done = "unknown" if result["noise_done"] is None else f"{result['noise_done']:.1%}"
@@ -120,7 +124,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--noise", action="append", default=[], metavar="SPEC", help="also run with it; repeatable")
     add("--rounds", type=quantity.count(2, 1000), default=5, help="runs of each setting (5)")
     add("--json", action="store_true", help="report in JSON")
-    add("command", nargs="+", metavar="-- COMMAND", help="./app, or srun with its options and ./app")
+    add(
+        "command", nargs="+", metavar="-- COMMAND", help="./app, or srun with its options and ./app"
+    )
     options = parser.parse_args(arguments)
 
     program = Path(options.command[0]).name
@@ -157,7 +163,9 @@ def main(arguments: list[str]) -> None:
         turn = number % len(settings)
         for setting in settings[turn:] + settings[:turn]:
             runs[setting].append(run(setting))
-            say(f"round {number + 1} of {options.rounds}, {setting}: {runs[setting][-1].seconds:.2f} s")
+            say(
+                f"round {number + 1} of {options.rounds}, {setting}: {runs[setting][-1].seconds:.2f} s"
+            )
 
     loads = {text: source.load() for text, source in signatures.items()}
     results = [_result(setting, runs, loads) for setting in settings]

@@ -51,7 +51,9 @@ def _ours(pieces: Iterable[Piece], node: str) -> Iterator[Series]:
                 raise Malformed(header_line, cause if lost <= span else "more is lost than spanned")
             columns = _join(blocks, 0), _join(blocks, 1), _join(blocks, 2).astype(np.int16)
             header, cpu, blocks = None, header[1], []
-            yield Series(node, cpu, span, lost, longest, count, *columns, causes, names_causes, start)
+            yield Series(
+                node, cpu, span, lost, longest, count, *columns, causes, names_causes, start
+            )
 
         key, _, value = piece.removeprefix("# ").partition(" ")
         if key == "cosched-noise":

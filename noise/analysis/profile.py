@@ -86,7 +86,9 @@ def _describe(profile: dict[str, Any]) -> list[str]:
     ordered = sorted(ranks, key=lambda rank: -rank["computing_ns"])
     if len(ordered) > LISTED_RANKS:
         ordered = ordered[: LISTED_RANKS // 2] + ordered[-LISTED_RANKS // 2 :]
-    times = [[str(r["rank"]), show_time(r["computing_ns"]), show_time(r["waiting_ns"])] for r in ordered]
+    times = [
+        [str(r["rank"]), show_time(r["computing_ns"]), show_time(r["waiting_ns"])] for r in ordered
+    ]
     title = "Rank" if len(ordered) == len(ranks) else "Busiest and idlest ranks"
     return [
         f"Ranks: {len(ranks):,}, computing {between}.",
@@ -111,7 +113,9 @@ def main(arguments: list[str]) -> int:
     with tempfile.TemporaryDirectory(prefix=".profile-", dir=output.parent.resolve()) as folder:
         preload = ":".join(filter(None, (str(HOOK), os.environ.get("LD_PRELOAD"))))
         env = {**os.environ, "COSCHED_PROFILE": folder, "LD_PRELOAD": preload}
-        status = subprocess.call(options.command, env=env, stdout=sys.stderr if options.json else None)
+        status = subprocess.call(
+            options.command, env=env, stdout=sys.stderr if options.json else None
+        )
         profile = _merge(list(Path(folder).iterdir()))
     if status != 0:
         say(f"the command has failed, with status {status}")

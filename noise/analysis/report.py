@@ -28,7 +28,9 @@ def _deferrable(report: dict[str, Any]) -> str:
 
 def describe(report: dict[str, Any]) -> list[str]:
     span = f", over {show_time(report['span_ns'])}" if report["span_ns"] else ""
-    lines = [f"Nodes: {report['nodes']:,}. CPUs: {report['cpus']:,}. Detours: {report['detours']:,}{span}."]
+    lines = [
+        f"Nodes: {report['nodes']:,}. CPUs: {report['cpus']:,}. Detours: {report['detours']:,}{span}."
+    ]
     lines += table(
         [
             ["Time lost", f"{report['noise_fraction']:.3%}"],
@@ -38,7 +40,9 @@ def describe(report: dict[str, Any]) -> list[str]:
         ]
     )
     if report["nodes"] > 1:
-        rows = [[n["node"], f"{n['noise_fraction']:.3%}", _longest(n)] for n in report["worst_nodes"]]
+        rows = [
+            [n["node"], f"{n['noise_fraction']:.3%}", _longest(n)] for n in report["worst_nodes"]
+        ]
         lines += ["", *table([["Worst nodes", "Time lost", "Longest"], *rows])]
     if report["causes"]:
         rows = [
@@ -63,7 +67,12 @@ def main(arguments: list[str]) -> int:
     add("files", nargs="+", type=Path, metavar="FILE", help="a trace, or a folder of them")
     add("--json", action="store_true", help="report in JSON")
     add("--html", type=Path, metavar="FILE", help="also write a page with plots")
-    add("--period", type=quantity.positive_time, default="1s", help="to fold the page's view on (1s)")
+    add(
+        "--period",
+        type=quantity.positive_time,
+        default="1s",
+        help="to fold the page's view on (1s)",
+    )
     add("--top", type=quantity.count(1, 10**6), default=10, help="nodes and causes to list (10)")
     add("--ghz", type=quantity.gigahertz, help="the rate of fwq's ticks")
     options = parser.parse_intermixed_args(arguments)

@@ -28,7 +28,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--nodes", type=count(1, 10**7), required=True, metavar="N")
     add("--cpus", type=count(1, 4096), default=1, metavar="N", help="ranks on a node (1)")
     job = parser.add_mutually_exclusive_group(required=True).add_argument
-    job("--grain", type=quantity.positive_time, metavar="TIME", help="computing between collectives")
+    job(
+        "--grain", type=quantity.positive_time, metavar="TIME", help="computing between collectives"
+    )
     job("--profile", type=Path, metavar="FILE", help="from cosched profile, instead")
     add("--pattern", choices=PATTERNS, help="of communication (allreduce)")
     add("--latency", type=time, default=0, metavar="TIME", help="of one message (0)")
@@ -60,7 +62,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 def _read_noise(options: argparse.Namespace, notes: list[str]) -> tuple[sources.Source, ...]:
     """All traces are samples of one kind of CPU, and each signature comes on top."""
-    specs = [t for t in options.noise if re.match(r"[\d.]+\w*:", t) and not Path(t).exists()]
+    specs = [
+        t
+        for t in options.noise
+        if re.match(r"[\d.]+\w*:|[\d.]+k?[Hh]z$", t) and not Path(t).exists()
+    ]
     found = [sources.of_signature(text) for text in specs]
     if paths := [Path(text) for text in options.noise if text not in specs]:
         from analysis import formats  # which needs numpy
@@ -97,7 +103,10 @@ def _one(setting: Setting, notes: list[str]) -> tuple[dict[str, Any], list[str]]
         "slowdown": outcome.slowdown.value,
         "interval": outcome.slowdown[1:],
         "ranks_simulated": outcome.ranks_simulated,
-        "starvation": {"overflow_fraction": outcome.overflow_fraction, "sustained": outcome.starves},
+        "starvation": {
+            "overflow_fraction": outcome.overflow_fraction,
+            "sustained": outcome.starves,
+        },
     }
     if setting.job_class:
         plain = engine.simulate(replace(setting, job_class=None))
@@ -105,7 +114,9 @@ def _one(setting: Setting, notes: list[str]) -> tuple[dict[str, Any], list[str]]
         rows.append(["Simulated slowdown, plain", str(plain.slowdown)])
         rows.append(["Windows that overflow", f"{outcome.overflow_fraction:.1%}"])
     if outcome.starves:
-        notes.append("Starvation: the system's work does not fit the windows, and piles up for good.")
+        notes.append(
+            "Starvation: the system's work does not fit the windows, and piles up for good."
+        )
     return report, table(rows)
 
 
@@ -147,7 +158,12 @@ def main(arguments: list[str]) -> None:
         f"Simulated, not measured: {setting.nodes:,} x {setting.cpus} CPUs, at a grain of {show_time(grain)}.",
         f"Noise takes {100 * load:.3g}% of each CPU, and priority can defer {100 * setting.deferrable_load():.3g}%.",
     ]
-    facts = {"simulated": True, "nodes": setting.nodes, "cpus": setting.cpus, "grain_ns": round(grain)}
+    facts = {
+        "simulated": True,
+        "nodes": setting.nodes,
+        "cpus": setting.cpus,
+        "grain_ns": round(grain),
+    }
     report = {**facts, "noise_fraction": load, **report, "notes": notes}
     publish(report, [*heading, "", *lines, *notes], options.json)
     if options.plot:

@@ -40,7 +40,9 @@ class Malformed(Exception):
 def _open(path: Path) -> IO[str]:
     raw = open(path, "rb")  # noqa: SIM115, as the wrapper closes it
     start = raw.peek(8)
-    stream = next((opener(raw) for magic, opener in OPENERS.items() if start.startswith(magic)), raw)
+    stream = next(
+        (opener(raw) for magic, opener in OPENERS.items() if start.startswith(magic)), raw
+    )
     encoding = "utf-16" if stream.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     return io.TextIOWrapper(stream, encoding, errors="replace")
 

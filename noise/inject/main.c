@@ -42,10 +42,14 @@ struct options {
 static struct options parse_options(int argc, char **argv, struct plan *plan)
 {
     static const struct option known[] = {
-        {"seconds", required_argument, NULL, 't'}, {"cpus", required_argument, NULL, 'c'},
-        {"aligned", no_argument, NULL, 'a'},       {"seed", required_argument, NULL, 's'},
-        {"json", no_argument, NULL, 'j'},          {"for-step", required_argument, NULL, 'u'},
-        {"gid", required_argument, NULL, 'g'},     {"help", no_argument, NULL, 'h'},
+        {"seconds", required_argument, NULL, 't'},
+        {"cpus", required_argument, NULL, 'c'},
+        {"aligned", no_argument, NULL, 'a'},
+        {"seed", required_argument, NULL, 's'},
+        {"json", no_argument, NULL, 'j'},
+        {"for-step", required_argument, NULL, 'u'},
+        {"gid", required_argument, NULL, 'g'},
+        {"help", no_argument, NULL, 'h'},
         {0},
     };
     struct options options = {.duration_ns = 10 * NS_PER_S, .seed = -1};

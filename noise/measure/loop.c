@@ -80,8 +80,9 @@ bool recording_prepare(struct recording *recording, struct method *method, int c
     int64_t gap_ns = method->quantum_ns ? method->quantum_ns / 2 : SHORTEST_MEAN_GAP_NS;
     int64_t capacity = LEAST_DETOURS + method->duration_ns / gap_ns;
 
-    *recording = (struct recording){
-        .method = method, .cpu = cpu, .capacity = capacity < MOST_DETOURS ? capacity : MOST_DETOURS};
+    *recording = (struct recording){.method = method,
+                                    .cpu = cpu,
+                                    .capacity = capacity < MOST_DETOURS ? capacity : MOST_DETOURS};
     recording->detours = malloc(recording->capacity * sizeof(struct detour));
     return recording->detours;
 }
@@ -141,14 +142,16 @@ void *recording_run(void *argument)
                                       : find_detours(recording, first, end, &turns);
     double ticks_per_ns = rate(start, mark());
 
-    recording->start_raw_ns = start.raw_ns + (int64_t)((double)(first - start.ticks) / ticks_per_ns);
+    recording->start_raw_ns =
+        start.raw_ns + (int64_t)((double)(first - start.ticks) / ticks_per_ns);
     recording->start_realtime_ns = recording->start_raw_ns + realtime_ahead_ns;
     recording->span_ns = (int64_t)((double)(last - first) / ticks_per_ns);
     for (struct detour *d = recording->detours; d < recording->detours + recording->count; d++) {
         d->start = (int64_t)((double)(d->start - first) / ticks_per_ns);
         d->length = (int64_t)((double)d->length / ticks_per_ns);
         recording->lost_ns += d->length;
-        recording->longest_ns = d->length > recording->longest_ns ? d->length : recording->longest_ns;
+        recording->longest_ns =
+            d->length > recording->longest_ns ? d->length : recording->longest_ns;
     }
     turns = method->quantum_ns ? (int64_t)recording->count : turns;
     recording->resolution_ns =

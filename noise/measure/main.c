@@ -54,10 +54,14 @@ static void name_default_folder(char *folder, size_t size)
 static void parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {
-        {"seconds", required_argument, NULL, 't'},   {"cpus", required_argument, NULL, 'c'},
-        {"threshold", required_argument, NULL, 'd'}, {"quantum", required_argument, NULL, 'q'},
-        {"output", required_argument, NULL, 'o'},    {"keep-worst", required_argument, NULL, 'k'},
-        {"no-causes", no_argument, NULL, 'n'},       {"help", no_argument, NULL, 'h'},
+        {"seconds", required_argument, NULL, 't'},
+        {"cpus", required_argument, NULL, 'c'},
+        {"threshold", required_argument, NULL, 'd'},
+        {"quantum", required_argument, NULL, 'q'},
+        {"output", required_argument, NULL, 'o'},
+        {"keep-worst", required_argument, NULL, 'k'},
+        {"no-causes", no_argument, NULL, 'n'},
+        {"help", no_argument, NULL, 'h'},
         {0},
     };
     int option;
@@ -120,7 +124,7 @@ static bool start_tracing(void)
     bool tracing = tracepoints_find(&problem);
 
     for (int i = 0; tracing && i < count; i++)
-        tracing = tracers[i] = tracer_start(recordings[i].cpu, method.duration_ns, &problem);
+        tracing = (tracers[i] = tracer_start(recordings[i].cpu, method.duration_ns, &problem));
     if (!tracing && geteuid() == 0)
         fprintf(stderr, "cosched: warning: no causes are named: %s\n", problem.text);
     return tracing;

@@ -159,7 +159,8 @@ static void describe(const struct sample *sample, const struct point *point, str
         event->type = EVENT_SWITCH;
         event->pid = (int)sample->pid > 0 ? (int)sample->pid : 0;
         event->tid = (int)sample->tid > 0 ? (int)sample->tid : 0;
-        event->in_kernel = !field(sample, (int)sample->size) && !field(sample, (int)sample->size + 4);
+        event->in_kernel =
+            !field(sample, (int)sample->size) && !field(sample, (int)sample->size + 4);
         event->realtime = (int)field(sample, point->priority_offset) < FIRST_NORMAL_PRIORITY;
         snprintf(event->name, sizeof(event->name), "%.16s", sample->fields + point->offset);
     } else if (point->kind == POINT_DEVICE) {

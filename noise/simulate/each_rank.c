@@ -11,7 +11,7 @@ struct cpu {
     int64_t windows;
     bool caught_up; /* at some time in this window */
     double *arrivals;
-    size_t first; /* the source that arrives next */
+    size_t first;   /* the source that arrives next */
     double arrived; /* at the latest communication */
 };
 

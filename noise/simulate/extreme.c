@@ -81,7 +81,7 @@ static void split(struct groups *into, uint64_t *random, const struct source *so
     for (int64_t rung = 1, before = 0; (double)before < busy; before += rung, rung *= LADDER) {
         double taken = (double)before, size = fmin((double)rung, busy - taken);
         double age = before ? (taken + (size + 1) / 2) / (busy + 1)
-                           : 1 - pow(random_uniform(random), 1 / busy);
+                            : 1 - pow(random_uniform(random), 1 / busy);
         double rest = source->length - reach * age;
         if (source->poisson)
             split_poisson(into, random, source, (struct group){size, group.delay + rest},

@@ -4,9 +4,9 @@
  * "cosched-simulate SPEC" prints a signature as GAP LENGTH POISSON HARD. With no argument it reads
  *
  *     EXACT NODES CPUS SKEW SEED RUNS WARM_UP DURATION
- *     PERIOD DUTY GUARDED            (a period of 0 is a plain job; DUTY in hundredths of a percent)
- *     COUNT, then GAP LENGTH POISSON HARD for each source
- *     COUNT, then PATTERN GRAIN COST for each superstep, which repeat
+ *     PERIOD DUTY GUARDED            (a period of 0 is a plain job; DUTY in hundredths of a
+ * percent) COUNT, then GAP LENGTH POISSON HARD for each source COUNT, then PATTERN GRAIN COST for
+ * each superstep, which repeat
  *
  * and prints ELAPSED FIRST END WINDOWS OVERFLOWS for each run, which has timed the supersteps from
  * number FIRST up to END.

@@ -78,13 +78,15 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
         double piece = fmin(work, stretch.end - now);
         if (piece <= 0)
             continue;
-        double end = now + piece +
-                     extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->cpus, piece, waited);
+        double end =
+            now + piece +
+            extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->cpus, piece, waited);
 
         /* The favored span pre-empts a daemon, whose remaining work waits for the next window. */
         if (!stretch.favored && end > stretch.end) {
-            double cut = fmax(fmin(end, stretch.end + piece),
-                              now + piece + extreme_delay(model, HARD, cohort->cpus, piece, waited));
+            double cut =
+                fmax(fmin(end, stretch.end + piece),
+                     now + piece + extreme_delay(model, HARD, cohort->cpus, piece, waited));
             cohort->carried = fmax(cohort->carried, end - cut);
             end = cut;
         }

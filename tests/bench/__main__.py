@@ -8,7 +8,19 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
-from bench import applications, detach, flips, launch, neighbour, noise, stepd, table, threads
+from bench import (
+    applications,
+    detach,
+    flips,
+    launch,
+    measuring,
+    neighbour,
+    noise,
+    simulator,
+    stepd,
+    table,
+    threads,
+)
 from lab import Lab, LabError
 from lab.load import QUIET, OtherLoad
 
@@ -29,6 +41,12 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "new-thread": threads.new_thread,
     "neighbour": neighbour.cost_beside,
     "stepd": stepd.service,
+    "injection": measuring.injected,
+    "resolution": measuring.resolution,
+    "report": measuring.large_report,
+    "prediction": simulator.against_the_lab,
+    "papers": simulator.papers,
+    "full-scale": simulator.full_scale,
 }
 ON_ONE_NODE = {"neighbour"}  # of two CPUs; the others have two nodes of one
 

@@ -5,32 +5,15 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-# Student's t for 1 to 10 degrees of freedom.
-T_95 = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23)
+from analysis.interval import Estimate, ratio
 
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float
-    high: float
+__all__ = ["Estimate", "exact", "mean", "median", "median_ratio", "ratio"]
 
 
 def exact(value: float) -> Estimate:
     """For a single reading, or the worst of many."""
     return Estimate(value, value, value)
-
-
-def ratio(ours: Sequence[float], peers: Sequence[float]) -> Estimate:
-    """The ratio of the totals. Samples are paired by round, so what a pair shares cancels."""
-    value = sum(ours) / sum(peers)
-    spread = statistics.stdev(our - value * peer for our, peer in zip(ours, peers))
-    freedom = len(ours) - 1
-    t = T_95[freedom - 1] if freedom <= len(T_95) else 1.96 + 2.7 / freedom
-    margin = t * spread / math.sqrt(len(ours)) / statistics.fmean(peers)
-    return Estimate(value, max(0, value - margin), value + margin)
 
 
 def mean(samples: Sequence[float]) -> Estimate:

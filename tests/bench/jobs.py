@@ -48,6 +48,16 @@ def seconds(lab: Lab, cmd: str) -> float:
     return time.monotonic() - start_s
 
 
+def resources(lab: Lab, cmd: str) -> tuple[float, float]:
+    """A command's seconds, and the MiB of its largest process."""
+    took_s, kib = lab.run(f"/usr/bin/time -f '%e %M' {cmd}", check=True).stderr.split()[-2:]
+    return float(took_s), int(kib) / 1024
+
+
+def cosched(lab: Lab, arguments: str) -> Any:
+    return json.loads(lab.run(f"cosched {arguments} --json", check=True).stdout)
+
+
 def wait_for_any_phase() -> None:
     """A co-scheduled job tends to end in a window, so the next would always start just after."""
     time.sleep(random.random())

@@ -23,7 +23,7 @@ SITE_PTP4L = (
 )
 
 
-def _calibrate(lab: Lab) -> int:
+def calibrate(lab: Lab) -> int:
     return measure(lab, PLAIN, periods=1).trace.iterations
 
 
@@ -38,7 +38,7 @@ def _steps(costs: Sequence[Cost]) -> list[float]:
 def against_peers(lab: Lab) -> Iterator[Row]:
     """Allreduce under 16 Hz × 2.5 ms of noise on each node, aligned by PTP"""
     lab.start_ptp_master()
-    iterations = _calibrate(lab)
+    iterations = calibrate(lab)
     settings = (CLASS90, PLAIN, NICE, FIFO)
     ours, *peers = take_turns(
         settings, 5, lambda setting, seed: measure(lab, setting, 6, seed, iterations).cost
@@ -57,20 +57,22 @@ def against_peers(lab: Lab) -> Iterator[Row]:
     yield Row("Noise work done, class90", done, "%", at_least=95)
 
 
+def with_skew(lab: Lab, setting: Setting, skew_ms: int, seed: int, iterations: int) -> Cost:
+    lab.reset()  # a daemon would take a change of offset for a fault
+    lab.policy("ClockSource=ptp\nPtpSocket=/run/ptp4l\n" + CLASS90_LINE)
+    options = {"head": "", "n1": "-s", "n2": f"-s --delayAsymmetry={skew_ms * 10**6}"}
+    with ExitStack() as stack:
+        for host, own in options.items():
+            stack.enter_context(jobs.background(lab, f"{SITE_PTP4L} {own}", host))
+        return measure(lab, setting, 6, seed, iterations).cost
+
+
 def out_of_step(lab: Lab) -> Iterator[Row]:
     """The same under class90, with one node's ptp4l wrong by 500 ms"""
-    iterations = _calibrate(lab)
-
-    def run(skew_ms: int, seed: int) -> Cost:
-        lab.reset()  # a daemon would take a change of offset for a fault
-        lab.policy("ClockSource=ptp\nPtpSocket=/run/ptp4l\n" + CLASS90_LINE)
-        options = {"head": "", "n1": "-s", "n2": f"-s --delayAsymmetry={skew_ms * 10**6}"}
-        with ExitStack() as stack:
-            for host, own in options.items():
-                stack.enter_context(jobs.background(lab, f"{SITE_PTP4L} {own}", host))
-            return measure(lab, CLASS90, 6, seed, iterations).cost
-
-    aligned, skewed = take_turns((0, 500), 4, run)
+    iterations = calibrate(lab)
+    aligned, skewed = take_turns(
+        (0, 500), 4, lambda skew_ms, seed: with_skew(lab, CLASS90, skew_ms, seed, iterations)
+    )
     for name, costs in (("aligned", aligned), ("500 ms apart", skewed)):
         yield Row(f"Lost in n1's favored span, {name}", mean(_lost(costs)), "%")
         yield Row(f"Lost overall, {name}", mean([100 * cost.lost_overall for cost in costs]), "%")

@@ -2,9 +2,9 @@ import json
 import subprocess
 
 import pytest
-from command import cosched
 
 from lab import paths
+from unit.command import cosched
 
 
 class Installed:

@@ -51,7 +51,7 @@ TEST(a_list_chooses_nodes)
 TEST(malformed_text_is_refused_with_the_syntax)
 {
     const char *const texts[] = {
-        "",         "10Hz",          "10:1ms",     "10Hz:1",         "0Hz:1ms",
+        "",         "10Hz",          "10:1ms",     "10Hz:1",          "0Hz:1ms",
         "10Hz:0us", "10Hz:1ms:soft", "10Hz:1ms,3", "10Hz:1ms,nodes=", "10Hz:1ms,nodes=3-1",
     };
 
@@ -68,4 +68,17 @@ TEST(the_limits_are_exact)
     assert_refused("10s:101ms:hard", "100ms");
     accepted("10kHz:5us", 0);
     assert_refused("11kHz:5us", "10kHz");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rate_is_a_frequency_or_a_gap),
+        cmocka_unit_test(modifiers_come_in_any_order_and_case),
+        cmocka_unit_test(a_list_chooses_nodes),
+        cmocka_unit_test(malformed_text_is_refused_with_the_syntax),
+        cmocka_unit_test(the_limits_are_exact),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
