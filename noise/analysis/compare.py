@@ -163,9 +163,8 @@ def main(arguments: list[str]) -> None:
         turn = number % len(settings)
         for setting in settings[turn:] + settings[:turn]:
             runs[setting].append(run(setting))
-            say(
-                f"round {number + 1} of {options.rounds}, {setting}: {runs[setting][-1].seconds:.2f} s"
-            )
+            took = runs[setting][-1].seconds
+            say(f"round {number + 1} of {options.rounds}, {setting}: {took:.2f} s")
 
     loads = {text: source.load() for text, source in signatures.items()}
     results = [_result(setting, runs, loads) for setting in settings]

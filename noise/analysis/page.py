@@ -20,7 +20,10 @@ PAGE = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <title>cosched noise report</title>
-<style>body {{ font-family: sans-serif; margin: 2em auto; max-width: 60em }} img {{ width: 100% }}</style>
+<style>
+body {{ font-family: sans-serif; margin: 2em auto; max-width: 60em }}
+img {{ width: 100% }}
+</style>
 <h1>Noise report</h1>
 <pre>{text}</pre>
 {plots}

@@ -22,15 +22,13 @@ def _deferrable(report: dict[str, Any]) -> str:
     if (share := report["deferrable_fraction"]) is None:
         return "unknown"
     if report["deferrable_is_guess"]:
-        return f"perhaps {share:.1%} of it: with no causes, the detours of {show_time(LONG_NS)} or more"
+        return f"perhaps {share:.1%} of it, going by detours of {show_time(LONG_NS)} or more"
     return f"{share:.1%} of it"
 
 
 def describe(report: dict[str, Any]) -> list[str]:
     span = f", over {show_time(report['span_ns'])}" if report["span_ns"] else ""
-    lines = [
-        f"Nodes: {report['nodes']:,}. CPUs: {report['cpus']:,}. Detours: {report['detours']:,}{span}."
-    ]
+    lines = ["Nodes: {nodes:,}. CPUs: {cpus:,}. Detours: {detours:,}".format(**report) + f"{span}."]
     lines += table(
         [
             ["Time lost", f"{report['noise_fraction']:.3%}"],

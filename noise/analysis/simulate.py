@@ -155,8 +155,10 @@ def main(arguments: list[str]) -> None:
     load = sum(source.load() for source in setting.sources)
     grain = sum(step.grain for step in supersteps) / len(supersteps)
     heading = [
-        f"Simulated, not measured: {setting.nodes:,} x {setting.cpus} CPUs, at a grain of {show_time(grain)}.",
-        f"Noise takes {100 * load:.3g}% of each CPU, and priority can defer {100 * setting.deferrable_load():.3g}%.",
+        f"Simulated, not measured: {setting.nodes:,} x {setting.cpus} CPUs, "
+        f"at a grain of {show_time(grain)}.",
+        f"Noise takes {100 * load:.3g}% of each CPU, "
+        f"and priority can defer {100 * setting.deferrable_load():.3g}%.",
     ]
     facts = {
         "simulated": True,

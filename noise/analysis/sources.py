@@ -48,6 +48,6 @@ def of_traces(everything: Sequence[Series]) -> list[Source]:
             totals[int(kind)] = totals.get(int(kind), 0) + np.array(its, float)
     span = sum(series.span for series in everything)
     return [
-        Source(span / count, lost / count, bool(regular < count / 2), kind % 2 == 0)
+        Source(float(span / count), float(lost / count), bool(regular < count / 2), kind % 2 == 0)
         for kind, (count, lost, regular) in totals.items()
     ]

@@ -59,7 +59,7 @@ static double take(double *demand, double time)
     double taken = *demand < time ? *demand : time;
 
     *demand -= taken;
-    return time - taken;
+    return taken;
 }
 
 /* Until that time, or until the rank has had that much of the CPU. */
@@ -70,16 +70,16 @@ static void advance(struct model *model, struct cpu *cpu, double until, double w
         double next = arrival < cpu->stretch.end ? arrival : cpu->stretch.end;
 
         next = next < until ? next : until;
-        double left = take(&cpu->hard, next - cpu->now);
+        double time = next - cpu->now, noise = take(&cpu->hard, time);
         if (!cpu->stretch.favored) {
-            left = take(&cpu->soft, left);
-            cpu->caught_up |= left > 0;
+            noise += take(&cpu->soft, time - noise);
+            cpu->caught_up |= cpu->soft == 0;
         }
-        if (left >= work) {
-            cpu->now = next - (left - work);
+        if (time - noise >= work) {
+            cpu->now += noise + work;
             return;
         }
-        work -= left;
+        work -= time - noise;
         cpu->now = next;
 
         if (next == arrival) {

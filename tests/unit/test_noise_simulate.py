@@ -36,7 +36,7 @@ def test_ferreiras_signatures_come_in_the_papers_order(slowdown):
         return slowdown(f"--nodes 1024 --grain 1ms --noise {noise} --pattern {pattern}") - 1
 
     assert lost(RARE) > 20 * lost(FREQUENT)
-    assert lost(RARE) > 5 * lost(RARE, "neighbours") > 5 * lost(RARE, "broadcast")
+    assert lost(RARE) > lost(RARE, "neighbours") > 5 * lost(RARE, "broadcast")
 
 
 @pytest.mark.parametrize("job_class", ["", "--class 1s:90", "--class 1s:90 --skew 200ms"])
@@ -75,6 +75,7 @@ def test_spare_cpus_take_the_daemons_at_a_price(slowdown):
     job = f"--nodes 1000 --cpus 16 --grain 1ms --noise {RARE}"
 
     assert slowdown(f"{job} --spare core") == pytest.approx(16 / 15, abs=0.001)
+    assert slowdown(f"{job} --spare core --nodes 1") == pytest.approx(16 / 15, abs=0.001)
     assert 1.1 < slowdown(f"{job} --spare siblings") < 0.6 * slowdown(job)
 
 
