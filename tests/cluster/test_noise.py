@@ -127,7 +127,8 @@ def test_hard_noise_needs_a_class_that_allows_it(lab, options):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_hard_noise_is_under_the_guards_lease(lab, number):
-    job = lab.start(f"{ON_N1} --cosched=noisy,strict --cosched-noise=10Hz:1ms:hard sleep 100")
+    options = "--oversubscribe --cosched=noisy,strict --cosched-noise=10Hz:1ms:hard"
+    job = lab.start(f"{ON_N1} {options} sleep 100")
     wait_for(lab, "sleep")
     threads = named(lab, INJECTOR)
     assert {level(thread) for thread in threads} == {HARD}
