@@ -50,7 +50,8 @@ def _ours(pieces: Iterable[Piece], node: str) -> Iterator[Series]:
                 cause = f"{rows} rows should follow, and {found} do; was the file cut short?"
                 raise Malformed(header_line, cause if lost <= span else "more is lost than spanned")
             columns = _join(blocks, 0), _join(blocks, 1), _join(blocks, 2).astype(np.int16)
-            header, cpu, blocks = None, header[1], []
+            cpu = header[1]
+            header, blocks = None, []
             yield Series(
                 node, cpu, span, lost, longest, count, *columns, causes, names_causes, start
             )

@@ -73,7 +73,7 @@ def _describe(profile: dict[str, Any]) -> list[str]:
     calls = [["Call", "On a rank", "Waiting", "Computing before", "Commonest size"]]
     for call in profile["calls"]:
         before = _mean(call["grains"])
-        size = max(call["sizes"], key=lambda size: size["count"], default={}).get("at_least_bytes")
+        size = max(((s["count"], s["at_least_bytes"]) for s in call["sizes"]), default=(0, 0))[1]
         calls.append(
             [
                 f"MPI_{call['name']}",

@@ -45,7 +45,7 @@ def of_traces(everything: Sequence[Series]) -> list[Source]:
             gaps, count = np.diff(series.starts[mine]), int(mine.sum())
             regular = count > 3 and gaps.std() < REGULAR * gaps.mean()
             its = [count, series.lengths[mine].sum(), count * regular]
-            totals[int(kind)] = totals.get(int(kind), 0) + np.array(its, float)
+            totals[int(kind)] = totals.get(int(kind), np.zeros(3)) + its
     span = sum(series.span for series in everything)
     return [
         Source(float(span / count), float(lost / count), bool(regular < count / 2), kind % 2 == 0)

@@ -25,13 +25,13 @@ struct method {
 
 struct recording {
     struct method *method;
-    int cpu;
     pthread_t thread;
     struct detour *detours;
     size_t capacity;
+    int cpu;
 
-    size_t count;
     int tid;
+    size_t count;
     int64_t start_raw_ns; /* CLOCK_MONOTONIC_RAW */
     int64_t start_realtime_ns;
     int64_t span_ns;

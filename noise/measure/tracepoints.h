@@ -11,11 +11,11 @@ struct event {
         EVENT_INTERRUPT,
         EVENT_RETURN, /* from one */
     } type;
-    int64_t raw_ns; /* CLOCK_MONOTONIC_RAW */
     char name[32];
     int pid, tid; /* 0 outside our PID namespace */
     bool in_kernel;
     bool realtime;
+    int64_t raw_ns; /* CLOCK_MONOTONIC_RAW */
 };
 
 struct tracer;

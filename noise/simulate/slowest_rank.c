@@ -67,7 +67,7 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
     struct model *model = machine->model;
     double now = machine->now, waited = machine->waited;
 
-    for (; work > 0; waited = 0) {
+    while (work > 0) {
         while (now >= cohort->stretch.end)
             pass_boundary(machine, cohort);
         struct stretch stretch = cohort->stretch;
@@ -76,8 +76,10 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
             waited = now - stretch.start;
         }
         double piece = fmin(work, stretch.end - now);
-        if (piece <= 0)
+        if (piece <= 0) {
+            waited = 0;
             continue;
+        }
         double end =
             now + piece +
             extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->cpus, piece, waited);
@@ -92,6 +94,7 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
         }
         now = end;
         work -= piece;
+        waited = 0;
     }
     return now;
 }
