@@ -88,9 +88,10 @@ static void leave(struct tally *tally, int64_t entered_ns, int count, uintptr_t 
 #define WRAP_SYMBOL(symbol, tally, has_grain, count, type)                                         \
     INTERPOSED int symbol(WORDS(DECLARED))                                                         \
     {                                                                                              \
-        static mpi_function *_Atomic found;                                                        \
-        mpi_function *next = found;                                                                \
-        if (!next && !(found = next = (mpi_function *)interpose_next(#symbol)))                    \
+        static mpi_function *_Atomic next;                                                         \
+        if (!next)                                                                                 \
+            next = (mpi_function *)interpose_next(#symbol);                                        \
+        if (!next)                                                                                 \
             return NO_SUCH_FUNCTION;                                                               \
         if (!following)                                                                            \
             return next(WORDS(PASSED));                                                            \
