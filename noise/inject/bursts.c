@@ -1,12 +1,14 @@
 #include "noise/inject/bursts.h"
 
+#include "noise/inject/waking.h"
 #include "noise/node.h"
 #include "noise/random.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
 
-#define HARD_CREDIT_NS NS_PER_S /* over which its share is averaged */
+#define SHORT_BURST_NS NS_PER_MS /* in a longer one the hidden cost of waking is negligible */
+#define HARD_CREDIT_NS NS_PER_S  /* over which its share is averaged */
 
 /*
  * In grid time, and a function of that alone, so that aligned nodes agree whenever they start.
@@ -71,13 +73,15 @@ void *burner_run(void *argument)
     int64_t solvent_at_ns = 0;
 
     prctl(PR_SET_TIMERSLACK, 1);
+    int64_t hidden_ns = plan->signature.length_ns < SHORT_BURST_NS ? waking_hidden_ns() : 0;
+    sem_post(&plan->ready);
     while (sem_wait(&plan->go) < 0)
         continue;
 
     /* A burst is counted in CPU time from the end of the last, so waking is a part of it. */
     int64_t used_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     for (int64_t due_ns; (due_ns = next_arrival(&arrivals)) < plan->end_ns; burner->done++) {
-        int64_t before_ns = used_ns;
+        int64_t before_ns = used_ns - hidden_ns;
         sleep_until(due_ns > solvent_at_ns ? due_ns : solvent_at_ns);
         int64_t woken_ns = now_ns(CLOCK_MONOTONIC);
         do {

@@ -15,7 +15,8 @@ struct plan {
     int64_t to_grid_ns;
     int64_t start_ns;
     int64_t end_ns;
-    sem_t go; /* posted once for each CPU, when the rest is set */
+    sem_t ready; /* posted by each CPU */
+    sem_t go;    /* posted once for each CPU, when the rest is set */
 };
 
 struct burner {

@@ -151,6 +151,7 @@ int main(int argc, char **argv)
     sigaddset(&ends, SIGTERM);
     sigprocmask(SIG_BLOCK, &ends, NULL);
 
+    sem_init(&plan.ready, 0, 0);
     sem_init(&plan.go, 0, 0);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (!CPU_ISSET(cpu, &cpus))
@@ -160,6 +161,8 @@ int main(int argc, char **argv)
         if (!node_start_thread(&burner->thread, cpu, burner_run, burner, &problem))
             die(1, &problem);
     }
+    for (int ready = 0; ready < count;)
+        ready += sem_wait(&plan.ready) == 0;
     if (options.for_step &&
         (dprintf(STDOUT_FILENO, "ready\n") < 0 || read(STDIN_FILENO, &go, 1) != 1))
         return 1;

@@ -6,43 +6,68 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from analysis import formats
+from analysis.series import Cause, Series
 from bench import jobs
 from bench.estimate import exact, mean, ratio
 from bench.table import Row
 from bench.turns import take_turns
 from lab import Lab
 
-SIGNATURES = {
-    "10Hz:2500us": (10, 2500e3),
-    "10Hz:2500us:hard": (10, 2500e3),
-    "1000Hz:25us": (1000, 25e3),
-    "1000Hz:25us:hard": (1000, 25e3),
+SIGNATURES = {  # with gap and length
+    "10Hz:2500us": (100_000_000, 2_500_000),
+    "10Hz:2500us:hard": (100_000_000, 2_500_000),
+    "1000Hz:25us": (1_000_000, 25_000),
+    "1000Hz:25us:hard": (1_000_000, 25_000),
 }
+INJECTOR = [Cause("process", "cosched-inject", deferrable) for deferrable in (True, False)]
 MEASURE = "cosched noise measure --seconds=3 --output=out"
 
 
+def _measure_beside(lab: Lab, spec: str, options: str) -> Series:
+    shutil.rmtree(lab.shared / "out", ignore_errors=True)
+    srun = f"srun -w n1 --cosched=noisy,strict,detached --cosched-noise={spec},aligned"
+    lab.run(f"{srun} {MEASURE} {options}", user="root", check=True)
+    (series,) = formats.read(next((lab.shared / "out").iterdir()))
+    return series
+
+
+def _bursts(series: Series, gap_ns: int, length_ns: int) -> tuple[Any, Any]:
+    """Which detours are the injector's, by their time and size alone, and which burst each is of.
+
+    The scheduler may cut a burst into pieces.
+    """
+    numbers, phases = np.divmod(series.starts + (series.grid_start or 0) % gap_ns, gap_ns)
+    ours = (phases < 4 * length_ns) & (series.lengths > length_ns / 4)
+    return ours, numbers[ours].astype(int)
+
+
 def injected(lab: Lab) -> Iterator[Row]:
-    """Injected signatures, measured back with their causes"""
+    """Injected signatures, measured back; the duration without tracing, which adds to it"""
     lab.policy("ClockSource=none\nClassName=noisy AllowNoise=yes\n")
 
     def run(spec: str, _: int) -> tuple[float, float, float]:
-        shutil.rmtree(lab.shared / "out", ignore_errors=True)
-        options = f"-w n1 --cosched=noisy,strict,detached --cosched-noise={spec}"
-        lab.run(f"srun {options} {MEASURE}", user="root", check=True)
-        report = jobs.cosched(lab, "noise report out")
-        (ours,) = (cause for cause in report["causes"] if cause["name"] == "cosched-inject")
-        (hz, length_ns), load = SIGNATURES[spec], ours["share"] * report["noise_fraction"]
-        period_ns = ours["period_ns"] or 1e9 / ours["rate_hz"]
-        return 1e9 / period_ns / hz, load * period_ns / length_ns, load / (hz * length_ns / 1e9)
+        gap_ns, length_ns = SIGNATURES[spec]
+        series = _measure_beside(lab, spec, "--no-causes")
+        ours, numbers = _bursts(series, gap_ns, length_ns)
+        lengths = np.bincount(numbers, series.lengths[ours])
+        frequency = np.count_nonzero(lengths) * gap_ns / series.span
+
+        series = _measure_beside(lab, spec, "")
+        ours, numbers = _bursts(series, gap_ns, length_ns)
+        named = series.cause_numbers == series.causes.index(INJECTOR[spec.endswith("hard")])
+        blamed = series.lengths[ours & named].sum() / series.lengths[ours].sum()
+        return frequency, float(np.median(lengths[lengths > 0])) / length_ns, 100 * blamed
 
     for spec, runs in zip(SIGNATURES, take_turns(list(SIGNATURES), 4, run)):
         frequency, length, blamed = map(mean, zip(*runs))
         yield Row(f"{spec}: frequency, measured / asked", frequency, "×", 1.05, 0.95)
         yield Row(f"{spec}: duration, measured / asked", length, "×", 1.05, 0.95)
-        yield Row(f"{spec}: its time, named / injected", blamed, "×", at_least=0.95)
+        yield Row(f"{spec}: time with the right cause", blamed, "%", at_least=95)
 
 
 def resolution(lab: Lab) -> Iterator[Row]:

@@ -55,7 +55,7 @@ def against_the_lab(lab: Lab) -> Iterator[Row]:
 
 def papers(lab: Lab) -> Iterator[Row]:
     """Simulated slowdowns, for the examples of three papers"""
-    fugaku = _slowdown(lab, "--nodes 100000 --grain 250us --noise 500s:1ms")
+    fugaku = _slowdown(lab, "--nodes 100000 --grain 250us --noise 500s:1ms --seconds 100")
     yield Row("Gerofi et al., equation 1", fugaku, "×", 1.22, 1.18)
 
     for signature in ("10Hz:2500us", "1000Hz:25us"):

@@ -23,7 +23,7 @@ class Row:
 
     def target(self) -> str:
         if -math.inf < self.at_least < self.at_most < math.inf:
-            return f"{self.at_least:g} to {self.at_most:g} {self.unit}"
+            return f"{self.at_least:g}-{self.at_most:g} {self.unit}"
         if self.at_most < math.inf:
             return f"<= {self.at_most:g} {self.unit}"
         return f">= {self.at_least:g} {self.unit}" if self.at_least > -math.inf else ""
