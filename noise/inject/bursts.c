@@ -1,6 +1,5 @@
 #include "noise/inject/bursts.h"
 
-#include "noise/inject/waking.h"
 #include "noise/node.h"
 #include "noise/random.h"
 
@@ -73,7 +72,8 @@ void *burner_run(void *argument)
     int64_t solvent_at_ns = 0;
 
     prctl(PR_SET_TIMERSLACK, 1);
-    int64_t hidden_ns = plan->signature.length_ns < SHORT_BURST_NS ? waking_hidden_ns() : 0;
+    if (plan->signature.length_ns < SHORT_BURST_NS)
+        burner->waking = waking_measure();
     sem_post(&plan->ready);
     while (sem_wait(&plan->go) < 0)
         continue;
@@ -81,7 +81,7 @@ void *burner_run(void *argument)
     /* A burst is counted in CPU time from the end of the last, so waking is a part of it. */
     int64_t used_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     for (int64_t due_ns; (due_ns = next_arrival(&arrivals)) < plan->end_ns; burner->done++) {
-        int64_t before_ns = used_ns - hidden_ns;
+        int64_t before_ns = used_ns - burner->waking.hidden_ns;
         sleep_until(due_ns > solvent_at_ns ? due_ns : solvent_at_ns);
         int64_t woken_ns = now_ns(CLOCK_MONOTONIC);
         do {

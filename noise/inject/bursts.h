@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cosched/core/signature.h"
+#include "noise/inject/waking.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -24,6 +25,7 @@ struct burner {
     int cpu;
     uint64_t stream; /* of the seed; CPUs that share it have the same bursts */
     pthread_t thread;
+    struct waking waking;
     _Atomic int64_t done; /* bursts */
 };
 

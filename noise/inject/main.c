@@ -108,25 +108,30 @@ static void report(const struct options *options, const struct burner *burners, 
 {
     const struct plan *plan = burners->plan;
     int64_t end_ns = now_ns(CLOCK_MONOTONIC), due = 0, done = 0;
+    int64_t length_ns = plan->signature.length_ns;
 
     for (int i = 0; i < count; i++) {
         int64_t its_done = burners[i].done;
         int64_t its_due = burner_due(&burners[i], end_ns < plan->end_ns ? end_ns : plan->end_ns);
+        if (burners[i].waking.cost_ns > length_ns)
+            length_ns = burners[i].waking.cost_ns;
         due += its_due;
         done += its_done < its_due ? its_done : its_due;
     }
     double share = due ? (double)done / (double)due : 1;
     if (options->json) {
         json_t *object = json_pack("{si si sI sI sI sf}", "format", 1, "cpus", count, "length_ns",
-                                   (json_int_t)plan->signature.length_ns, "due", (json_int_t)due,
-                                   "done", (json_int_t)done, "done_fraction", share);
+                                   (json_int_t)length_ns, "due", (json_int_t)due, "done",
+                                   (json_int_t)done, "done_fraction", share);
         json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
         json_decref(object);
         putchar('\n');
     } else {
-        printf("%.1f%% of the noise's work got done: %" PRId64 " of %" PRId64
-               " bursts on %d CPU%s\n",
+        printf("%.1f%% of the noise's work got done: %" PRId64 " of %" PRId64 " bursts on %d CPU%s",
                100 * share, done, due, count, count == 1 ? "" : "s");
+        if (length_ns > plan->signature.length_ns)
+            printf("; but waking alone takes about %" PRId64 "us here", length_ns / NS_PER_US);
+        putchar('\n');
     }
 }
 

@@ -55,7 +55,7 @@ static int64_t median(int64_t *values, int count)
     return values[count / 2];
 }
 
-int64_t waking_hidden_ns(void)
+struct waking waking_measure(void)
 {
     struct victim *victim = calloc(1, sizeof(*victim));
     int64_t charged_ns[WAKINGS], used_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -63,7 +63,7 @@ int64_t waking_hidden_ns(void)
 
     if (!victim || pthread_create(&thread, NULL, suffer, victim) != 0) {
         free(victim);
-        return 0;
+        return (struct waking){0};
     }
     pthread_detach(thread);
     for (int i = 0; i < WAKINGS; i++) {
@@ -76,5 +76,5 @@ int64_t waking_hidden_ns(void)
     int64_t felt_ns = count > WAKINGS / 2 ? median(victim->gaps_ns, count) : 0;
     int64_t hidden_ns = felt_ns - median(charged_ns, WAKINGS);
     abandon(victim);
-    return hidden_ns > 0 ? hidden_ns : 0;
+    return (struct waking){felt_ns, hidden_ns > 0 ? hidden_ns : 0};
 }

@@ -21,10 +21,11 @@ from lab import Lab
 SIGNATURES = {  # with gap and length
     "10Hz:2500us": (100_000_000, 2_500_000),
     "10Hz:2500us:hard": (100_000_000, 2_500_000),
-    "1000Hz:25us": (1_000_000, 25_000),
+    "250Hz:100us:hard": (4_000_000, 100_000),
     "1000Hz:25us:hard": (1_000_000, 25_000),
 }
 INJECTOR = [Cause("process", "cosched-inject", deferrable) for deferrable in (True, False)]
+EARLY_NS = 10_000  # a hypervisor begins a timer's interrupt ahead of time
 MEASURE = "cosched noise measure --seconds=3 --output=out"
 
 
@@ -41,8 +42,9 @@ def _bursts(series: Series, gap_ns: int, length_ns: int) -> tuple[Any, Any]:
 
     The scheduler may cut a burst into pieces.
     """
-    numbers, phases = np.divmod(series.starts + (series.grid_start or 0) % gap_ns, gap_ns)
-    ours = (phases < 4 * length_ns) & (series.lengths > length_ns / 4)
+    origin_ns = ((series.grid_start or 0) + EARLY_NS) % gap_ns
+    numbers, phases = np.divmod(series.starts + origin_ns, gap_ns)
+    ours = (phases < 2 * length_ns + EARLY_NS) & (series.lengths > length_ns / 4)
     return ours, numbers[ours].astype(int)
 
 

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
     Dl_info mpi;
 
     MPI_Init(&argc, &argv);
-    dladdr(dlsym(RTLD_DEFAULT, "MPI_Barrier"), &mpi);
+    dladdr(dlsym(RTLD_DEFAULT, "MPI_Comm_rank"), &mpi);
     void *ways[] = {dlsym(RTLD_DEFAULT, "MPI_File_write_at"),
                     dlsym(dlopen(mpi.dli_fname, RTLD_LAZY), "MPI_File_write_at")};
     if (ways[0] == ways[1])
