@@ -7,6 +7,7 @@
 
 #define MAX_SUSPECTS 32
 #define MAX_NESTING 4
+#define TASK_WEIGHT 4 /* so that a brief task is blamed, and not the interrupt that woke it */
 #define ENTRY_COST_NS (50 * NS_PER_US) /* no tracepoint sees the way into the kernel and out */
 
 struct review {
@@ -16,6 +17,7 @@ struct review {
     int suspect_count;
     struct {
         int cause;
+        int weight;
         int64_t took_ns;
     } suspects[MAX_SUSPECTS];
 };
@@ -50,8 +52,8 @@ static void judge(struct review *review)
 
     for (int i = 0; i < review->suspect_count; i++) {
         explained_ns += review->suspects[i].took_ns;
-        if (review->suspects[i].took_ns > most_ns) {
-            most_ns = review->suspects[i].took_ns;
+        if (review->suspects[i].took_ns * review->suspects[i].weight > most_ns) {
+            most_ns = review->suspects[i].took_ns * review->suspects[i].weight;
             detour->cause = review->suspects[i].cause;
         }
     }
@@ -82,6 +84,7 @@ static void accuse(struct review *review, const struct event *event, int64_t fro
         return;
     if (i == review->suspect_count) {
         review->suspects[review->suspect_count++].cause = cause;
+        review->suspects[i].weight = event->type == EVENT_SWITCH ? TASK_WEIGHT : 1;
         review->suspects[i].took_ns = 0;
     }
     review->suspects[i].took_ns += to_ns - from_ns;

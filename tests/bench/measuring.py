@@ -25,13 +25,13 @@ SIGNATURES = {  # with gap and length
     "1000Hz:25us:hard": (1_000_000, 25_000),
 }
 INJECTOR = [Cause("process", "cosched-inject", deferrable) for deferrable in (True, False)]
-EARLY_NS = 10_000  # a hypervisor begins a timer's interrupt ahead of time
+LONGEST_TICK_NS = 20_000
 MEASURE = "cosched noise measure --seconds=3 --output=out"
 
 
 def _measure_beside(lab: Lab, spec: str, options: str) -> Series:
     shutil.rmtree(lab.shared / "out", ignore_errors=True)
-    srun = f"srun -w n1 --cosched=noisy,strict,detached --cosched-noise={spec},aligned"
+    srun = f"srun -w n1 --cosched=noisy,strict,detached --cosched-noise={spec}"
     lab.run(f"{srun} {MEASURE} {options}", user="root", check=True)
     (series,) = formats.read(next((lab.shared / "out").iterdir()))
     return series
@@ -42,9 +42,11 @@ def _bursts(series: Series, gap_ns: int, length_ns: int) -> tuple[Any, Any]:
 
     The scheduler may cut a burst into pieces.
     """
-    origin_ns = ((series.grid_start or 0) + EARLY_NS) % gap_ns
-    numbers, phases = np.divmod(series.starts + origin_ns, gap_ns)
-    ours = (phases < 2 * length_ns + EARLY_NS) & (series.lengths > length_ns / 4)
+    large = series.lengths > max(0.4 * length_ns, LONGEST_TICK_NS)
+    counts, edges = np.histogram(series.starts[large] % gap_ns, 100, (0, gap_ns))
+    reach_ns = 2 * length_ns
+    numbers, phases = np.divmod(series.starts - edges[counts.argmax()] + gap_ns + reach_ns, gap_ns)
+    ours = large & (phases < 2 * reach_ns)
     return ours, numbers[ours].astype(int)
 
 
@@ -65,7 +67,7 @@ def injected(lab: Lab) -> Iterator[Row]:
         blamed = series.lengths[ours & named].sum() / series.lengths[ours].sum()
         return frequency, float(np.median(lengths[lengths > 0])) / length_ns, 100 * blamed
 
-    for spec, runs in zip(SIGNATURES, take_turns(list(SIGNATURES), 4, run)):
+    for spec, runs in zip(SIGNATURES, take_turns(list(SIGNATURES), 3, run)):
         frequency, length, blamed = map(mean, zip(*runs))
         yield Row(f"{spec}: frequency, measured / asked", frequency, "×", 1.05, 0.95)
         yield Row(f"{spec}: duration, measured / asked", length, "×", 1.05, 0.95)
