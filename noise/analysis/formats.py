@@ -18,6 +18,7 @@ OUR_CPU = re.compile(
     r"resolution_ns=[\d.]+ count=(\d+) rows=(\d+)"
 )
 OUR_CAUSE = re.compile(r"# cause (\d+) (\S+) (deferrable|hard) \d+ ?(.*)")
+NETGAUGE_LENGTH = re.compile(r"\t\d+\.?\d*$")  # tells a bad first row from a job's chatter
 FWQ_SPEED = re.compile(r"Speed: \w+ (\d+),.* GHz (\d+\.?\d*)")
 FWQ_WORKER = re.compile(r"(?:Process|Thread) (\d+) running on CPUs? *(.*)")
 FWQ_CHATTER = re.compile(r"#|Process \d+$|Starting|numthreads|thread number|(srun|slurmstepd): ")
@@ -95,7 +96,7 @@ def _netgauge(pieces: Iterable[Piece], node: str) -> Iterator[Series]:
             node = value
         elif key == "Measurement period" and (seconds := re.match(r"\d+\.?\d*", value)):
             period = float(seconds[0]) * 1e9
-        elif blocks and not piece.startswith("#"):
+        elif (blocks or NETGAUGE_LENGTH.search(piece)) and not piece.startswith("#"):
             raise Malformed(line, f"{piece[:40]!r} is not a start and a length")
 
 

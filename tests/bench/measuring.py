@@ -21,11 +21,11 @@ from lab import Lab
 SIGNATURES = {  # with gap and length
     "10Hz:2500us": (100_000_000, 2_500_000),
     "10Hz:2500us:hard": (100_000_000, 2_500_000),
-    "250Hz:100us:hard": (4_000_000, 100_000),
+    "200Hz:125us:hard": (5_000_000, 125_000),
     "1000Hz:25us:hard": (1_000_000, 25_000),
 }
 INJECTOR = [Cause("process", "cosched-inject", deferrable) for deferrable in (True, False)]
-LONGEST_TICK_NS = 20_000
+LONGEST_TICK_NS = 100_000
 MEASURE = "cosched noise measure --seconds=3 --output=out"
 
 
@@ -42,9 +42,10 @@ def _bursts(series: Series, gap_ns: int, length_ns: int) -> tuple[Any, Any]:
 
     The scheduler may cut a burst into pieces.
     """
-    large = series.lengths > max(0.4 * length_ns, LONGEST_TICK_NS)
-    counts, edges = np.histogram(series.starts[large] % gap_ns, 100, (0, gap_ns))
-    reach_ns = 2 * length_ns
+    large = series.lengths > min(0.8 * length_ns, LONGEST_TICK_NS)
+    weights = np.minimum(series.lengths[large], length_ns)
+    counts, edges = np.histogram(series.starts[large] % gap_ns, 100, (0, gap_ns), weights=weights)
+    reach_ns = 4 * length_ns
     numbers, phases = np.divmod(series.starts - edges[counts.argmax()] + gap_ns + reach_ns, gap_ns)
     ours = large & (phases < 2 * reach_ns)
     return ours, numbers[ours].astype(int)
@@ -67,7 +68,7 @@ def injected(lab: Lab) -> Iterator[Row]:
         blamed = series.lengths[ours & named].sum() / series.lengths[ours].sum()
         return frequency, float(np.median(lengths[lengths > 0])) / length_ns, 100 * blamed
 
-    for spec, runs in zip(SIGNATURES, take_turns(list(SIGNATURES), 3, run)):
+    for spec, runs in zip(SIGNATURES, take_turns(list(SIGNATURES), 5, run)):
         frequency, length, blamed = map(mean, zip(*runs))
         yield Row(f"{spec}: frequency, measured / asked", frequency, "×", 1.05, 0.95)
         yield Row(f"{spec}: duration, measured / asked", length, "×", 1.05, 0.95)

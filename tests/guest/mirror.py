@@ -13,3 +13,8 @@ def mirror() -> str:
     if not (mirrors := subprocess.check_output(query, text=True).split()):
         raise LabError("apt knows no Debian mirror; run apt-get update")
     return mirrors[0]
+
+
+def mirror_settings() -> str:
+    """How this machine's apt treats that mirror, which may be a dated snapshot."""
+    return subprocess.check_output(["apt-config", "dump", "Acquire::Check-Valid-Until"], text=True)

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from guest import CACHE, MOUNT
-from guest.mirror import mirror
+from guest.mirror import mirror, mirror_settings
 from lab import paths
 from lab.errors import require_success
 
@@ -22,6 +22,7 @@ def bootstrapped(release: str) -> Path:
         shutil.rmtree(draft, ignore_errors=True)
         print(f"guest: installing Debian {release} into {root}", flush=True)
         _isolated('debootstrap --variant=minbase "$@"', release, str(draft), mirror())
+        (draft / "etc/apt/apt.conf.d/mirror").write_text(mirror_settings())
         _chroot(draft, f"tests/lab/install-deps --install-without-services {SYSTEM_PACKAGES}")
         draft.rename(root)
     _chroot(root, "tests/lab/install-deps build lab && apt-get clean")

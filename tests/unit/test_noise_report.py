@@ -133,6 +133,7 @@ def test_a_period_is_found_among_other_detours_and_only_if_there_is_one(report):
         (NETGAUGE + "12\n", 7, "not a row of numbers"),
         (NETGAUGE + "-5\t3\n", 7, "not a start and a length"),
         (NETGAUGE.replace("Method: selfish", "Method: ftq"), 2, "only selfish"),
+        (NETGAUGE.replace("\n0.00", "\nnan"), 4, "not a start and a length"),
         (FWQ + "0\n", 5, "no time"),
         ("1 2 3 4\n", 1, "not a trace"),
     ],
