@@ -63,7 +63,7 @@ def papers(lab: Lab) -> Iterator[Row]:
             options = f"--nodes 1024 --grain 1ms --noise {signature} --pattern {pattern}"
             yield Row(f"Ferreira et al., {signature}, {pattern}", _slowdown(lab, options), "×")
 
-    # docs/simulator.md gives the assumptions. The cron job is on one CPU of a node's sixteen.
+    # docs/performance.md gives the assumptions. The cron job is on one CPU of a node's sixteen.
     for share, gap in (("0.2%", "1500ms"), ("1.1%", "273ms")):
         job = f"--nodes 59 --cpus 16 --grain 350us --seconds 900 --noise {gap}:3ms:poisson"
         job += " --noise 14400s:600ms:poisson"
