@@ -1,6 +1,7 @@
 """A Debian system as a site has it: Slurm's own units under systemd, and no lab."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -128,7 +129,7 @@ def test_the_pmix_hook_beside_open_mpi():
 
     seen = run(f"{USER} srun --mpi={launcher} --cosched=quick ./phases io compute")
 
-    assert seen.split() == ["plain", "favored"]
+    assert seen.split() == ["plain", "favored"], seen
 
 
 def test_our_own_ptp4l_serves():
@@ -142,6 +143,18 @@ def test_our_own_ptp4l_serves():
 
     wait_until(lambda: clock()["synchronized"], "ptp4l to serve", timeout=60)
     assert clock()["source"] == "ptp"
+
+
+def test_a_kernel_thread_is_protected_while_a_step_runs():
+    thread = int(run("pgrep -x oom_reaper"))
+    paths.POLICY.write_text(POLICY + "Protect=oom_reap*\n")
+    start(f"{USER} srun --cosched=class90,strict sleep 100")
+    find("sleep")
+    paths.POLICY.write_text(POLICY)
+
+    wait_until(lambda: os.sched_getparam(thread).sched_priority == 45, "the thread to be raised")
+    run("scancel --partition=all")
+    wait_until(lambda: os.sched_getscheduler(thread) == os.SCHED_OTHER, "its own level", 30)
 
 
 def test_slurmd_restarts_in_mid_step():
