@@ -30,7 +30,9 @@ int main(int argc, char **argv)
     pmix_proc_t self;
 
 #ifdef WITH_MPI
+    int rank;
     MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 #endif
     PMIx_Init(&self, NULL, 0);
     for (int i = 1; i < argc; i++) {
