@@ -51,10 +51,16 @@ def roots() -> list[Path]:
     return [top / BRANCH if _has_branch(top) else top for top in _hierarchies()]
 
 
-def homes() -> list[Path]:
-    """The cgroups that a host's processes start in."""
-    # Slurm expects the v2 tree that systemd makes, with PID 1 in a leaf of this name.
-    return [MOUNT / BRANCH / "init.scope"] if version() == 2 else roots()
+def homes(host: str) -> list[Path]:
+    """The cgroups that a host's programs start in. On v2, slurmd shares with no other host."""
+    return [MOUNT / BRANCH / f"{host}.scope"] if version() == 2 else roots()
+
+
+def add_host(host: str, init_pid: int) -> None:
+    if version() == 2:
+        homes(host)[0].mkdir()
+        # Slurm expects the tree that systemd makes, with PID 1 in a leaf of this name.
+        (MOUNT / BRANCH / "init.scope/cgroup.procs").write_text(str(init_pid))
 
 
 def create() -> None:

@@ -84,8 +84,7 @@ class Host:
         line = self._init.stdout.readline()
         if line != "ready\n":
             raise LabError(f"cannot set up {self.name}:\n{line}{self._init.stdout.read()}")
-        for home in set(cgroups.homes()) - set(cgroups.roots()):
-            (home / "cgroup.procs").write_text(str(self.pid))
+        cgroups.add_host(self.name, self.pid)
 
     def path(self, inside: str | Path) -> Path:
         return Path(f"/proc/{self.pid}/root") / Path(inside).relative_to("/")
@@ -96,7 +95,12 @@ class Host:
         """Start a program on this host. Each link of the chain executes the next."""
         account = accounts.find(user)
         env = {"HOME": str(account.home), "USER": user, "LOGNAME": user, **env}
-        chain = [*_in_cgroups(cgroups.homes()), "nsenter", f"--target={self.pid}", *NAMESPACES]
+        chain = [
+            *_in_cgroups(cgroups.homes(self.name)),
+            "nsenter",
+            f"--target={self.pid}",
+            *NAMESPACES,
+        ]
         chain += [*self._on_own_cpus, *NO_CLOCK_SETTING]
         chain += [f"--reuid={account.uid}", f"--regid={account.uid}", "--init-groups"]
         chain += ["env", "--ignore-environment", "--default-signal", f"--chdir={cwd}"]
