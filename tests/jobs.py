@@ -104,7 +104,7 @@ def assert_next_step_works(lab):
     lab.policy(QUICK)
     step = lab.run(f"{ON_N1} --oversubscribe --cosched=quick,strict witness doze 0.7", check=True)
     assert spans(step.stdout)["n1"]
-    assert step.stderr == ""
+    assert notices(step.stderr) == []
 
 
 def spans(output):

@@ -21,6 +21,7 @@
 #define BYTES_A_SECOND (1 << 20)
 #define MOST_BYTES (64 << 20)
 #define FIRST_NORMAL_PRIORITY 100
+#define STATE_DEAD_OR_ZOMBIE 0x30
 
 static struct point {
     int id;
@@ -32,7 +33,7 @@ static struct point {
         POINT_RETURN
     } kind;
     char name[32];
-    int offset, priority_offset; /* of the fields that we read */
+    int offset, priority_offset, state_offset; /* of the fields that we read */
 } points[MAX_POINTS];
 static int point_count;
 
@@ -73,7 +74,8 @@ static void add_points(const char *pattern, int kind, const char *field)
         struct point *point = &points[point_count++];
         *point = (struct point){number_after(text, "ID:", ":"), kind,
                                 .offset = number_after(text, field, "offset:"),
-                                .priority_offset = number_after(text, " prev_prio;", "offset:")};
+                                .priority_offset = number_after(text, " prev_prio;", "offset:"),
+                                .state_offset = number_after(text, " prev_state;", "offset:")};
         sscanf(text, "name: %31s", point->name);
         if (strstr(point->name, "_entry"))
             *strstr(point->name, "_entry") = '\0';
@@ -159,8 +161,10 @@ static void describe(const struct sample *sample, const struct point *point, str
         event->type = EVENT_SWITCH;
         event->pid = (int)sample->pid > 0 ? (int)sample->pid : 0;
         event->tid = (int)sample->tid > 0 ? (int)sample->tid : 0;
-        event->in_kernel =
-            !field(sample, (int)sample->size) && !field(sample, (int)sample->size + 4);
+        /* A process that ends has lost its registers too, and is far more common. */
+        event->in_kernel = !(field(sample, point->state_offset) & STATE_DEAD_OR_ZOMBIE) &&
+                           !field(sample, (int)sample->size) &&
+                           !field(sample, (int)sample->size + 4);
         event->realtime = (int)field(sample, point->priority_offset) < FIRST_NORMAL_PRIORITY;
         snprintf(event->name, sizeof(event->name), "%.16s", sample->fields + point->offset);
     } else if (point->kind == POINT_DEVICE) {

@@ -58,7 +58,7 @@ def test_root_is_told_who_it_was(installed):
     if got["deferrable_is_guess"]:
         pytest.skip("needs the privilege to trace, and a kernel with tracepoints")
 
-    (ours,) = (cause for cause in got["causes"] if cause["name"] == "cosched-inject")
+    ours = next(cause for cause in got["causes"] if cause["name"] == "cosched-inject")
     assert (ours["kind"], ours["deferrable"]) == ("process", True)
     assert ours["period_ns"] == pytest.approx(50e6, rel=0.1)
     assert f" {injector.pid} cosched-inject\n" in next(Path("out").iterdir()).read_text()

@@ -26,7 +26,7 @@ def test_every_key_reaches_the_report(path):
         MaxClockError=250us KernelGuard=ignore StarvationLimit=5
         Protect=a*,b\\#c
         Protect="NFSv4 callback"
-        ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
+        ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes AllowNoise=yes \\
             AllowUsers=root,1042, AllowGroups=7
     """
     report = check(save(path, text))
@@ -55,6 +55,7 @@ def test_every_key_reaches_the_report(path):
                 "duty": 99.5,
                 "favored_spans": [{"start_ns": 0, "end_ns": 1990 * MS}],
                 "exclusive": True,
+                "allow_noise": True,
                 "allow_users": ["root", "1042"],
                 "allow_groups": ["7"],
             }

@@ -61,6 +61,7 @@ CLASS_KEYS = {
     "Period": st.sampled_from([10000, 15625, 500000, 10**6, 7 * 10**6, 60 * 10**6]).map(duration),
     "Duty": st.integers(100, 9400).map(percentage),
     "Exclusive": keywords("yes", "no"),
+    "AllowNoise": keywords("yes", "no"),
     "AllowUsers": lists("root", "1042", "7"),
     "AllowGroups": lists("root", "100"),
 }
