@@ -57,11 +57,15 @@ def test_heterogeneous_job(make_lab):
     backfill = {"SchedulerType": "sched/backfill", "SchedulerParameters": "bf_interval=1"}
     lab = make_lab(slurm_conf=backfill)
     both = "srun --cosched=quick -w n1 mpi-follow : --cosched=quick -w n2 mpi-follow"
-    assert lines(lab, both) == [TWO_RANKS]
-    first = "srun --cosched=quick -w n1 follow a : -w n2 follow b"
+    # Under PMIx, the srun of Slurm 22.05 often hangs after such a step, with no plugin too.
+    job = lab.start(f"exec timeout --signal=KILL 30 {both}")
+    assert job.stdout.readline() == TWO_RANKS + "\n"
+    lab.reset()
+    lab.policy(QUICK_POLICY)
+    first = "srun --mpi=none --cosched=quick -w n1 follow a : -w n2 follow b"
     assert lines(lab, first) == ["n1 a", "n2 b"]
     script = "#SBATCH -w n1 --cosched=quick\n#SBATCH hetjob\n#SBATCH -w n2 --cosched=quick\n"
-    assert batch(lab, "", script + "srun follow a : follow b") == ["n1 a", "n2 b"]
+    assert batch(lab, "", script + "srun --mpi=none follow a : follow b") == ["n1 a", "n2 b"]
 
 
 def test_overlapping_steps_come_and_go_beside_a_busy_one(lab):

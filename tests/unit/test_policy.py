@@ -26,7 +26,8 @@ def test_every_key_reaches_the_report(path):
         MaxClockError=250us KernelGuard=ignore StarvationLimit=5
         Protect=a*,b\\#c
         Protect="NFSv4 callback"
-        ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes AllowNoise=yes \\
+        ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
+            AllowNoise=yes \\
             AllowUsers=root,1042, AllowGroups=7
     """
     report = check(save(path, text))
