@@ -25,7 +25,6 @@ SIGNATURES = {  # with gap and length
     "1000Hz:25us:hard": (1_000_000, 25_000),
 }
 INJECTOR = [Cause("process", "cosched-inject", deferrable) for deferrable in (True, False)]
-LONGEST_TICK_NS = 100_000
 MEASURE = "cosched noise measure --seconds=3 --output=out"
 
 
@@ -37,15 +36,17 @@ def _measure_beside(lab: Lab, spec: str, options: str) -> Series:
     return series
 
 
-def _bursts(series: Series, gap_ns: int, length_ns: int) -> tuple[Any, Any]:
+def _bursts(series: Series, spec: str) -> tuple[Any, Any]:
     """Which detours are the injector's, by their time and size alone, and which burst each is of.
 
-    The scheduler may cut a burst into pieces.
+    The scheduler may cut a soft burst into pieces. A hard one is whole, and on time.
     """
-    large = series.lengths > min(0.8 * length_ns, LONGEST_TICK_NS)
+    gap_ns, length_ns = SIGNATURES[spec]
+    hard = spec.endswith("hard")
+    large = series.lengths > length_ns * (0.8 if hard else 0.15)
     weights = np.minimum(series.lengths[large], length_ns)
     counts, edges = np.histogram(series.starts[large] % gap_ns, 100, (0, gap_ns), weights=weights)
-    reach_ns = 4 * length_ns
+    reach_ns = 2 * edges[1] if hard else 4 * length_ns
     numbers, phases = np.divmod(series.starts - edges[counts.argmax()] + gap_ns + reach_ns, gap_ns)
     ours = large & (phases < 2 * reach_ns)
     return ours, numbers[ours].astype(int)
@@ -58,12 +59,12 @@ def injected(lab: Lab) -> Iterator[Row]:
     def run(spec: str, _: int) -> tuple[float, float, float]:
         gap_ns, length_ns = SIGNATURES[spec]
         series = _measure_beside(lab, spec, "--no-causes")
-        ours, numbers = _bursts(series, gap_ns, length_ns)
+        ours, numbers = _bursts(series, spec)
         lengths = np.bincount(numbers, series.lengths[ours])
         frequency = np.count_nonzero(lengths) * gap_ns / series.span
 
         series = _measure_beside(lab, spec, "")
-        ours, numbers = _bursts(series, gap_ns, length_ns)
+        ours, numbers = _bursts(series, spec)
         named = series.cause_numbers == series.causes.index(INJECTOR[spec.endswith("hard")])
         blamed = series.lengths[ours & named].sum() / series.lengths[ours].sum()
         return frequency, float(np.median(lengths[lengths > 0])) / length_ns, 100 * blamed

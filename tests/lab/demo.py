@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from lab import paths, picture
-from lab.cluster import Lab
+from lab.cluster import PTP_POLICY, Lab
 from lab.errors import LabError
 from lab.experiment import CLASS90, PLAIN, Run, measure
 from lab.load import QUIET, OtherLoad
@@ -61,7 +61,7 @@ def main() -> int:
     print("On each node, a daemon will work for 2.5 ms, 16 times a second, at random.", flush=True)
     try:
         with Lab() as lab:
-            lab.start_ptp_master()
+            lab.start_ptp_master(PTP_POLICY + "MaxClockError=10ms\n")  # a slow machine delays PTP
             other_load = OtherLoad()
             try:
                 runs = take_turns(lab, args.rounds, args.seconds)
