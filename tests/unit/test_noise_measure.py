@@ -103,8 +103,9 @@ def test_work_piles_up_while_the_injector_waits(installed):
                 injector.send_signal(signal.SIGCONT)
                 time.sleep(1)
             injector.terminate()
-            injector.send_signal(signal.SIGCONT)
-            return json.loads(injector.communicate()[0])["done_fraction"]
+            if not resumes:  # a needless one would hang LeakSanitizer's check at exit
+                injector.send_signal(signal.SIGCONT)
+            return json.loads(injector.communicate(timeout=30)[0])["done_fraction"]
 
     assert run(resumes=False) < 0.7 < run(resumes=True)
 
