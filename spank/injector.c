@@ -1,10 +1,10 @@
 #include "spank/injector.h"
 
 #include "paths.h"
+#include "spank/spawn.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -33,23 +33,6 @@ static bool hear(const struct injector *injector, struct problem *line)
     return true;
 }
 
-static int spawn(const struct injector *injector, pid_t *pid, char **arguments)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-
-    posix_spawn_file_actions_init(&actions);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_adddup2(&actions, injector->ends[1], fd);
-    posix_spawnattr_init(&attributes);
-    /* A session of its own gives it an autogroup of its own, as a daemon has. */
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_RESETIDS | POSIX_SPAWN_SETSID);
-    int error = posix_spawn(pid, INJECTOR_PATH, &actions, &attributes, arguments, (char *[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
 bool injector_start(struct injector *injector, const cpu_set_t *cpus, struct problem *problem)
 {
     char list[5 * CPU_SETSIZE + 16] = "--cpus=", uid[32], gid[32],
@@ -67,11 +50,11 @@ bool injector_start(struct injector *injector, const cpu_set_t *cpus, struct pro
     if (!injector->option.aligned)
         arguments[5] = NULL;
 
-    int error = spawn(injector, &pid, arguments);
+    int error = spawn_program(&pid, INJECTOR_PATH, arguments, injector->ends[1], STDIN_FILENO);
     if (error)
         return problem_set(problem, "cannot start " INJECTOR_PATH ": %s", strerror(error));
     if (!hear(injector, problem) || strcmp(problem->text, "ready") != 0) {
-        shutdown(injector->ends[0], SHUT_WR);
+        injector_dismiss(injector);
         return false;
     }
     injector->pid = pid;
@@ -83,12 +66,17 @@ void injector_go(const struct injector *injector)
     send(injector->ends[0], "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+void injector_dismiss(struct injector *injector)
+{
+    shutdown(injector->ends[0], SHUT_WR);
+    injector->pid = 0;
+}
+
 bool injector_end(struct injector *injector, struct problem *report)
 {
     if (!injector->pid)
         return false;
-    shutdown(injector->ends[0], SHUT_WR);
+    injector_dismiss(injector);
     hear(injector, report);
-    injector->pid = 0;
     return true;
 }

@@ -22,5 +22,8 @@ bool injector_prepare(struct injector *injector, struct problem *problem);
 bool injector_start(struct injector *injector, const cpu_set_t *cpus, struct problem *problem);
 void injector_go(const struct injector *injector);
 
+/* Tells it to end, and does not wait. */
+void injector_dismiss(struct injector *injector);
+
 /* Returns false if it has nothing to report. */
 bool injector_end(struct injector *injector, struct problem *report);

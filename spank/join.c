@@ -2,12 +2,12 @@
 
 #include "cosched/wire/wire.h"
 #include "paths.h"
+#include "spank/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -19,34 +19,18 @@
 #define STRICT_VERDICT_MS 30000 /* the daemon first waits for a cold clock */
 #define RETRY_US 20000
 
-static int spawn(pid_t *pid, const char *policy_path, int error_fd)
-{
-    char *arguments[] = {"coschedd", "--on-demand", "--conf", (char *)policy_path, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-
-    if (!*policy_path)
-        arguments[2] = NULL;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
-    posix_spawnattr_init(&attributes);
-    /* Another thread of slurmstepd may have taken on the user's ids for a moment. */
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_RESETIDS | POSIX_SPAWN_SETSID);
-    int error = posix_spawn(pid, DAEMON_PATH, &actions, &attributes, arguments, (char *[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
 bool join_start_daemon(const char *policy_path, struct problem *problem)
 {
+    char *arguments[] = {"coschedd", "--on-demand", "--conf", (char *)policy_path, NULL};
     char complaint[sizeof(problem->text)] = "";
     int errors[2];
     pid_t pid;
 
+    if (!*policy_path)
+        arguments[2] = NULL;
     if (pipe2(errors, O_CLOEXEC) < 0)
         return problem_set(problem, "cannot start " DAEMON_PATH ": %m");
-    int error = spawn(&pid, policy_path, errors[1]);
+    int error = spawn_program(&pid, DAEMON_PATH, arguments, errors[1], STDERR_FILENO);
     close(errors[1]);
     /* The daemon closes the pipe when it is ready, and writes to it only if it fails. */
     bool in_time = !error && poll(&(struct pollfd){errors[0], POLLIN, 0}, 1, START_MS) > 0;

@@ -4,7 +4,6 @@
 
 #include <slurm/slurm.h>
 #include <stdio.h>
-#include <sys/socket.h>
 
 static struct injector injector;
 static struct problem obstacle;
@@ -51,12 +50,12 @@ void noise_start(const char *node_name, struct wire_join *request)
 
 void noise_release(bool admitted)
 {
-    if (injector.pid && (admitted || !injector.option.signature.hard)) {
+    if (!injector.pid)
+        return;
+    if (admitted || !injector.option.signature.hard)
         injector_go(&injector);
-    } else if (injector.pid) {
-        shutdown(injector.ends[0], SHUT_WR);
-        injector.pid = 0;
-    }
+    else
+        injector_dismiss(&injector);
 }
 
 void noise_end(const char *node_name)
