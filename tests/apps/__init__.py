@@ -10,11 +10,6 @@ SOURCES = Path(__file__).parent
 COSCHED = "$(pkg-config --cflags --libs cosched)"
 CC = "cc -D_GNU_SOURCE -Wall -Wextra -Werror -O2 -pthread"
 
-# Short periods, so that a test sees several boundaries within a second.
-QUICK_POLICY = (
-    "ClockSource=none\nClassName=quick Favored=fifo:10 Unfavored=idle Period=200ms Duty=70\n"
-)
-
 
 def shell(command: str, prefix: Path, folder: Path) -> str:
     """Run a command in FOLDER, where pkg-config knows PREFIX and $apps names these sources."""

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from apps import CC, COSCHED, QUICK_POLICY, shell
+from apps import CC, COSCHED, shell
+from jobs import QUICK
 from lab import wait_until
 
 SRUN = "srun -N1 -w n1 --mpi=none --cosched=quick"
@@ -14,7 +15,7 @@ SRUN = "srun -N1 -w n1 --mpi=none --cosched=quick"
 
 @pytest.fixture(autouse=True)
 def puppet(lab):
-    lab.policy(QUICK_POLICY)
+    lab.policy(QUICK)
     shell(f"{CC} $apps/puppet.c -o puppet {COSCHED}", lab.prefix, lab.shared)
 
 

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from apps import CC, QUICK_POLICY, SOURCES, shell
+from apps import CC, SOURCES, shell
+from jobs import QUICK
 
 PMIX = "$(pkg-config --cflags --libs pmix)"
 HOOK = "$(pkg-config --libs cosched) -lcosched-pmix"
@@ -15,7 +16,7 @@ ALL_DETACHED = {"init:plain", "write:plain", "finalize:plain", "exit:scheduled"}
 
 @pytest.fixture(autouse=True)
 def policy(lab):
-    lab.policy(QUICK_POLICY)
+    lab.policy(QUICK)
 
 
 def build(lab, command):

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from apps import CC, COSCHED, QUICK_POLICY, SOURCES, shell
+from apps import CC, COSCHED, SOURCES, shell
+from jobs import QUICK
 from lab import wait_until
 
 TWO_RANKS = "2 ranks, 2 of 2 threads follow"
@@ -13,7 +14,7 @@ TWO_RANKS = "2 ranks, 2 of 2 threads follow"
 
 @pytest.fixture
 def lab(lab):
-    lab.policy(QUICK_POLICY)
+    lab.policy(QUICK)
     return lab
 
 
@@ -21,7 +22,7 @@ def lab(lab):
 def make_lab(make_lab):
     def make(**layout):
         lab = make_lab(**layout)
-        lab.policy(QUICK_POLICY)
+        lab.policy(QUICK)
         return lab
 
     return make
@@ -61,7 +62,7 @@ def test_heterogeneous_job(make_lab):
     job = lab.start(f"exec timeout --signal=KILL 30 {both}")
     assert job.stdout.readline() == TWO_RANKS + "\n"
     lab.reset()
-    lab.policy(QUICK_POLICY)
+    lab.policy(QUICK)
     first = "srun --mpi=none --cosched=quick -w n1 follow a : -w n2 follow b"
     assert lines(lab, first) == ["n1 a", "n2 b"]
     script = "#SBATCH -w n1 --cosched=quick\n#SBATCH hetjob\n#SBATCH -w n2 --cosched=quick\n"

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from apps import QUICK_POLICY, SOURCES, shell
+from apps import SOURCES, shell
+from jobs import QUICK
 
 FORTRAN = """use mpi_f08
 call MPI_Init()
@@ -60,7 +61,7 @@ def test_a_program_without_mpi_is_told(lab):
 
 
 def test_compare_interleaves_and_finds_a_real_difference(lab):
-    lab.policy(QUICK_POLICY)
+    lab.policy(QUICK)
     # Ends as soon as it is favored, and after 3 s if it never is.
     watch = "timeout 3 sh -c 'until chrt -p $$ | grep -q FIFO; do sleep 0.02; done'; echo $? >>log"
     (lab.shared / "app").write_text(watch)
@@ -74,7 +75,7 @@ def test_compare_interleaves_and_finds_a_real_difference(lab):
 
 
 def test_compare_runs_each_signature_plain_and_under_the_class(lab):
-    lab.policy(QUICK_POLICY.rstrip() + " AllowNoise=yes\n")
+    lab.policy(QUICK.rstrip() + " AllowNoise=yes\n")
     noises = "--noise 100Hz:500us:hard"
 
     got = report(lab, f"salloc -Q -N1 cosched compare --json --rounds 2 {noises} -- sleep 0.3")

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from apps import QUICK_POLICY
+from jobs import QUICK
 from lab import wait_until
 
 PROTECTED = (os.SCHED_RR, 45)
@@ -53,7 +53,7 @@ class Service:
 
 @pytest.fixture(autouse=True)
 def policy(lab):
-    lab.policy(QUICK_POLICY + "Protect=fsd,fs_*\nProtect=a-name-of-over-15-letters\n")
+    lab.policy(QUICK + "Protect=fsd,fs_*\nProtect=a-name-of-over-15-letters\n")
 
 
 def start_step(lab):
