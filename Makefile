@@ -65,9 +65,10 @@ $(B)/%.o: %.c $(B)/config.h | $(B)/paths.h
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(B)/bin/coschedd: $(call objects,cosched/daemon) $(CORE) $(WIRE) $(CLOCKSYNC)
+$(B)/bin/coschedd: $(call objects,cosched/daemon) $(call objects,cosched/daemon/isolation) \
+		$(CORE) $(WIRE) $(CLOCKSYNC)
 	@mkdir -p $(@D)
-	$(LINK) -pie -lm $(if $(filter yes,$(with_libcgroup)),-lcgroup)
+	$(LINK) -pie -lm -lhwloc $(if $(filter yes,$(with_libcgroup)),-lcgroup)
 
 $(B)/bin/cosched: $(call objects,cosched/cli) $(CORE) $(WIRE)
 	@mkdir -p $(@D)
@@ -114,4 +115,4 @@ help: ## Show this list
 	@$(foreach name,DESTDIR prefix libdir sysconfdir slurm_prefix builddir with_libcgroup \
 		with_mpi,echo '  $(name)=$($(name))';)
 
--include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* noise noise/* pmix-hook/* spank tests/*))
+-include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* cosched/*/* noise noise/* pmix-hook/* spank tests/*))

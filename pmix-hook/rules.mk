@@ -26,7 +26,7 @@ else
 HOOK := $(filter-out %/events.o,$(HOOK))
 endif
 
-$(B)/lib/libcosched-pmix.so.1: $(HOOK) $(B)/lib/libcosched.so.1
+$(B)/lib/libcosched-pmix.so.1: $(HOOK) $(WIRE) $(B)/lib/libcosched.so.1
 	$(if $(filter yes,$(with_pmix)),,@echo 'Without PMIx headers, the hook ignores PMIx events.')
 	$(LINK_LIBRARY) $(B)/lib/libcosched.so.1 -ldl -Wl,-rpath,'$$ORIGIN'
 

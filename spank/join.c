@@ -72,19 +72,17 @@ static int ask(const struct wire_join *request, struct wire_word *verdict)
     return -1;
 }
 
-int join_daemon(const struct wire_join *request, enum wire_blame *blame, struct problem *problem)
+int join_daemon(const struct wire_join *request, struct wire_word *verdict, struct problem *problem)
 {
     time_t deadline_s = monotonic_s() + TRYING_S;
-    struct wire_word verdict = {0};
 
-    *blame = WIRE_BLAME_NODE;
+    *verdict = (struct wire_word){.blame = WIRE_BLAME_NODE};
     for (int attempt = 0;; attempt++) {
-        int fd = ask(request, &verdict);
+        int fd = ask(request, verdict);
         if (fd >= 0)
             return fd;
         if (errno == 0) {
-            *blame = verdict.blame;
-            problem_set(problem, "%s", verdict.text);
+            problem_set(problem, "%s", verdict->text);
             return -1;
         }
         if (errno == EPROTONOSUPPORT) {

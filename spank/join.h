@@ -9,7 +9,8 @@
  * milliseconds as a rule, and never over JOIN_LONGEST_S.
  */
 #define JOIN_LONGEST_S 45
-int join_daemon(const struct wire_join *request, enum wire_blame *blame, struct problem *problem);
+int join_daemon(const struct wire_join *request, struct wire_word *verdict,
+                struct problem *problem);
 
 /* Succeeds too if a daemon already runs. A new one first undoes what a dead one has left. */
 bool join_start_daemon(const char *policy_path, struct problem *problem);

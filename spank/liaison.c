@@ -71,7 +71,7 @@ static bool relay(struct liaison *liaison, int fd)
 static void stay_joined(struct liaison *liaison, int fd)
 {
     struct problem problem;
-    enum wire_blame blame;
+    struct wire_word verdict;
     int losses = 0;
 
     liaison->request.flags = (liaison->request.flags | WIRE_REJOIN) & ~WIRE_STRICT;
@@ -89,7 +89,7 @@ static void stay_joined(struct liaison *liaison, int fd)
             tell(liaison, "coschedd has died", "; the step runs normally from here");
             return;
         }
-        fd = join_daemon(&liaison->request, &blame, &problem);
+        fd = join_daemon(&liaison->request, &verdict, &problem);
         if (fd < 0)
             problem_set(&problem, "coschedd has died, and the step cannot rejoin: %s",
                         problem.text);
@@ -108,7 +108,7 @@ static void *run(void *argument)
 
     eventfd_read(liaison->command_fd, &command);
     if (!liaison->leaving && describe_tasks(liaison))
-        fd = join_daemon(&liaison->request, &liaison->blame, &liaison->refusal);
+        fd = join_daemon(&liaison->request, &liaison->verdict, &liaison->refusal);
     liaison->admitted = fd >= 0;
     sem_post(&liaison->answered);
     stay_joined(liaison, fd);
@@ -160,7 +160,7 @@ bool liaison_join(struct liaison *liaison, enum wire_blame *blame, struct proble
         *blame = WIRE_BLAME_NODE;
         return problem_set(problem, "coschedd gave no verdict within %d s", JOIN_LONGEST_S);
     }
-    *blame = liaison->blame;
+    *blame = liaison->verdict.blame;
     *problem = liaison->refusal;
     return liaison->admitted;
 }

@@ -18,7 +18,7 @@ struct liaison {
     char node_name[64];
 
     bool admitted;
-    enum wire_blame blame;
+    struct wire_word verdict;
     struct problem refusal;
 
     int command_fd;

@@ -2,6 +2,7 @@
 #include "cosched/core/cpus.h"
 #include "cosched/wire/wire.h"
 #include "paths.h"
+#include "spank/environment.h"
 #include "spank/liaison.h"
 #include "spank/plugin.h"
 
@@ -13,8 +14,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define MAX_PRELOAD 8192
 
 enum verdict {
     VERDICT_NONE,
@@ -35,7 +34,10 @@ static struct {
     struct problem obstacle; /* why not */
     enum wire_blame blame;
     /* Shared with the tasks, which are forked before it is known and held until after. */
-    _Atomic enum verdict *verdict;
+    struct {
+        _Atomic enum verdict verdict;
+        _Atomic enum wire_advice advice;
+    } * shared;
 } step;
 
 static struct liaison liaison;
@@ -110,9 +112,12 @@ static bool fill_request(spank_t spank, struct wire_join *request, struct proble
     request->header = wire_header(WIRE_JOIN);
     if (request->step_id == SLURM_BATCH_SCRIPT)
         request->step_id = WIRE_BATCH_STEP;
-    request->flags = (step.option.strict ? WIRE_STRICT : 0) |
-                     (step.option.detached ? WIRE_START_DETACHED : 0) |
-                     (job_has_one_node(spank) ? WIRE_ONE_NODE : 0);
+    request->flags =
+        (step.option.strict ? WIRE_STRICT : 0) | (step.option.detached ? WIRE_START_DETACHED : 0) |
+        (job_has_one_node(spank) ? WIRE_ONE_NODE : 0) |
+        (request->step_id == WIRE_BATCH_STEP || environment_binds_itself(spank) ? WIRE_BINDS_ITSELF
+                                                                                : 0);
+    spank_get_item(spank, S_STEP_CPUS_PER_TASK, &request->cpus_per_task);
     snprintf(request->class_name, sizeof(request->class_name), "%s", step.option.class_name);
     snprintf(request->policy_path, sizeof(request->policy_path), "%s", path);
     return true;
@@ -145,11 +150,11 @@ void remote_begin(spank_t spank)
     if (!step.asked)
         return;
 
-    void *page = mmap(NULL, sizeof(*step.verdict), PROT_READ | PROT_WRITE,
-                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    step.verdict = page == MAP_FAILED ? NULL : page;
+    void *page =
+        mmap(NULL, sizeof(*step.shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    step.shared = page == MAP_FAILED ? NULL : page;
     liaison.tasks = calloc(step.task_count, sizeof(*liaison.tasks));
-    if (!step.verdict || !liaison.tasks)
+    if (!step.shared || !liaison.tasks)
         problem_set(&step.obstacle, "slurmstepd is out of memory");
     else if (step.option.kind == OPTION_CLASS && !fill_request(spank, request, &step.obstacle))
         step.blame = WIRE_BLAME_REQUEST;
@@ -181,8 +186,10 @@ static void ask_daemon(spank_t spank)
         slurm_spank_log("cosched: %s: %s; %s", liaison.node_name, step.obstacle.text, outcome);
     else if (verdict == VERDICT_REFUSED_EVERYWHERE && step.node_index == 0)
         slurm_spank_log("cosched: %s; %s", step.obstacle.text, outcome);
-    if (step.verdict)
-        *step.verdict = verdict;
+    if (step.shared) {
+        step.shared->advice = verdict == VERDICT_ADMITTED ? liaison.verdict.advice : 0;
+        step.shared->verdict = verdict;
+    }
 }
 
 void remote_task_forked(spank_t spank)
@@ -201,7 +208,7 @@ void remote_task_forked(spank_t spank)
     noise_start(liaison.node_name, step.has_liaison ? &liaison.request : NULL);
     if (step.asked)
         ask_daemon(spank);
-    noise_release(step.verdict && *step.verdict == VERDICT_ADMITTED);
+    noise_release(step.shared && step.shared->verdict == VERDICT_ADMITTED);
 }
 
 /* The other nodes know nothing of our refusal, and their ranks would wait for ours for ever. */
@@ -218,32 +225,15 @@ static void cancel_step(void)
         waitpid(pid, NULL, 0);
 }
 
-static void preload_hook(spank_t spank)
-{
-    char old[MAX_PRELOAD] = "", new[sizeof(HOOK_PATH) + MAX_PRELOAD];
-
-    if (spank_getenv(spank, "LD_PRELOAD", old, sizeof(old)) == ESPANK_NOSPACE) {
-        slurm_spank_log("cosched: io=auto is ignored, as LD_PRELOAD has over %d bytes",
-                        MAX_PRELOAD);
-        return;
-    }
-    snprintf(new, sizeof(new), "%s%s%s", HOOK_PATH, *old ? ":" : "", old);
-    if (!strstr(old, HOOK_PATH))
-        spank_setenv(spank, "LD_PRELOAD", new, 1);
-    spank_setenv(spank, "COSCHED_IO", "auto", 1);
-}
-
 void remote_task_starts(spank_t spank)
 {
-    enum verdict verdict = step.verdict ? *step.verdict : VERDICT_REFUSED_HERE;
+    enum verdict verdict = step.shared ? step.shared->verdict : VERDICT_REFUSED_HERE;
     int task = 0;
 
     if (!step.asked)
         return;
-    if (verdict == VERDICT_ADMITTED && step.option.io_auto)
-        preload_hook(spank);
-    else
-        spank_unsetenv(spank, "COSCHED_IO"); /* which the allocation's option may have set */
+    environment_prepare(spank, verdict == VERDICT_ADMITTED && step.option.io_auto,
+                        step.shared ? step.shared->advice : WIRE_ADVISE_NOTHING);
     if (verdict == VERDICT_ADMITTED || !step.option.strict)
         return;
 

@@ -7,18 +7,19 @@ UNIT_SUPPORT = $(filter-out $(UNIT_PROGRAMS:=.o),$(call objects,tests/unit))
 LAB_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
 RUN_PYTHON = COSCHED_BUILD=$(B) PYTHONPATH=tests:noise $(PYTHON)
 
-$(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(CORE) $(WIRE) $(CLOCKSYNC)
+$(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(CORE) $(WIRE) $(CLOCKSYNC) \
+		$(B)/cosched/daemon/topology.o
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(UNIT_PROGRAMS): %: %.o $(B)/tests/unit/support.a
-	$(LINK) -lcmocka -lm
+	$(LINK) -lcmocka -lm -lhwloc
 
-# A program whose name starts with mpi- is built with MPI and OpenMP.
+# A program whose name starts with mpi- is built with MPI and OpenMP, and with omp-, with OpenMP.
 $(B)/tests/programs/%: tests/programs/%.c $(B)/config.h
 	@mkdir -p $(@D)
-	$(if $(filter mpi-%,$*),$(MPICC) -fopenmp,$(CC)) $(ALL_CPPFLAGS) $(ALL_CFLAGS) \
-		$(ALL_LDFLAGS) -pthread -o $@ $< -lm
+	$(if $(filter mpi-%,$*),$(MPICC),$(CC)) $(if $(filter mpi-% omp-%,$*),-fopenmp) \
+		$(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS) -pthread -o $@ $< -lm
 
 test-programs: all $(UNIT_PROGRAMS) $(LAB_PROGRAMS)
 

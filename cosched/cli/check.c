@@ -64,6 +64,8 @@ static void print_class(const struct policy_class *entry)
             printf(" ...");
     }
     puts(" s");
+    if (*class_format_extras(class).text)
+        printf("  with %s\n", class_format_extras(class).text);
     if (entry->exclusive)
         puts("  only for jobs that hold the whole node");
     if (class->allows_noise)
@@ -79,6 +81,7 @@ static void print_class(const struct policy_class *entry)
 static void print_policy(const struct policy *policy)
 {
     const struct node_policy *node = &policy->node;
+    unsigned measures = 0;
 
     printf(
         "The policy is valid.\nClockSource=%s MaxClockError=%s KernelGuard=%s StarvationLimit=%s\n",
@@ -90,6 +93,10 @@ static void print_policy(const struct policy *policy)
                *node->ptp_master ? " PtpMaster=" : "", node->ptp_master);
     if (*node->protect)
         printf("Protect=%s\n", node->protect);
+    for (size_t i = 0; i < policy->class_count; i++)
+        measures |= policy->classes[i].class.measures;
+    if (measures || strcmp(node->system_cpus, "specialized") != 0)
+        printf("SystemCpus=%s\n", node->system_cpus);
     for (size_t i = 0; i < policy->class_count; i++)
         print_class(&policy->classes[i]);
 }
@@ -113,13 +120,15 @@ static json_t *json_class(const struct policy_class *entry)
     for (struct span span = {0}; next_favored(&class->schedule, &span);)
         json_array_append_new(spans, json_pack("{sIsI}", "start_ns", (json_int_t)span.start_ns,
                                                "end_ns", (json_int_t)span.end_ns));
-    return json_pack("{ss ss ss sI sf so sb sb so so}", "name", class->name, "favored",
-                     level_format(class->favored).text, "unfavored",
-                     level_format(class->unfavored).text, "period_ns", (json_int_t)entry->period_ns,
-                     "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
-                     "exclusive", entry->exclusive, "allow_noise", class->allows_noise,
-                     "allow_users", json_list(entry->allow_users), "allow_groups",
-                     json_list(entry->allow_groups));
+    json_t *object =
+        json_pack("{ss ss ss sI sf so sb sb so so}", "name", class->name, "favored",
+                  level_format(class->favored).text, "unfavored",
+                  level_format(class->unfavored).text, "period_ns", (json_int_t)entry->period_ns,
+                  "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
+                  "exclusive", entry->exclusive, "allow_noise", class->allows_noise, "allow_users",
+                  json_list(entry->allow_users), "allow_groups", json_list(entry->allow_groups));
+    json_add_extras(object, class);
+    return object;
 }
 
 static json_t *json_policy(const struct policy *policy, json_t *warnings)
@@ -135,10 +144,10 @@ static json_t *json_policy(const struct policy *policy, json_t *warnings)
                   json_text(node->ptp_interface), "ptp_master", json_text(node->ptp_master),
                   "ptp_socket", json_text(node->ptp_socket), "ptp_domain",
                   (json_int_t)node->ptp_domain, "chrony_socket", json_text(node->chrony_socket));
-    return json_pack("{sb sO so ss so sI so}", "valid", true, "warnings", warnings, "clock", clock,
-                     "kernel_guard", node->kernel_guard, "protect", json_list(node->protect),
-                     "starvation_limit_ns", (json_int_t)node->starvation_limit_ns, "classes",
-                     classes);
+    return json_pack("{sb sO so ss so sI ss so}", "valid", true, "warnings", warnings, "clock",
+                     clock, "kernel_guard", node->kernel_guard, "protect", json_list(node->protect),
+                     "starvation_limit_ns", (json_int_t)node->starvation_limit_ns, "system_cpus",
+                     node->system_cpus, "classes", classes);
 }
 
 static int run(const struct invocation *invocation)

@@ -1,6 +1,8 @@
 /* The subcommands of `cosched`, and what they share. */
 #pragma once
 
+#include "cosched/core/class.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 
@@ -36,6 +38,9 @@ _Noreturn void wrong_usage(const struct command *command, const char *cause);
 
 /* Takes any bytes, where JSON takes only UTF-8. NULL and "" give null. */
 json_t *json_text(const char *text);
+
+/* Sets "pin", "isolate" and "balance". */
+void json_add_extras(json_t *object, const struct job_class *class);
 
 /* Prints the object with its format version first, and frees it. */
 void json_report(json_t *object);

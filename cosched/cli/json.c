@@ -20,6 +20,19 @@ json_t *json_text(const char *text)
     return value;
 }
 
+void json_add_extras(json_t *object, const struct job_class *class)
+{
+    json_t *measures = json_array();
+
+    for (unsigned i = 0; i < MEASURE_KINDS; i++)
+        if (class->measures & 1U << i)
+            json_array_append_new(measures, json_string(measure_names[i]));
+    json_object_set_new(object, "pin", json_boolean(class->pin));
+    json_object_set_new(object, "isolate", measures);
+    json_object_set_new(object, "balance",
+                        json_text(class->balance ? balance_names[class->balance] : NULL));
+}
+
 void json_report(json_t *object)
 {
     json_t *report = json_pack("{si}", "format", FORMAT_VERSION);

@@ -1,4 +1,5 @@
 #include "cosched/cli/cli.h"
+#include "cosched/core/cpus.h"
 #include "cosched/core/quantity.h"
 #include "cosched/wire/wire.h"
 
@@ -59,6 +60,35 @@ static void print_node(const struct wire_node *node)
         printf("  reference %s\n", node->reference);
     if (*node->trouble)
         printf("  %s\n", node->trouble);
+    if (CPU_COUNT(&node->isolated_cpus))
+        printf("Isolation: of the CPUs %s, with the system on %s\n",
+               cpus_format(&node->isolated_cpus).text, cpus_format(&node->system_cpus).text);
+    if (*node->unmoved)
+        printf("  not moved: %s\n", node->unmoved);
+}
+
+static struct job_class extras_of(const struct wire_step *step)
+{
+    return (struct job_class){.pin = step->pin,
+                              .measures = step->measures & ALL_MEASURES,
+                              .balance = step->balance % BALANCE_KINDS};
+}
+
+static void print_extras(const struct wire_step *step)
+{
+    struct job_class class = extras_of(step);
+
+    if (!*class_format_extras(&class).text)
+        return;
+    printf("  %s", class_format_extras(&class).text);
+    if (class_places_threads(&class))
+        printf("; %u threads pinned", step->pinned_threads);
+    if (class.measures && !step->isolated)
+        printf("; not isolated");
+    if (class.balance)
+        printf("; %u ranks measured, %u changes, %u taken back", step->balanced_ranks,
+               step->balance_changes, step->balance_retreats);
+    putchar('\n');
 }
 
 static void print_step(const struct wire_step *step, bool first)
@@ -81,6 +111,7 @@ static void print_step(const struct wire_step *step, bool first)
     printf(row, label, uid, step->class_name, step->state, threads, detached, flips, late);
     if (*step->reason)
         printf("  %s\n", step->reason);
+    print_extras(step);
 }
 
 static json_t *json_ns(int64_t ns, bool known)
@@ -100,6 +131,15 @@ static json_t *json_clock(const struct wire_node *node)
                      "trouble", json_text(node->trouble));
 }
 
+static json_t *json_isolation(const struct wire_node *node)
+{
+    if (!CPU_COUNT(&node->isolated_cpus))
+        return json_null();
+    return json_pack("{ss ss so}", "job_cpus", cpus_format(&node->isolated_cpus).text,
+                     "system_cpus", cpus_format(&node->system_cpus).text, "unmoved",
+                     json_text(node->unmoved));
+}
+
 static json_t *json_step(const struct wire_step *step)
 {
     struct spread spread = lateness(step);
@@ -112,15 +152,24 @@ static json_t *json_step(const struct wire_step *step)
             flips, json_pack("{sI si si}", "boundary_ns", (json_int_t)flip->boundary_ns,
                              "lateness_ns", flip->lateness_ns, "duration_ns", flip->duration_ns));
     }
-    return json_pack("{sI ss sI so so so si si si si sI s{so so} so}", "job",
-                     (json_int_t)step->job_id, "step", step_name(step, name), "uid",
-                     (json_int_t)step->uid, "class", json_text(step->class_name), "state",
-                     json_text(step->state), "reason", json_text(step->reason), "threads",
-                     (int)step->threads, "busy_threads", (int)step->busy_threads,
-                     "detached_threads", (int)step->detached_threads, "barred_threads",
-                     (int)step->barred_threads, "flips", (json_int_t)step->flip_count,
-                     "lateness_ns", "median", json_ns(spread.median_ns, step->flip_count), "max",
-                     json_ns(spread.max_ns, step->flip_count), "recent_flips", flips);
+    struct job_class extras = extras_of(step);
+    json_t *object = json_pack(
+        "{sI ss sI so so so si si si si sI s{so so} so}", "job", (json_int_t)step->job_id, "step",
+        step_name(step, name), "uid", (json_int_t)step->uid, "class", json_text(step->class_name),
+        "state", json_text(step->state), "reason", json_text(step->reason), "threads",
+        (int)step->threads, "busy_threads", (int)step->busy_threads, "detached_threads",
+        (int)step->detached_threads, "barred_threads", (int)step->barred_threads, "flips",
+        (json_int_t)step->flip_count, "lateness_ns", "median",
+        json_ns(spread.median_ns, step->flip_count), "max",
+        json_ns(spread.max_ns, step->flip_count), "recent_flips", flips);
+    json_add_extras(object, &extras);
+    json_t *effects = json_pack(
+        "{sb si si si si}", "isolated", step->isolated, "pinned_threads", (int)step->pinned_threads,
+        "balanced_ranks", (int)step->balanced_ranks, "balance_changes", (int)step->balance_changes,
+        "balance_retreats", (int)step->balance_retreats);
+    json_object_update(object, effects);
+    json_decref(effects);
+    return object;
 }
 
 /* Adds the steps to the array, or prints them if there is none. */
@@ -157,9 +206,10 @@ static bool report(int fd, bool json)
     json_t *steps = json_array();
     bool complete = report_steps(fd, steps);
     if (complete)
-        json_report(json_pack("{s{si si si} so sO}", "daemon", "pid", node.daemon_pid, "guard_pid",
-                              node.guard_pid, "clerk_pid", node.clerk_pid, "clock",
-                              json_clock(&node), "steps", steps));
+        json_report(json_pack("{s{si si si} so so sO}", "daemon", "pid", node.daemon_pid,
+                              "guard_pid", node.guard_pid, "clerk_pid", node.clerk_pid, "clock",
+                              json_clock(&node), "isolation", json_isolation(&node), "steps",
+                              steps));
     json_decref(steps);
     return complete;
 }
@@ -170,7 +220,7 @@ static int run(const struct invocation *invocation)
 
     if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED)) {
         if (invocation->json)
-            json_report(json_pack("{sn sn s[]}", "daemon", "clock", "steps"));
+            json_report(json_pack("{sn sn sn s[]}", "daemon", "clock", "isolation", "steps"));
         else
             puts("coschedd is not running on this node, so no step is co-scheduled here.");
         return EXIT_SUCCESS;

@@ -1,9 +1,13 @@
 #include "cosched/core/class.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+const char *const balance_names[] = {"no", "uniform", "adaptive"};
+const char *const measure_names[] = {"daemons", "interrupts", "workqueues", "block"};
 
 bool class_name_check(const char *name, struct problem *problem)
 {
@@ -31,4 +35,33 @@ struct level class_level(const struct job_class *class, enum standing standing, 
     if (role == ROLE_HELPER && level_is_realtime(level))
         level.value++;
     return level;
+}
+
+bool class_places_threads(const struct job_class *class)
+{
+    return class->pin || class->balance;
+}
+
+static void append(struct class_text *out, const char *separator, const char *word)
+{
+    size_t used = strlen(out->text);
+
+    snprintf(out->text + used, sizeof(out->text) - used, "%s%s",
+             separator + (!used && *separator == ' '), word);
+}
+
+struct class_text class_format_extras(const struct job_class *class)
+{
+    struct class_text out = {""};
+
+    if (class->pin)
+        append(&out, " Pin=", "yes");
+    if (class->measures == ALL_MEASURES)
+        append(&out, " Isolate=", "yes");
+    for (unsigned i = 0; i < MEASURE_KINDS && class->measures != ALL_MEASURES; i++)
+        if (class->measures & 1U << i)
+            append(&out, class->measures & ((1U << i) - 1) ? "," : " Isolate=", measure_names[i]);
+    if (class->balance)
+        append(&out, " Balance=", balance_names[class->balance]);
+    return out;
 }

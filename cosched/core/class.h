@@ -8,6 +8,26 @@
 
 #define CLASS_NAME_SIZE 32
 
+enum balance {
+    BALANCE_NO,
+    BALANCE_UNIFORM,
+    BALANCE_ADAPTIVE,
+    BALANCE_KINDS
+};
+extern const char *const balance_names[BALANCE_KINDS];
+
+/* What Isolate= moves off the job's CPUs. */
+enum measure {
+    MEASURE_DAEMONS,
+    MEASURE_INTERRUPTS,
+    MEASURE_WORKQUEUES,
+    MEASURE_BLOCK,
+    MEASURE_KINDS
+};
+extern const char *const measure_names[MEASURE_KINDS];
+
+#define ALL_MEASURES ((1U << MEASURE_KINDS) - 1)
+
 /* Holds no pointers, so that a step keeps its own copy whatever becomes of the policy. */
 struct job_class {
     char name[CLASS_NAME_SIZE];
@@ -15,6 +35,9 @@ struct job_class {
     struct level unfavored;
     struct schedule schedule;
     bool allows_noise;
+    bool pin;
+    enum balance balance;
+    unsigned measures; /* a bit for each */
 };
 
 /* Where a thread stands: its step may be paused, and it may be detached or barred itself. */
@@ -26,3 +49,12 @@ enum standing {
 
 bool class_name_check(const char *name, struct problem *problem);
 struct level class_level(const struct job_class *class, enum standing standing, enum role role);
+
+/* Balance starts from the places that Pin would give. */
+bool class_places_threads(const struct job_class *class);
+
+/* Pin, Isolate and Balance as a policy would set them, or "" if all are off. */
+struct class_text {
+    char text[96];
+};
+struct class_text class_format_extras(const struct job_class *class);

@@ -1,6 +1,9 @@
 #include "cosched/core/cpus.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void cpus_add_list(cpu_set_t *cpus, const char *list)
 {
@@ -10,6 +13,100 @@ void cpus_add_list(cpu_set_t *cpus, const char *list)
         for (; cpu <= last && cpu < CPU_SETSIZE; cpu++)
             CPU_SET(cpu, cpus);
     }
+}
+
+bool cpus_parse(const char *list, cpu_set_t *cpus)
+{
+    char *end;
+
+    CPU_ZERO(cpus);
+    for (const char *at = list; isdigit((unsigned char)*at); at = end + 1) {
+        unsigned long first = strtoul(at, &end, 10), last = first;
+        if (*end == '-' && isdigit((unsigned char)end[1]))
+            last = strtoul(end + 1, &end, 10);
+        if (last < first || last >= CPU_SETSIZE || (*end && *end != ','))
+            return false;
+        if (!*end) {
+            cpus_add_list(cpus, list);
+            return true;
+        }
+    }
+    return false;
+}
+
+void cpus_add_mask(cpu_set_t *cpus, const char *mask)
+{
+    int cpu = 0;
+
+    for (size_t i = strlen(mask); i-- > 0 && cpu < CPU_SETSIZE;) {
+        if (!isxdigit((unsigned char)mask[i]))
+            continue;
+        long digit = strtol((char[]){mask[i], '\0'}, NULL, 16);
+        for (int bit = 0; bit < 4; bit++, cpu++)
+            if (digit >> bit & 1)
+                CPU_SET(cpu, cpus);
+    }
+}
+
+struct cpus_text cpus_format(const cpu_set_t *cpus)
+{
+    struct cpus_text out = {""};
+    size_t used = 0;
+
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        int first = cpu;
+        if (!CPU_ISSET(cpu, cpus))
+            continue;
+        while (CPU_ISSET(cpu + 1, cpus))
+            cpu++;
+        used += snprintf(out.text + used, sizeof(out.text) - used, "%s%d", used ? "," : "", first);
+        if (cpu > first)
+            used += snprintf(out.text + used, sizeof(out.text) - used, "-%d", cpu);
+    }
+    return out;
+}
+
+struct cpus_text cpus_format_mask(const cpu_set_t *cpus)
+{
+    struct cpus_text out = {""};
+    size_t used = 0;
+
+    for (int base = CPU_SETSIZE - 32; base >= 0; base -= 32) {
+        unsigned word = 0;
+        for (int bit = 0; bit < 32; bit++)
+            word |= CPU_ISSET(base + bit, cpus) ? 1U << bit : 0;
+        if (word || used || !base)
+            used += snprintf(out.text + used, sizeof(out.text) - used, used ? ",%08x" : "%x", word);
+    }
+    return out;
+}
+
+cpu_set_t cpus_of_one(int cpu)
+{
+    cpu_set_t cpus;
+
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    return cpus;
+}
+
+int cpus_sole(const cpu_set_t *cpus)
+{
+    int cpu = 0;
+
+    if (CPU_COUNT(cpus) != 1)
+        return -1;
+    while (!CPU_ISSET(cpu, cpus))
+        cpu++;
+    return cpu;
+}
+
+void cpus_remove(cpu_set_t *cpus, const cpu_set_t *unwanted)
+{
+    cpu_set_t both;
+
+    CPU_AND(&both, cpus, unwanted);
+    CPU_XOR(cpus, cpus, &both);
 }
 
 bool cpus_overlap(const cpu_set_t *a, const cpu_set_t *b)

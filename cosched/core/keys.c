@@ -1,5 +1,7 @@
 #include "cosched/core/keys.h"
 
+#include "cosched/core/cpus.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -103,7 +105,53 @@ static bool store_duty(const struct key *key, const char *value, void *field)
 {
     int64_t *duty = field;
     (void)key;
-    return percent_parse(value, duty) && *duty >= 100 && *duty <= 9990;
+    return percent_parse(value, duty) && *duty >= 100 && (*duty <= 9990 || *duty == 10000);
+}
+
+static bool store_system_cpus(const struct key *key, const char *value, void *field)
+{
+    cpu_set_t cpus;
+
+    return store_keyword(key, value, field) ||
+           (cpus_parse(value, &cpus) && store_text(key, value, field));
+}
+
+/* The index of the word that the text starts with, up to a comma, or -1. */
+static int find_word(const char *text, const char *const *words, int count)
+{
+    size_t length = strcspn(text, ",");
+
+    for (int i = 0; i < count; i++)
+        if (strlen(words[i]) == length && !strncasecmp(text, words[i], length))
+            return i;
+    return -1;
+}
+
+static bool store_balance(const struct key *key, const char *value, void *field)
+{
+    int index = find_word(value, balance_names, BALANCE_KINDS);
+
+    (void)key;
+    if (index < 0 || strchr(value, ','))
+        return false;
+    *(enum balance *)field = index;
+    return true;
+}
+
+static bool store_measures(const struct key *key, const char *value, void *field)
+{
+    unsigned *measures = field;
+    bool all, is_switch = store_switch(key, value, &all);
+
+    *measures = all ? ALL_MEASURES : 0;
+    for (const char *word = value; !is_switch && word; word = strchr(word, ',')) {
+        word += word != value;
+        int index = find_word(word, measure_names, MEASURE_KINDS);
+        if (index < 0)
+            return false;
+        *measures |= 1U << index;
+    }
+    return true;
 }
 
 #define FIELD(type, field) .offset = offsetof(type, field), .size = sizeof(((type *)0)->field)
@@ -130,6 +178,9 @@ const struct key policy_keys[] = {
      .expected = "ASCII names separated by commas, up to 1023 characters in all"},
     {"StarvationLimit", NODE(starvation_limit_ns), .store = store_starvation_limit,
      .fallback = "30s", .expected = "a time from 1s to 3600s, or off"},
+    {"SystemCpus", NODE(system_cpus), .store = store_system_cpus, .fallback = "specialized",
+     .choices = "specialized,siblings",
+     .expected = "specialized, siblings, or CPUs such as 0-1,48"},
 
     {"ClassName", CLASS(class.name), .store = store_text,
      .expected = "up to 31 letters, digits, '_', '.' and '-'"},
@@ -140,7 +191,12 @@ const struct key policy_keys[] = {
     {"Period", CLASS(period_ns), .store = store_period, .fallback = "1s",
      .expected = "whole seconds up to 60s, or a time that divides one second, down to 10ms"},
     {"Duty", CLASS(duty), .store = store_duty, .fallback = "90",
-     .expected = "a percentage from 1 to 99.9"},
+     .expected = "a percentage from 1 to 99.9, or 100"},
+    {"Pin", CLASS(class.pin), .store = store_switch, .fallback = "no", .expected = "yes or no"},
+    {"Isolate", CLASS(class.measures), .store = store_measures, .fallback = "no",
+     .expected = "yes, no, or some of daemons,interrupts,workqueues,block"},
+    {"Balance", CLASS(class.balance), .store = store_balance, .fallback = "no",
+     .expected = "no, uniform or adaptive"},
     {"Exclusive", CLASS(exclusive), .store = store_switch, .fallback = "no",
      .expected = "yes or no"},
     {"AllowNoise", CLASS(class.allows_noise), .store = store_switch, .fallback = "no",
@@ -154,7 +210,9 @@ const struct key policy_keys[] = {
 
 /* Refused by name, lest an administrator believe that they act. */
 static const char *const reserved[] = {
-    "AllowAccounts", "AllowPartitions", "Balance", "Enabled", "Isolate", "Pin", "SystemCpus",
+    "AllowAccounts",
+    "AllowPartitions",
+    "Enabled",
 };
 
 const struct key *key_find(const char *name, struct problem *problem)

@@ -21,7 +21,8 @@ bool level_parse(const char *text, struct level *level)
             continue;
         if ((kind == LEVEL_IDLE) != !text[length])
             return false;
-        if (kind == LEVEL_NICE && !integer_parse(text + length + 1, -20, 19, &value))
+        if (kind == LEVEL_NICE &&
+            !integer_parse(text + length + 1, -20, LEVEL_WEAKEST_NICE, &value))
             return false;
         if (kind > LEVEL_NICE && !integer_parse(text + length + 1, 1, LEVEL_MAX_PRIORITY, &value))
             return false;

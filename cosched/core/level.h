@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #define LEVEL_MAX_PRIORITY 40
+#define LEVEL_WEAKEST_NICE 19
 
 /* The ladder of real-time priorities above every job, below the kernel's interrupt threads. */
 enum {

@@ -106,6 +106,11 @@ static bool finish_class(struct policy_class *entry, bool avoid_guard, struct pr
 {
     struct job_class *class = &entry->class;
 
+    if (entry->duty == 10000 && class->favored.kind != LEVEL_NICE)
+        return problem_set(problem,
+                           "%s: Duty=100 leaves the system no window; write Favored=nice:N, or a "
+                           "lower duty",
+                           entry->place);
     if (level_rank(class->favored) <= level_rank(class->unfavored))
         return problem_set(problem, "%s: Favored=%s is not above Unfavored=%s; change either",
                            entry->place, level_format(class->favored).text,

@@ -17,6 +17,7 @@ struct node_policy {
     char kernel_guard[8];
     char protect[1024];          /* patterns, separated by commas */
     int64_t starvation_limit_ns; /* 0 for off */
+    char system_cpus[256];       /* a list, "siblings" or "specialized" */
 };
 
 struct policy_class {

@@ -23,6 +23,11 @@ struct schedule schedule_make(int64_t period_ns, int64_t duty, bool guarded)
                              guarded ? lesser(favored_ns, most_of_a_second_ns) : favored_ns};
 }
 
+bool schedule_flips(const struct schedule *schedule)
+{
+    return schedule->favored_ns < schedule->period_ns;
+}
+
 bool schedule_equal(const struct schedule *a, const struct schedule *b)
 {
     return a->period_ns == b->period_ns && a->favored_ns == b->favored_ns &&
@@ -74,6 +79,10 @@ void phase_advance(struct phase *phase, const struct schedule *schedule, int64_t
     int64_t slack_ns = slack(schedule, schedule->longest_ns);
     struct span span = schedule_span(schedule, grid_ns);
 
+    if (!schedule_flips(schedule)) {
+        *phase = (struct phase){.favored = true, .next_ns = INT64_MAX};
+        return;
+    }
     if (phase->favored) {
         /* A correction just after a flip must not undo it. */
         if (!span.favored && span.end_ns == phase->boundary_ns && span.end_ns - grid_ns < slack_ns)

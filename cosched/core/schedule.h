@@ -8,7 +8,7 @@
 
 struct schedule {
     int64_t period_ns;
-    int64_t favored_ns; /* in each period; more than 0 and less than all */
+    int64_t favored_ns; /* in each period; more than 0 */
     int64_t longest_ns; /* if less than favored_ns, each second starts with a span this long */
 };
 
@@ -23,6 +23,9 @@ bool schedule_period_valid(int64_t period_ns);
 
 /* `duty` is in hundredths of a percent. A guarded schedule may have less. */
 struct schedule schedule_make(int64_t period_ns, int64_t duty, bool guarded);
+/* False for Duty=100, which has no window and so needs no clock. */
+bool schedule_flips(const struct schedule *schedule);
+
 bool schedule_equal(const struct schedule *a, const struct schedule *b);
 struct span schedule_span(const struct schedule *schedule, int64_t grid_ns);
 int schedule_flips_per_period(const struct schedule *schedule);

@@ -1,14 +1,17 @@
 #include "cosched/daemon/admission.h"
 
 #include "cosched/core/access.h"
+#include "cosched/core/cpus.h"
 #include "cosched/daemon/exclusive.h"
 #include "cosched/daemon/log.h"
+#include "cosched/daemon/topology.h"
 #include "cosched/daemon/yield.h"
 #include "cosched/wire/wire.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -58,6 +61,23 @@ static bool receive(int fd, struct wire_join *join, pid_t *stepd)
     return false;
 }
 
+static bool survey(const struct wire_join *join, struct admission *admission,
+                   struct problem *problem)
+{
+    const char *setting = admission->class.measures ? admission->policy.system_cpus : "";
+    cpu_set_t online;
+
+    /* Slurm keeps slurmd on the specialized cores, and the jobs off them. */
+    if (!strcmp(setting, "specialized") && !cpus_overlap(&join->slurmd_cpus, &join->cpus))
+        admission->system_cpus = join->slurmd_cpus;
+    cpus_add_list(&admission->system_cpus, setting);
+    online = procfs_online_cpus();
+    CPU_AND(&admission->system_cpus, &admission->system_cpus, &online);
+
+    return !(class_places_threads(&admission->class) || !strcmp(setting, "siblings")) ||
+           topology_read(&admission->topology, problem);
+}
+
 bool admission_decide(int fd, const char *policy_path, struct admission *admission)
 {
     struct problem problem;
@@ -91,6 +111,8 @@ bool admission_decide(int fd, const char *policy_path, struct admission *admissi
             .step_id = join.step_id,
             .uid = join.uid,
             .flags = join.flags,
+            .task_width = join.cpus_per_task ? join.cpus_per_task : 1,
+            .task_cpus = join.cpus,
             .cpus = join.cpus,
             .class = class->class,
             .membership = membership_discover(join.cgroups, stepd),
@@ -99,6 +121,9 @@ bool admission_decide(int fd, const char *policy_path, struct admission *admissi
         admission->membership.injector = join.injector;
         cgroups_add_step_cpus(join.cgroups, &admission->cpus);
         admission->cpu_cgroup = yield_find_cgroup(join.cgroups, &admission->membership);
+        set_deadline(fd, "hwloc");
+        if (!(allowed = survey(&join, admission, &problem)))
+            admission_refuse(fd, join.job_id, WIRE_BLAME_NODE, problem.text);
     } else {
         admission_refuse(fd, join.job_id, WIRE_BLAME_REQUEST, problem.text);
     }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cosched/core/placement.h"
 #include "cosched/core/policy.h"
 #include "cosched/daemon/journal.h"
 
@@ -12,8 +13,12 @@ struct admission {
     uint32_t job_id;
     uint32_t step_id;
     uint32_t uid;
-    uint32_t flags; /* WIRE_STRICT and so on */
-    cpu_set_t cpus;
+    uint32_t flags;        /* WIRE_STRICT and so on */
+    uint32_t task_width;   /* CPUs for each task */
+    cpu_set_t task_cpus;   /* that the tasks start with */
+    cpu_set_t cpus;        /* and the rest of the step's cpuset */
+    cpu_set_t system_cpus; /* if the class isolates, and they are known without the tasks' places */
+    struct topology topology; /* if the class needs it */
     struct job_class class;
     struct membership membership;
     struct cpu_cgroup cpu_cgroup;

@@ -29,6 +29,8 @@ struct desk {
     struct starvation starvation;
     pid_t admissions[MAX_ADMISSIONS];
     int admission_count;
+    pid_t isolator;                 /* 0 while none runs */
+    struct isolation_plan isolated; /* as the last one was told */
 };
 
 union one_descriptor {
@@ -112,15 +114,42 @@ static void reap_admissions(struct desk *desk)
             desk->admissions[i--] = desk->admissions[--desk->admission_count];
 }
 
+/* A pass can take seconds, so it has a process of its own. */
+static void tend_isolation(struct desk *desk, bool again)
+{
+    const struct isolation_plan *plan = &desk->order.isolation;
+
+    if (desk->isolator && waitpid(desk->isolator, NULL, WNOHANG) == 0)
+        return;
+    desk->isolator = 0;
+    if (isolation_plan_equal(plan, &desk->isolated) && !(again && plan->measures))
+        return;
+    pid_t pid = fork();
+    if (pid == 0) {
+        struct clerk_report report = {.kind = CLERK_ISOLATION};
+        startup_close_all_but(desk->daemon_fd, -1);
+        if (privilege_assume(RANK_ISOLATOR) && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) {
+            report.isolation = isolation_carry_out(plan);
+            send_report(desk->daemon_fd, &report, -1);
+        }
+        _exit(0);
+    }
+    if (pid > 0) {
+        desk->isolator = pid;
+        desk->isolated = *plan;
+    }
+}
+
 static void obey(struct desk *desk)
 {
     struct clerk_order order;
     enum starvation_effort effort = STARVATION_REST;
-    bool scan = false;
+    bool scan = false, isolate_again = false;
 
     while (recv(desk->daemon_fd, &order, sizeof(order), MSG_DONTWAIT) == sizeof(order)) {
         scan |= order.scan || strcmp(order.protect, desk->order.protect) != 0;
         effort = order.starvation > effort ? order.starvation : effort;
+        isolate_again |= order.isolate_again;
         desk->order = order;
     }
     for (size_t i = 0; i < JOURNAL_STEPS; i++) {
@@ -134,6 +163,7 @@ static void obey(struct desk *desk)
             journal_vacate_step(desk->journal, step);
     }
     ptp4l_tend(&desk->ptp4l, &desk->order.clock);
+    tend_isolation(desk, isolate_again);
     if (scan)
         protect_scan(desk->journal, desk->order.protect);
     if (starvation_review(&desk->starvation, &desk->order.cpus, effort))
@@ -162,8 +192,10 @@ static void work(struct desk *desk)
             return;
         if (events[3].revents && ptp4l_hear(&desk->ptp4l, &report.cause))
             send_report(desk->daemon_fd, &report, -1);
-        if (events[2].revents && read(child_fd, &signal_info, sizeof(signal_info)) > 0)
+        if (events[2].revents && read(child_fd, &signal_info, sizeof(signal_info)) > 0) {
             reap_admissions(desk);
+            tend_isolation(desk, false);
+        }
         if (events[1].revents)
             admit(desk);
         if (events[0].revents)

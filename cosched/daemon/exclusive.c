@@ -29,15 +29,13 @@ static int count_cores(const cpu_set_t *cpus)
  */
 static int count_cores_for_jobs(const struct wire_join *join)
 {
-    cpu_set_t online = join->cpus;
-    char list[4096];
+    cpu_set_t online = procfs_online_cpus();
 
     /* It is free to use all, or is confined together with its jobs. */
     if (cpus_within(&join->cpus, &join->slurmd_cpus))
         return count_cores(&join->slurmd_cpus);
 
-    if (procfs_read(list, sizeof(list), CPU_FOLDER "/online"))
-        cpus_add_list(&online, list);
+    CPU_OR(&online, &online, &join->cpus);
     bool specialized = !cpus_overlap(&join->cpus, &join->slurmd_cpus);
     return count_cores(&online) - (specialized ? count_cores(&join->slurmd_cpus) : 0);
 }

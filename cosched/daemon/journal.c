@@ -1,5 +1,6 @@
 #include "cosched/daemon/journal.h"
 
+#include "cosched/core/cpus.h"
 #include "cosched/daemon/log.h"
 
 #include <errno.h>
@@ -9,7 +10,9 @@
 #include <unistd.h>
 
 #define MAGIC 0x6c6e726a
-#define VERSION 1 /* changes with the layout */
+#define VERSION 2 /* changes with the layout */
+
+#define FIRST_KEPT_MASK (CPU_SETSIZE + 1) /* the ids below it are single CPUs */
 
 static struct journal *map(int fd)
 {
@@ -75,6 +78,9 @@ void journal_vacate_step(struct journal *journal, struct journal_step *step)
     for (size_t i = 0; i < JOURNAL_THREADS; i++)
         if (journal->threads[i].tid && journal->threads[i].step == step - journal->steps)
             journal->threads[i].tid = 0;
+    for (size_t i = 0; i < JOURNAL_MASKS; i++)
+        if (journal->masks[i].owner == step - journal->steps + 1)
+            journal->masks[i].owner = 0;
     step->state = STEP_VACANT;
 }
 
@@ -90,9 +96,35 @@ struct journal_thread *journal_add(struct journal_thread *records, size_t count,
         record->state = WIRE_ATTACHED;
         record->step = step;
         record->own = own;
+        record->given_cpus = 0;
         record->seen_ticks = seen_ticks;
         record->tid = tid;
         return record;
     }
     return NULL;
+}
+
+mask_id journal_keep_mask(struct journal *journal, uint16_t step, const cpu_set_t *cpus)
+{
+    int vacant = -1;
+
+    if (CPU_COUNT(cpus) <= 1)
+        return cpus_sole(cpus) + 1;
+    for (int i = JOURNAL_MASKS - 1; i >= 0; i--) {
+        if (journal->masks[i].owner == step + 1 && CPU_EQUAL(&journal->masks[i].cpus, cpus))
+            return FIRST_KEPT_MASK + i;
+        vacant = journal->masks[i].owner ? vacant : i;
+    }
+    if (vacant < 0)
+        return 0;
+    journal->masks[vacant].cpus = *cpus;
+    journal->masks[vacant].owner = step + 1;
+    return FIRST_KEPT_MASK + vacant;
+}
+
+cpu_set_t journal_mask(const struct journal *journal, mask_id id)
+{
+    if (!id || id >= FIRST_KEPT_MASK + JOURNAL_MASKS)
+        return (cpu_set_t){0};
+    return id < FIRST_KEPT_MASK ? cpus_of_one(id - 1) : journal->masks[id - FIRST_KEPT_MASK].cpus;
 }

@@ -16,7 +16,12 @@
 #define JOURNAL_STEPS 256
 #define JOURNAL_THREADS 16384
 #define JOURNAL_PROTECTED 4096
+#define JOURNAL_MASKS 512
 #define JOURNAL_INJECTOR UINT8_MAX
+
+/* Stands for a set of CPUs that the journal keeps, or is 0. */
+typedef uint16_t mask_id;
+#define MASK_CHANGING UINT16_MAX
 
 struct journal_thread {
     _Atomic pid_t tid;    /* 0 if the record is vacant */
@@ -24,7 +29,14 @@ struct journal_thread {
     uint8_t state;        /* WIRE_ATTACHED, WIRE_DETACHED or WIRE_HELD; or JOURNAL_INJECTOR */
     uint16_t step;
     _Atomic struct setting own;
-    int64_t seen_ticks; /* see task_born_by() */
+    mask_id own_cpus;
+    _Atomic mask_id given_cpus; /* see binding.h */
+    int64_t seen_ticks;         /* see task_born_by() */
+};
+
+struct journal_mask {
+    _Atomic uint16_t owner; /* one over the step's number, or 0 if the record is vacant */
+    cpu_set_t cpus;
 };
 
 /* A weight of the step's group that the clerk has lowered. */
@@ -63,6 +75,7 @@ struct journal {
     struct journal_step steps[JOURNAL_STEPS];
     struct journal_thread threads[JOURNAL_THREADS];
     struct journal_thread protected[JOURNAL_PROTECTED];
+    struct journal_mask masks[JOURNAL_MASKS];
 };
 
 /* Both need the daemon's lock. Where there is no valid journal, journal_open() gives NULL. */
@@ -75,3 +88,9 @@ void journal_vacate_step(struct journal *journal, struct journal_step *step);
 /* Takes a vacant one of `count` records for the thread, or returns NULL. */
 struct journal_thread *journal_add(struct journal_thread *records, size_t count, pid_t tid,
                                    uint16_t step, struct setting own, int64_t seen_ticks);
+
+/* Keeps the set until the step's record is vacated. Returns 0 if it is empty or finds no room. */
+mask_id journal_keep_mask(struct journal *journal, uint16_t step, const cpu_set_t *cpus);
+
+/* Empty for an id that stands for none. */
+cpu_set_t journal_mask(const struct journal *journal, mask_id id);

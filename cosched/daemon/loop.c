@@ -115,6 +115,10 @@ static void hear_clerk(struct loop *loop)
         node->grid.ptp4l_trouble = report.cause;
         return;
     }
+    if (report.kind == CLERK_ISOLATION) {
+        node_note_isolation(node, &report.isolation);
+        return;
+    }
     if (report.kind == CLERK_STARVATION) {
         for (size_t i = 0; i < node->step_count; i++)
             step_note_starvation(node->steps[i], &report.starvation);

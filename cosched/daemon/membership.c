@@ -50,6 +50,11 @@ static void add_subtree(const char *path, const char *file, int depth, struct id
     closedir(folder);
 }
 
+void membership_add_subtree(const char *folder, const char *file, struct id_list *list)
+{
+    add_subtree(folder, file, 0, list);
+}
+
 /* Adds the process's threads to one list and its children to the other. */
 static void add_family(pid_t pid, struct id_list *threads, struct id_list *children)
 {

@@ -24,6 +24,9 @@ struct membership membership_discover(const char *cgroups, pid_t stepd);
  */
 void membership_list(const struct membership *membership, struct id_list *list);
 
+/* Adds the ids in that file of a version 2 cgroup, and of those below it. */
+void membership_add_subtree(const char *folder, const char *file, struct id_list *list);
+
 /* Adds the children of slurmstepd, for the list to start from. */
 void membership_add_tasks(const struct membership *membership, struct id_list *list);
 

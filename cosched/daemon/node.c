@@ -3,6 +3,7 @@
 #include "cosched/core/cpus.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/notices.h"
+#include "cosched/daemon/pin.h"
 #include "cosched/wire/wire.h"
 
 #include <stdlib.h>
@@ -12,11 +13,12 @@
 #define LONGEST_LEAD_NS (100 * NS_PER_US)
 #define SCAN_BUDGET_NS (10 * NS_PER_MS)
 #define CHORES_PER_SEARCH 3
+#define CHORES_PER_ISOLATION 5
 #define CHORES_PER_BLIND_SCAN 10 /* a process can take a name to protect without any fork */
 
 static struct clerk_order standing_order(const struct node *node)
 {
-    struct clerk_order order = {.clock = node->grid.settings};
+    struct clerk_order order = {.clock = node->grid.settings, .isolation = node->isolation};
 
     if (node->step_count)
         memcpy(order.protect, node->policy.protect, sizeof(order.protect));
@@ -70,10 +72,11 @@ static void note_births(struct node *node)
     node->last_id = id;
 }
 
-/* Each would cover the other's window. */
+/* Each would cover the other's window. A class that never flips is like any plain job. */
 static bool clash(const struct admission *a, const struct admission *b)
 {
-    return !schedule_equal(&a->class.schedule, &b->class.schedule) &&
+    return schedule_flips(&a->class.schedule) && schedule_flips(&b->class.schedule) &&
+           !schedule_equal(&a->class.schedule, &b->class.schedule) &&
            cpus_overlap(&a->cpus, &b->cpus);
 }
 
@@ -109,6 +112,51 @@ static void review_displacement(struct node *node)
     }
 }
 
+/* Adds the step to the plan, unless that would leave the system no CPU. */
+static bool plan_isolation(struct isolation_plan *plan, const struct step *step)
+{
+    const struct admission *admission = &step->admission;
+    struct isolation_plan joint = {.measures = plan->measures | admission->class.measures};
+
+    joint.system = strcmp(admission->policy.system_cpus, "siblings")
+                       ? admission->system_cpus
+                       : placement_whole_cores(&admission->topology, &step->busy_cpus);
+    CPU_OR(&joint.system, &joint.system, &plan->system);
+    CPU_OR(&joint.jobs, &plan->jobs, &step->busy_cpus);
+    cpus_remove(&joint.system, &joint.jobs);
+    if (!admission->class.measures || !CPU_COUNT(&joint.system))
+        return false;
+    *plan = joint;
+    return true;
+}
+
+/* The steps that are isolated come first, so that none loses that to a newcomer. */
+static void review_isolation(struct node *node, struct step *newcomer)
+{
+    node->isolation = (struct isolation_plan){0};
+    for (size_t i = 0; i < node->step_count; i++)
+        if (node->steps[i]->isolated && !node->steps[i]->roster.unbound)
+            plan_isolation(&node->isolation, node->steps[i]);
+    if (newcomer) {
+        struct isolation_plan plan = node->isolation;
+        newcomer->isolated = plan_isolation(&plan, newcomer);
+        review_isolation(node, NULL);
+    }
+    if (!node->isolation.measures)
+        *node->unmoved.text = '\0';
+}
+
+void node_note_isolation(struct node *node, const struct isolation_result *result)
+{
+    if (!node->isolation.measures)
+        return;
+    if (*result->unmoved.text && strcmp(result->unmoved.text, node->unmoved.text) != 0)
+        log_line(LOG_NOTICE, "isolation could not move %s", result->unmoved.text);
+    node->unmoved = result->unmoved;
+    for (size_t i = 0; i < node->step_count; i++)
+        node->steps[i]->isolation_undone |= result->interrupts_returned;
+}
+
 static void advance(struct node *node, bool at_tick)
 {
     bool clerk_has_work = false;
@@ -135,7 +183,9 @@ struct step *node_add_step(struct node *node, const struct admission *admission,
         close(fd);
         return NULL;
     }
+    pin_tasks(step, node->steps, node->step_count);
     node->steps[node->step_count++] = step;
+    review_isolation(node, step);
     review_displacement(node);
     advance(node, false);
     order_clerk(node);
@@ -153,6 +203,7 @@ void node_remove_step(struct node *node, struct step *step)
         if (node->steps[i] == step)
             node->steps[i] = node->steps[--node->step_count];
     step_destroy(step);
+    review_isolation(node, NULL);
     review_displacement(node);
     order_clerk(node);
 }
@@ -234,6 +285,11 @@ void node_tick(struct node *node)
     note_births(node);
     for (size_t i = 0; i < node->step_count; i++)
         roster_tick(&node->steps[i]->roster, now_ns, deadline_ns);
+    for (size_t i = 0; i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        pin_review(step, node->steps, node->step_count);
+        balancing_tick(&step->balancing, &step->roster, &step->admission.topology);
+    }
     review_crowding(node, now_ns);
     advance(node, true);
     for (size_t i = node->step_count; i-- > 0;)
@@ -264,6 +320,7 @@ void node_do_chores(struct node *node)
     order.starvation = node->chore_count % CHORES_PER_SEARCH == 0 && others_are_runnable(node)
                            ? STARVATION_SEARCH
                            : STARVATION_FOLLOW;
+    order.isolate_again = node->chore_count % CHORES_PER_ISOLATION == 0;
     node->id_at_chores = node->last_id;
     clerk_order(&node->clerk, &order);
 }
@@ -292,6 +349,8 @@ struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
         step->just_detached |= state != WIRE_ATTACHED;
         if (step->just_detached && step_review_yield(step, false))
             order_clerk(node);
+        if (!schedule_flips(&step->admission.class.schedule))
+            break;
         struct span window = schedule_span(&step->admission.class.schedule, grid_ns);
         if (window.favored)
             window = schedule_span(&step->admission.class.schedule, window.end_ns);
@@ -300,4 +359,18 @@ struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
         break;
     }
     return reply;
+}
+
+bool node_take_efforts(struct node *node, pid_t pid, uid_t uid, int fd)
+{
+    note_births(node);
+    for (size_t i = 0; i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        if (uid != step->admission.uid || !step->admission.class.balance)
+            continue;
+        roster_scan(&step->roster, scan_deadline(node));
+        if (roster_find_process(&step->roster, pid))
+            return balancing_add_rank(&step->balancing, pid, fd);
+    }
+    return false;
 }

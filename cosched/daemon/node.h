@@ -15,6 +15,9 @@ struct node {
     struct node_policy policy; /* as of the latest step */
     struct step *steps[JOURNAL_STEPS];
     size_t step_count;
+    struct isolation_plan isolation;
+    struct problem unmoved; /* what the last pass of isolation has left */
+
     int loadavg_fd;
     pid_t last_id; /* that the kernel had handed out when we last looked */
     pid_t id_at_chores;
@@ -40,3 +43,8 @@ void node_do_chores(struct node *node);
 /* For a peer on the public socket. */
 struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
                                        enum wire_type request);
+
+/* Hands a rank's connection to its step, and returns false if no step wants it. */
+bool node_take_efforts(struct node *node, pid_t pid, uid_t uid, int fd);
+
+void node_note_isolation(struct node *node, const struct isolation_result *result);

@@ -76,6 +76,33 @@ static bool out_of_patience(const struct step *step, const struct grid *grid)
     return step->pause != PAUSE_CROWDED || step->paused_ns[PAUSE_CROWDED] > PATIENCE_NS;
 }
 
+static enum wire_advice advise(const struct step *step)
+{
+    if (!step->admission.class.balance)
+        return WIRE_ADVISE_NOTHING;
+    /* What a launcher will start is not known, and yielding to nobody costs little. */
+    if (step->shares_cpus || step->admission.flags & WIRE_BINDS_ITSELF)
+        return WIRE_ADVISE_YIELD;
+    return step->shares_cores ? WIRE_ADVISE_SLEEP : WIRE_ADVISE_NOTHING;
+}
+
+static void review_isolation(struct step *step)
+{
+    struct problem cause;
+
+    if (step->told_isolation || !step->admission.class.measures)
+        return;
+    if (!step->isolated) {
+        problem_set(&cause, "SystemCpus=%s leaves no CPU to spare beside the job's",
+                    step->admission.policy.system_cpus);
+        tell(step, cause.text, "the step is co-scheduled without isolation");
+    } else if (step->isolation_undone) {
+        tell(step, "another program, such as irqbalance, moves interrupts back to the job's CPUs",
+             "they are moved again every few seconds");
+    }
+    step->told_isolation = !step->isolated || step->isolation_undone;
+}
+
 static bool give_verdict(struct step *step, struct grid *grid)
 {
     if (step->pause == PAUSE_CLOCK && (step->admission.flags & WIRE_STRICT)) {
@@ -86,9 +113,11 @@ static bool give_verdict(struct step *step, struct grid *grid)
         return false;
     }
     step->answered = true;
-    wire_send_word(step->fd, WIRE_ADMITTED, WIRE_BLAME_NODE, "");
+    struct wire_word verdict = {wire_header(WIRE_ADMITTED), .advice = (int16_t)advise(step)};
+    wire_send(step->fd, &verdict, sizeof(verdict));
     log_line(LOG_INFO, "step %s of uid %u joins class %s", step->label, step->admission.uid,
              step->admission.class.name);
+    review_isolation(step);
     return true;
 }
 
@@ -127,6 +156,8 @@ bool notices_review(struct step *step, struct grid *grid)
         step->told_starvation = true;
         tell(step, starvation_cause(step).text, "it needs a lower Duty, or a place in Protect");
     }
+
+    review_isolation(step);
 
     struct census census = roster_census(&step->roster);
     /* hwloc visits every CPU for a moment when MPI starts, and may wait there for a window. */

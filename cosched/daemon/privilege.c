@@ -25,6 +25,7 @@ static const struct {
     [RANK_DAEMON] = {"coschedd", RUNG_DAEMON, SCHEDULING | CAP(SYS_RESOURCE)},
     [RANK_CLERK] = {"cosched-clerk", RUNG_CLERK, SCHEDULING | CAP(SYS_ADMIN) | NETWORK},
     [RANK_ADMISSION] = {"cosched-admit", 0, CAP(DAC_OVERRIDE)},
+    [RANK_ISOLATOR] = {"cosched-isolate", 0, SCHEDULING},
     [RANK_PTP4L] = {"ptp4l", RUNG_PROTECTED, NETWORK},
 };
 

@@ -7,6 +7,7 @@ enum rank {
     RANK_DAEMON,
     RANK_CLERK,
     RANK_ADMISSION,
+    RANK_ISOLATOR,
     RANK_PTP4L
 };
 

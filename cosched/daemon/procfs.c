@@ -1,5 +1,7 @@
 #include "cosched/daemon/procfs.h"
 
+#include "cosched/core/cpus.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -104,6 +106,16 @@ void procfs_list_ids(struct id_list *list, const char *format, ...)
         if (*entry->d_name >= '1' && *entry->d_name <= '9')
             id_list_add(list, (pid_t)strtol(entry->d_name, NULL, 10));
     closedir(folder);
+}
+
+cpu_set_t procfs_online_cpus(void)
+{
+    struct cpus_text list;
+    cpu_set_t online = {0};
+
+    if (procfs_read(list.text, sizeof(list.text), "/sys/devices/system/cpu/online"))
+        cpus_add_list(&online, list.text);
+    return online;
 }
 
 int64_t procfs_field(const char *text, const char *label)

@@ -1,6 +1,7 @@
 /* Small reads and writes of the kernel's text files. */
 #pragma once
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,6 +24,8 @@ bool procfs_write(const char *text, const char *format, ...) PATH_FORMAT(2);
 /* Appends the numbers in a file, or the numbered entries of a folder. One that is gone is empty. */
 void procfs_read_ids(struct id_list *list, const char *format, ...) PATH_FORMAT(2);
 void procfs_list_ids(struct id_list *list, const char *format, ...) PATH_FORMAT(2);
+
+cpu_set_t procfs_online_cpus(void);
 
 /* The number after `label` in the text, or -1. */
 int64_t procfs_field(const char *text, const char *label);

@@ -1,6 +1,7 @@
 #include "cosched/daemon/roster.h"
 
 #include "clocksync/clocksync.h"
+#include "cosched/daemon/binding.h"
 #include "cosched/daemon/undo.h"
 
 #include <errno.h>
@@ -33,8 +34,7 @@ static struct thread *find(const struct roster *roster, pid_t tid)
     return i < roster->count && roster->threads[i].tid == tid ? &roster->threads[i] : NULL;
 }
 
-/* Its first thread may have ended before the others. */
-static struct thread *find_process(const struct roster *roster, pid_t process)
+struct thread *roster_find_process(const struct roster *roster, pid_t process)
 {
     struct thread *thread = find(roster, process);
 
@@ -76,14 +76,41 @@ static bool make_room(struct roster *roster)
     return threads;
 }
 
-static enum wire_state first_state(const struct roster *roster, pid_t tid, const struct thread *kin)
+static const struct journal_thread *find_previous(const struct roster *roster, pid_t tid)
 {
     for (size_t i = 0; roster->previous && i < JOURNAL_THREADS; i++) {
         const struct journal_thread *old = &roster->previous->threads[(tid + i) % JOURNAL_THREADS];
         if (old->tid == tid && old->state != JOURNAL_INJECTOR && task_born_by(tid, old->seen_ticks))
-            return old->state;
+            return old;
     }
-    return kin ? kin->record->state : roster->first_state;
+    return NULL;
+}
+
+/* A thread is born on the CPUs of its maker, which may be those that we gave. */
+static void trace_binding(struct roster *roster, struct thread *thread, const struct thread *kin)
+{
+    cpu_set_t home = journal_mask(roster->journal, kin->home);
+
+    thread->rank = kin->rank;
+    thread->home = kin->home;
+    for (const struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
+        bool from_home = t == kin && CPU_EQUAL(&home, &thread->cpus);
+        if (t->process == kin->process && t->record->given_cpus &&
+            (from_home || binding_is_ours(roster->journal, t->record, &thread->cpus))) {
+            thread->record->own_cpus = t->record->own_cpus;
+            thread->record->given_cpus = from_home ? kin->home : t->record->given_cpus;
+            return;
+        }
+    }
+}
+
+static void resume_binding(struct roster *roster, struct thread *thread,
+                           const struct journal_thread *old)
+{
+    binding_carry_over(roster->journal, thread->record, roster->previous, old);
+    if (!roster->unbound)
+        binding_redo(roster->journal, thread->record);
+    thread_check_bars(thread, &roster->crew, false);
 }
 
 /* Records the thread, then gives it its level. */
@@ -96,12 +123,17 @@ static void admit(struct roster *roster, struct thread thread, struct thread *ki
     if (kin)
         thread_observe(kin, &roster->crew);
     thread.unsettled = !untouched || setting_raised_by(own, roster->crew.class);
+    if (kin && kin->handicap && own.nice == kin->level.value)
+        own.nice = (int8_t)roster->crew.class->favored.value;
     if (thread.unsettled)
         own = thread_infer_own(own, kin ? kin->record->own : roster->record->base, &roster->crew);
     if (!roster->started && !roster->count)
         roster->record->base = own;
 
-    enum wire_state state = is_sibling ? kin->record->state : first_state(roster, thread.tid, kin);
+    const struct journal_thread *old = find_previous(roster, thread.tid);
+    enum wire_state state = old && !is_sibling ? old->state
+                            : kin              ? kin->record->state
+                                               : roster->first_state;
     thread.bar = is_sibling ? kin->bar : BAR_NONE;
     thread.record =
         make_room(roster)
@@ -115,6 +147,10 @@ static void admit(struct roster *roster, struct thread thread, struct thread *ki
     }
     thread.record->state = state;
     thread_check_bars(&thread, &roster->crew, !is_sibling);
+    if (kin && class_places_threads(roster->crew.class))
+        trace_binding(roster, &thread, kin);
+    if (old && old->given_cpus)
+        resume_binding(roster, &thread, old);
     thread_settle(&thread, &roster->crew);
 
     size_t i = position(roster, thread.tid);
@@ -124,7 +160,7 @@ static void admit(struct roster *roster, struct thread thread, struct thread *ki
 
 static void enrol(struct roster *roster, pid_t tid, const struct id_list *members, int depth)
 {
-    struct thread thread = {.tid = tid, .times_fd = task_open_times(tid)};
+    struct thread thread = {.tid = tid, .rank = tid, .times_fd = task_open_times(tid)};
     struct task_status status;
     struct setting seen;
 
@@ -145,7 +181,15 @@ static void enrol(struct roster *roster, pid_t tid, const struct id_list *member
     pid_t kin = tid == status.process ? status.parent : status.process;
     if (depth < MAX_ANCESTORS && !find(roster, kin) && id_list_has(members, kin))
         enrol(roster, kin, members, depth + 1);
-    admit(roster, thread, find_process(roster, kin), seen);
+    admit(roster, thread, roster_find_process(roster, kin), seen);
+}
+
+static void release(struct roster *roster, struct thread *thread)
+{
+    if (thread->gone || !thread_alive(thread))
+        return;
+    thread_release(thread, &roster->crew);
+    binding_undo(roster->journal, thread->record, thread->tid);
 }
 
 void roster_scan(struct roster *roster, int64_t deadline_ns)
@@ -165,7 +209,7 @@ void roster_scan(struct roster *roster, int64_t deadline_ns)
 
     for (size_t i = 0; i < roster->count && !members.incomplete; i++) {
         if (!id_list_has(&members, roster->threads[i].tid)) {
-            thread_release(&roster->threads[i], &roster->crew);
+            release(roster, &roster->threads[i]);
             roster->threads[i].gone = true;
         }
     }
@@ -256,7 +300,7 @@ void roster_release(struct roster *roster)
 {
     /* The records stay, for the clerk to find the step's autogroup by. */
     for (size_t i = 0; i < roster->count; i++) {
-        thread_release(&roster->threads[i], &roster->crew);
+        release(roster, &roster->threads[i]);
         roster->threads[i].record->changed = false;
         close(roster->threads[i].times_fd);
     }
@@ -277,6 +321,7 @@ struct census roster_census(const struct roster *roster)
         census.detached += thread->record->state != WIRE_ATTACHED;
         census.strayed += thread->bar == BAR_STRAYED;
         census.limited += thread->bar == BAR_REALTIME_LIMIT;
+        census.pinned += thread->seated && !roster->unbound;
     }
     return census;
 }

@@ -20,7 +20,11 @@ struct roster {
     int scans_due;   /* ticks for which to go on looking */
     bool behind;     /* the last scan ran out of time */
     bool overflowed; /* or of room */
+    bool unbound;    /* its threads have their own CPUs, whatever Pin says */
 };
+
+/* The first thread of the process or, if that has ended, another. */
+struct thread *roster_find_process(const struct roster *roster, pid_t process);
 
 /* Looks for new threads, if there may be any, until the deadline. */
 void roster_scan(struct roster *roster, int64_t deadline_ns);
@@ -42,7 +46,7 @@ enum wire_state roster_serve(struct roster *roster, pid_t process, enum wire_typ
 void roster_release(struct roster *roster);
 
 struct census {
-    uint32_t threads, busy, detached, strayed, limited;
+    uint32_t threads, busy, detached, strayed, limited, pinned;
 };
 
 struct census roster_census(const struct roster *roster);

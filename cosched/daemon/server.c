@@ -137,9 +137,15 @@ static struct account *let_in(struct server *server)
     return &server->door;
 }
 
-static bool answer(struct node *node, const struct connection *connection)
+/* Returns false if the server is done with the connection. */
+static bool answer(struct server *server, struct connection *connection)
 {
-    struct wire_get_step request = {0}; /* the largest */
+    union {
+        struct wire_header header;
+        struct wire_get_step get_step;
+        struct wire_effort effort;
+    } request = {0};
+    struct node *node = server->node;
     uid_t uid = connection->account->uid;
     int fd = connection->fd;
 
@@ -154,9 +160,16 @@ static bool answer(struct node *node, const struct connection *connection)
             node_serve_process(node, connection->pid, uid, request.header.type);
         return wire_send(fd, &reply, sizeof(reply)) == 0;
     }
+    if (request.header.type == WIRE_EFFORT) {
+        epoll_ctl(server->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+        if (node_take_efforts(node, connection->pid, uid, fd))
+            connection->fd = -1;
+        return false;
+    }
     if (request.header.type == WIRE_GET_NODE)
         return status_send_node(node, fd);
-    return request.header.type == WIRE_GET_STEP && status_send_step(node, fd, uid, request.cursor);
+    return request.header.type == WIRE_GET_STEP &&
+           status_send_step(node, fd, uid, request.get_step.cursor);
 }
 
 void server_serve(struct server *server)
@@ -173,10 +186,11 @@ void server_serve(struct server *server)
         make_wait(server, connection);
     } else if (connection == &server->listener) {
         account = let_in(server);
-    } else if (!answer(server->node, connection)) {
+    } else if (!answer(server, connection)) {
         account->connections--;
         server->connections--;
-        close(connection->fd);
+        if (connection->fd >= 0)
+            close(connection->fd);
         free(connection);
     }
     charge(account, now_ns);

@@ -13,6 +13,9 @@ bool status_send_node(struct node *node, int fd)
                                .guard_pid = node->guard.pid, .clerk_pid = node->clerk.pid};
 
     grid_describe(&node->grid, &status);
+    status.isolated_cpus = node->isolation.jobs;
+    status.system_cpus = node->isolation.system;
+    snprintf(status.unmoved, sizeof(status.unmoved), "%s", node->unmoved.text);
     return wire_send(fd, &status, sizeof(status)) == 0;
 }
 
@@ -41,6 +44,14 @@ static void describe(struct node *node, const struct step *step, struct wire_ste
                                    : "window");
     snprintf(status->reason, sizeof(status->reason), "%s",
              notices_pause_cause(step, &node->grid).text);
+    status->pin = step->admission.class.pin;
+    status->measures = step->admission.class.measures;
+    status->balance = step->admission.class.balance;
+    status->isolated = step->isolated && !step->roster.unbound;
+    status->pinned_threads = census.pinned;
+    status->balanced_ranks = step->balancing.count;
+    status->balance_changes = step->balancing.balancer.changes;
+    status->balance_retreats = step->balancing.balancer.retreats;
     status->flip_count = step->flip_count;
     memcpy(status->flips, step->flips, sizeof(status->flips));
 }

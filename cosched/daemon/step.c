@@ -65,6 +65,7 @@ struct step *step_create(const struct admission *admission, int fd, struct journ
     }
     step->fd = -1;
     step->admission = *admission;
+    step->busy_cpus = admission->task_cpus;
     step->reviewed_ns = instant_now().monotonic_ns;
     if (admission->step_id == WIRE_BATCH_STEP)
         snprintf(step->label, sizeof(step->label), "%u.batch", admission->job_id);
@@ -90,6 +91,7 @@ struct step *step_create(const struct admission *admission, int fd, struct journ
 void step_destroy(struct step *step)
 {
     injector_lower(step->roster.journal, step->roster.record);
+    balancing_end(&step->balancing);
     roster_release(&step->roster);
     step->roster.record->state = STEP_ENDED;
     if (step->fd >= 0)
@@ -114,7 +116,8 @@ static enum pause find_pause(struct step *step, const struct grid *grid)
         return PAUSE_TOO_MANY;
     if (step->costly_threads)
         return PAUSE_COSTLY;
-    if (!grid->gate.open && !(step->admission.flags & WIRE_ONE_NODE))
+    if (!grid->gate.open && !(step->admission.flags & WIRE_ONE_NODE) &&
+        schedule_flips(&step->admission.class.schedule))
         return PAUSE_CLOCK;
     if (limit_ns && step->starved.awake_ns >= limit_ns)
         return PAUSE_STARVATION;

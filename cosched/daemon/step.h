@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cosched/daemon/admission.h"
+#include "cosched/daemon/balancing.h"
 #include "cosched/daemon/grid.h"
 #include "cosched/daemon/roster.h"
 #include "cosched/daemon/starvation.h"
@@ -39,6 +40,13 @@ struct step {
     size_t costly_threads;  /* how many threads proved too many to flip, or 0 */
     struct suspect starved; /* a system task on its CPUs; the id is 0 if there is none */
 
+    cpu_set_t busy_cpus; /* where its tasks are */
+    bool shares_cores;   /* by the places that Pin or Balance gave them */
+    bool shares_cpus;
+    bool isolated;
+    bool isolation_undone; /* by another program */
+    struct balancing balancing;
+
     /* For notices.c. */
     int64_t reviewed_ns;
     int64_t paused_ns[PAUSE_KINDS];
@@ -46,6 +54,7 @@ struct step {
     unsigned told_pauses;
     unsigned told_bars;
     bool told_starvation;
+    bool told_isolation;
     int clock_outages;
 
     uint64_t flip_count;

@@ -15,6 +15,7 @@
 
 #define FLAG_RESET_ON_FORK 1
 #define FLAG_KERNEL_THREAD 0x00200000
+#define FLAG_FIXED_AFFINITY 0x04000000
 
 enum {
     STAT_STATE = 3,
@@ -226,8 +227,18 @@ bool task_born_by(pid_t tid, int64_t ticks)
     return born >= 0 && born <= ticks;
 }
 
-bool task_is_kernel_thread(pid_t tid)
+static bool has_flag(pid_t tid, int64_t flag)
 {
     int64_t flags = stat_field(tid, STAT_FLAGS);
-    return flags >= 0 && (flags & FLAG_KERNEL_THREAD);
+    return flags >= 0 && (flags & flag);
+}
+
+bool task_is_kernel_thread(pid_t tid)
+{
+    return has_flag(tid, FLAG_KERNEL_THREAD);
+}
+
+bool task_has_fixed_affinity(pid_t tid)
+{
+    return has_flag(tid, FLAG_FIXED_AFFINITY);
 }

@@ -63,3 +63,4 @@ struct task_activity {
 bool task_read_activity(pid_t tid, struct task_activity *activity);
 bool task_born_by(pid_t tid, int64_t ticks);
 bool task_is_kernel_thread(pid_t tid);
+bool task_has_fixed_affinity(pid_t tid);

@@ -6,6 +6,7 @@
 
 #define SHORTEST_SAMPLE_NS (25 * NS_PER_MS)
 #define STEADY_SAMPLE_NS (75 * NS_PER_MS) /* every other tick, for a busy thread */
+#define SAMPLES_OF_YOUTH 20
 
 static bool is_nice(struct level level, int nice)
 {
@@ -41,7 +42,8 @@ void thread_observe(struct thread *thread, const struct crew *crew)
             own.priority = seen.priority;
         }
     }
-    own.nice = own_nice(seen, own.nice, crew->class);
+    if (!is_nice(thread->level, seen.nice))
+        own.nice = own_nice(seen, own.nice, crew->class);
     thread->record->own = own;
 }
 
@@ -88,14 +90,16 @@ void thread_settle(struct thread *thread, struct crew *crew)
     struct level level =
         class_level(crew->class, exempt ? STANDING_OUT : crew->standing, thread->role);
 
+    if (level.kind == LEVEL_NICE) {
+        level.value += thread->handicap;
+        level.value = level.value < LEVEL_WEAKEST_NICE ? level.value : LEVEL_WEAKEST_NICE;
+    }
     if (!thread->gone && (thread->unsettled || !level_equal(level, thread->level)))
         crew->denied |= !move_to(thread, level, crew);
 }
 
 void thread_release(struct thread *thread, const struct crew *crew)
 {
-    if (thread->gone || !thread_alive(thread))
-        return;
     thread_observe(thread, crew);
     if (thread->unsettled || thread->level.kind != LEVEL_OWN)
         task_restore(thread->tid, thread->record->own);
@@ -113,6 +117,24 @@ void thread_check_bars(struct thread *thread, const struct crew *crew, bool limi
     bool known = sched_getaffinity(thread->tid, sizeof(thread->cpus), &thread->cpus) == 0;
     thread->gone |= !known && errno == ESRCH;
     thread->bar = known && cpus_within(&thread->cpus, &crew->cpus) ? BAR_NONE : BAR_STRAYED;
+}
+
+/*
+ * New threads all start on their maker's CPU, where each gets little or, behind a real-time
+ * spinner, nothing. In the window, waiting says nothing about a thread.
+ */
+static void note_eagerness(struct thread *thread, const struct crew *crew, int64_t wanted_ns,
+                           int64_t elapsed_ns)
+{
+    struct task_status status;
+
+    if (!class_places_threads(crew->class) || crew->standing == STANDING_WINDOW)
+        return;
+    bool young = thread->samples++ < SAMPLES_OF_YOUTH && !thread->seated;
+    bool eager =
+        role_ran_busy(wanted_ns, elapsed_ns) ||
+        (young && !wanted_ns && task_read_status(thread->tid, &status) && status.state == 'R');
+    thread->eager_samples = eager ? thread->eager_samples + 1 : 0;
 }
 
 void thread_sample(struct thread *thread, struct crew *crew, int64_t now_ns)
@@ -134,6 +156,7 @@ void thread_sample(struct thread *thread, struct crew *crew, int64_t now_ns)
      */
     int64_t wanted_ns = ran_ns - thread->ran_ns;
     bool ran = wanted_ns != 0;
+    note_eagerness(thread, crew, wanted_ns + waited_ns - thread->waited_ns, elapsed_ns);
     if (crew->standing == STANDING_FAVORED && crew->standing_since_ns <= thread->sampled_ns &&
         wanted_ns >= elapsed_ns / 16)
         wanted_ns += waited_ns - thread->waited_ns;

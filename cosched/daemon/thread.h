@@ -25,6 +25,14 @@ struct thread {
     int64_t ran_ns;
     int64_t waited_ns;
     cpu_set_t cpus;
+
+    /* For Pin and Balance. */
+    pid_t rank;   /* the task that it descends from */
+    mask_id home; /* the CPUs set aside for that task */
+    bool seated;
+    unsigned samples;
+    unsigned eager_samples; /* in a row, in which it has wanted a CPU for most of the time */
+    int handicap;
 };
 
 /* What the threads of one step share. */

@@ -1,5 +1,7 @@
 #include "cosched/daemon/undo.h"
 
+#include "cosched/daemon/binding.h"
+#include "cosched/daemon/isolation/isolation.h"
 #include "cosched/daemon/protect.h"
 #include "cosched/daemon/yield.h"
 
@@ -21,10 +23,13 @@ static void undo_threads(struct journal *journal)
 {
     for (size_t i = 0; i < JOURNAL_THREADS; i++) {
         struct journal_thread *record = &journal->threads[i];
-        if (!record->tid || !record->changed)
+        if (!record->tid || (!record->changed && !record->given_cpus))
             continue;
-        if (task_born_by(record->tid, record->seen_ticks))
-            task_restore(record->tid, record->own);
+        if (task_born_by(record->tid, record->seen_ticks)) {
+            if (record->changed)
+                task_restore(record->tid, record->own);
+            binding_undo(journal, record, record->tid);
+        }
         record->changed = false;
     }
 }
@@ -73,12 +78,18 @@ void undo_inherited(const struct journal *journal, const struct journal_step *st
         /* A raised thread changes its id when it calls exec() beside other threads. */
         bool inherited =
             setting_shows(now, step->class.unfavored) || setting_shows(now, step->class.favored);
-        if (!(setting_raised_by(now, &step->class) || (inherited && !find(journal, step, tid))) ||
-            !task_read_status(tid, &status) || status.process == step->membership.stepd)
+        bool unrecorded =
+            (inherited || class_places_threads(&step->class)) && !find(journal, step, tid);
+        bool changed = setting_raised_by(now, &step->class) || (inherited && unrecorded);
+        if (!(changed || unrecorded) || !task_read_status(tid, &status) ||
+            status.process == step->membership.stepd)
             continue;
         const struct journal_thread *kin =
             find(journal, step, status.process == tid ? status.parent : status.process);
-        task_restore(tid, kin ? kin->own : step->base);
+        if (changed)
+            task_restore(tid, kin ? kin->own : step->base);
+        if (kin)
+            binding_undo(journal, kin, tid);
     }
     free(members.ids);
 }
@@ -94,4 +105,5 @@ void undo_everything(struct journal *journal)
         if (step->state != STEP_VACANT)
             yield_lift(journal, step);
     }
+    isolation_undo_in_background();
 }

@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "cosched/daemon/log.h"
+#include "cosched/daemon/tuning.h"
 #include "cosched/daemon/undo.h"
 
 #include <errno.h>
@@ -10,12 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#if HAVE_LIBCGROUP
-#include <libcgroup.h>
-#endif
-
-#define WEAKEST_NICE 19
 
 static bool holds_only_tasks(const char *folder, const struct membership *membership)
 {
@@ -50,48 +45,27 @@ struct cpu_cgroup yield_find_cgroup(const char *cgroups, const struct membership
     return found;
 }
 
-#if HAVE_LIBCGROUP
-static char *weight_file(const struct cpu_cgroup *where)
+static const char *weight_file(const struct cpu_cgroup *where)
 {
     return where->version == 1 ? "cpu.shares" : "cpu.weight";
 }
 
-static bool library_ready(void)
-{
-    static bool ready;
-
-    ready = ready || cgroup_init() == 0;
-    return ready;
-}
-
-static bool read_weight(struct cpu_cgroup where, int64_t *weight)
+static bool read_weight(const struct cpu_cgroup *where, int64_t *weight)
 {
     char text[32] = "";
-    void *handle = NULL;
-    bool done = library_ready() && cgroup_read_value_begin("cpu", where.name, weight_file(&where),
-                                                           &handle, text, sizeof(text) - 1) == 0;
+    bool done = tuning_get("cpu", where->name, weight_file(where), text, sizeof(text));
 
-    if (handle)
-        cgroup_read_value_end(&handle);
     *weight = strtoll(text, NULL, 10);
     return done;
 }
 
 static bool write_weight(const struct cpu_cgroup *where, int64_t weight)
 {
-    struct cgroup *group = library_ready() ? cgroup_new_cgroup(where->name) : NULL;
-    struct cgroup_controller *cpu = group ? cgroup_add_controller(group, "cpu") : NULL;
-    bool done = cpu && cgroup_add_value_int64(cpu, weight_file(where), weight) == 0 &&
-                cgroup_modify_cgroup(group) == 0;
+    char text[32];
 
-    if (group)
-        cgroup_free(&group);
-    return done;
+    snprintf(text, sizeof(text), "%" PRId64, weight);
+    return tuning_set("cpu", where->name, weight_file(where), text);
 }
-#else
-#define read_weight(where, weight) false
-#define write_weight(where, weight) ((void)(weight), false)
-#endif
 
 static void lower_cgroup(struct journal_step *step, int nice)
 {
@@ -100,7 +74,7 @@ static void lower_cgroup(struct journal_step *step, int nice)
 
     if (!step->cpu_cgroup.version || step->cgroup.changed)
         return;
-    bool done = read_weight(step->cpu_cgroup, &step->cgroup.original);
+    bool done = read_weight(&step->cpu_cgroup, &step->cgroup.original);
     if (step->class.unfavored.kind == LEVEL_NICE)
         for (weight = step->cgroup.original; nice > 0 && weight > least; nice--)
             weight = weight * 4 / 5; /* one step of the kernel's own scale */
@@ -143,7 +117,7 @@ static bool write_autogroup(pid_t pid, int64_t group, int64_t nice)
 void yield_lower(struct journal_step *step)
 {
     struct level unfavored = step->class.unfavored;
-    int nice = unfavored.kind == LEVEL_IDLE ? WEAKEST_NICE : unfavored.value;
+    int nice = unfavored.kind == LEVEL_IDLE ? LEVEL_WEAKEST_NICE : unfavored.value;
     struct journal_weight *record = &step->autogroup;
 
     if (level_is_realtime(unfavored) || nice <= 0)
@@ -174,6 +148,6 @@ void yield_lift(const struct journal *journal, struct journal_step *step)
     record->changed = false;
 
     if (step->cgroup.changed)
-        (void)write_weight(&step->cpu_cgroup, step->cgroup.original); /* it may be gone */
+        write_weight(&step->cpu_cgroup, step->cgroup.original); /* it may be gone */
     step->cgroup.changed = false;
 }

@@ -42,6 +42,8 @@ enum wire_type {
     WIRE_NODE,
     WIRE_GET_STEP,
     WIRE_STEP,
+    WIRE_EFFORT, /* gets no answer, and the connection then takes nothing else */
+    WIRE_TYPES
 };
 
 struct wire_header {
@@ -56,6 +58,7 @@ enum {
     WIRE_ONE_NODE = 1 << 2,
     WIRE_REJOIN = 1 << 3, /* the step is running, and has lost its daemon */
     WIRE_HARD_NOISE = 1 << 4,
+    WIRE_BINDS_ITSELF = 1 << 5, /* its tasks are scripts or launchers, or OpenMP is told to bind */
 };
 
 struct wire_join {
@@ -68,7 +71,8 @@ struct wire_join {
     uint32_t groups[WIRE_MAX_GROUPS];
     uint32_t job_cores; /* how many the job holds on this node */
     int32_t injector;   /* the process that makes noise for the step, or 0 */
-    cpu_set_t cpus;     /* that the tasks start with */
+    uint32_t cpus_per_task;
+    cpu_set_t cpus; /* that the tasks start with */
     cpu_set_t slurmd_cpus;
     char class_name[WIRE_NAME_SIZE];
     char policy_path[WIRE_TEXT_SIZE]; /* "" for the daemon's own */
@@ -82,9 +86,18 @@ enum wire_blame {
     WIRE_BLAME_REQUEST
 };
 
+/* What Balance= needs of the ranks: to report their effort, and perhaps to give way as they wait.
+ */
+enum wire_advice {
+    WIRE_ADVISE_NOTHING,
+    WIRE_ADVISE_YIELD, /* to a rank on the same CPU */
+    WIRE_ADVISE_SLEEP, /* for the sake of one on the same core */
+};
+
 struct wire_word {
     struct wire_header header;
-    int32_t blame;
+    int16_t blame;
+    int16_t advice; /* with WIRE_ADMITTED */
     char text[WIRE_TEXT_SIZE];
 };
 
@@ -105,6 +118,15 @@ struct wire_process {
     int32_t unused;
 };
 
+/* A rank's totals since MPI_Init. */
+struct wire_effort {
+    struct wire_header header;
+    int64_t elapsed_ns;
+    int64_t computed_ns;
+    int64_t waited_ns;
+    int64_t calls;
+};
+
 struct wire_node {
     struct wire_header header;
     int32_t daemon_pid;
@@ -118,6 +140,9 @@ struct wire_node {
     char why[WIRE_TEXT_SIZE];
     char reference[WIRE_TEXT_SIZE];
     char trouble[WIRE_TEXT_SIZE];
+    cpu_set_t isolated_cpus; /* empty if no step is isolated */
+    cpu_set_t system_cpus;
+    char unmoved[WIRE_TEXT_SIZE];
 };
 
 struct wire_get_step {
@@ -145,6 +170,14 @@ struct wire_step {
     char class_name[WIRE_NAME_SIZE];
     char state[WIRE_NAME_SIZE]; /* "favored", "window" or "paused" */
     char reason[WIRE_TEXT_SIZE];
+    uint32_t pin; /* these three as in the class */
+    uint32_t measures;
+    uint32_t balance;
+    uint32_t isolated;
+    uint32_t pinned_threads;
+    uint32_t balanced_ranks;
+    uint32_t balance_changes;
+    uint32_t balance_retreats;
     uint64_t flip_count;
     struct wire_flip flips[WIRE_MAX_FLIPS]; /* a ring: flip N is at N % WIRE_MAX_FLIPS */
 };

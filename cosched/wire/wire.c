@@ -11,7 +11,7 @@
 
 #define TERMINATE(field) ((field)[sizeof(field) - 1] = '\0')
 
-static const size_t sizes[] = {
+static const size_t sizes[WIRE_TYPES] = {
     [WIRE_OTHER_VERSION] = sizeof(struct wire_header),
     [WIRE_JOIN] = sizeof(struct wire_join),
     [WIRE_ADMITTED] = sizeof(struct wire_word),
@@ -27,6 +27,7 @@ static const size_t sizes[] = {
     [WIRE_NODE] = sizeof(struct wire_node),
     [WIRE_GET_STEP] = sizeof(struct wire_get_step),
     [WIRE_STEP] = sizeof(struct wire_step),
+    [WIRE_EFFORT] = sizeof(struct wire_effort),
 };
 
 static int fail(int error)
@@ -103,7 +104,7 @@ int wire_send(int fd, const void *message, size_t size)
 
 int wire_send_word(int fd, enum wire_type type, enum wire_blame blame, const char *text)
 {
-    struct wire_word word = {wire_header(type), blame, ""};
+    struct wire_word word = {wire_header(type), .blame = (int16_t)blame};
     snprintf(word.text, sizeof(word.text), "%s", text);
     return wire_send(fd, &word, sizeof(word));
 }
@@ -116,7 +117,7 @@ int wire_validate(void *message, size_t size)
         return fail(EPROTO);
     if (header->version != WIRE_VERSION)
         return fail(EPROTONOSUPPORT);
-    if (header->type >= sizeof(sizes) / sizeof(*sizes) || size != sizes[header->type])
+    if (header->type >= WIRE_TYPES || size != sizes[header->type])
         return fail(EPROTO);
 
     if (header->type == WIRE_JOIN) {
@@ -134,6 +135,7 @@ int wire_validate(void *message, size_t size)
         TERMINATE(node->why);
         TERMINATE(node->reference);
         TERMINATE(node->trouble);
+        TERMINATE(node->unmoved);
     } else if (header->type == WIRE_STEP) {
         struct wire_step *step = message;
         TERMINATE(step->class_name);

@@ -4,6 +4,7 @@
  */
 #include "pmix-hook/hook/profile.h"
 
+#include "pmix-hook/hook/effort.h"
 #include "pmix-hook/hook/interpose.h"
 
 #include <fcntl.h>
@@ -57,6 +58,7 @@ static int64_t enter(struct tally *tally, bool has_grain)
     int64_t entered_ns = now_ns();
 
     following = false; /* what MPI calls from here is a part of this call */
+    effort_enter(entered_ns);
     computed_ns += entered_ns - left_ns;
     grain_ns += entered_ns - left_ns;
     if (has_grain) {
@@ -82,6 +84,7 @@ static void leave(struct tally *tally, int64_t entered_ns, int count, uintptr_t 
         tally->sizes[bin_of((int64_t)count * size)]++;
     left_ns = now_ns();
     tally->waited_ns += left_ns - entered_ns;
+    effort_leave(left_ns);
     following = true;
 }
 
@@ -145,8 +148,8 @@ WAITING(Win_fence)
 
 void profile_begin(void)
 {
-    following = getenv("COSCHED_PROFILE");
     began_ns = left_ns = now_ns();
+    following = effort_begin(began_ns) || getenv("COSCHED_PROFILE");
 }
 
 static long rank(void)
@@ -167,6 +170,8 @@ void profile_end(void)
     int64_t ended_ns = now_ns();
     char path[PATH_MAX];
 
+    if (following)
+        effort_end();
     if (!following || !folder)
         return;
     following = false;

@@ -1,23 +1,20 @@
 #include "pmix-hook/lib/connection.h"
 
 #include "cosched/wire/wire.h"
+#include "pmix-hook/descriptor.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #define PATIENCE_MS 1000 /* several times what the plugin needs to restart the daemon */
 #define RETRY_MS 10
 
 static struct {
-    int fd;
-    struct stat identity;
+    struct descriptor socket;
     bool in_step; /* by the daemon's last word */
     bool gave_up; /* and has heard nothing since */
-} connection = {.fd = -1};
+} connection = {.socket.fd = -1};
 
 static int64_t monotonic_ms(void)
 {
@@ -26,41 +23,23 @@ static int64_t monotonic_ms(void)
     return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
 }
 
-/* The application may have closed our descriptor, and opened a file of its own in its place. */
-static bool is_open(void)
-{
-    struct stat now;
-    return connection.fd >= 0 && fstat(connection.fd, &now) == 0 &&
-           now.st_dev == connection.identity.st_dev && now.st_ino == connection.identity.st_ino;
-}
-
 void connection_close(void)
 {
-    if (is_open())
-        close(connection.fd);
-    connection.fd = -1;
+    descriptor_close(&connection.socket);
 }
 
 static int reopen(void)
 {
-    int fd = wire_connect(wire_public_path(), connection.gave_up ? RETRY_MS : PATIENCE_MS);
-
-    /* In the place of a closed standard stream, the socket would get the application's output. */
-    if (fd >= 0 && fd <= STDERR_FILENO) {
-        int low = fd;
-        fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        close(low);
-    }
-    connection.fd = fd;
-    return fd < 0 ? -1 : fstat(fd, &connection.identity);
+    return descriptor_connect(&connection.socket, connection.gave_up ? RETRY_MS : PATIENCE_MS);
 }
 
 static int ask_once(enum wire_type type, struct wire_process *reply)
 {
     struct wire_header request = wire_header(type);
 
-    if ((!is_open() && reopen() < 0) ||
-        wire_call(connection.fd, &request, sizeof(request), WIRE_PROCESS, reply, sizeof(*reply))) {
+    if ((!descriptor_is_open(&connection.socket) && reopen() < 0) ||
+        wire_call(connection.socket.fd, &request, sizeof(request), WIRE_PROCESS, reply,
+                  sizeof(*reply))) {
         int error = errno;
         connection_close(); /* or a late reply would pass for the next */
         return error;

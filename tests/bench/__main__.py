@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from bench import (
     applications,
@@ -16,12 +17,13 @@ from bench import (
     measuring,
     neighbour,
     noise,
+    placement,
     simulator,
     stepd,
     table,
     threads,
 )
-from lab import Lab, LabError
+from lab import BINDING_NODE, Lab, LabError
 from lab.load import QUIET, OtherLoad
 
 BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
@@ -41,6 +43,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "new-thread": threads.new_thread,
     "neighbour": neighbour.cost_beside,
     "stepd": stepd.service,
+    "pin": placement.pin,
+    "balance": placement.balance,
     "injection": measuring.injected,
     "resolution": measuring.resolution,
     "report": measuring.large_report,
@@ -48,13 +52,18 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "papers": simulator.papers,
     "full-scale": simulator.full_scale,
 }
-ON_ONE_NODE = {"neighbour"}  # of two CPUs; the others have two nodes of one
+# The others have two nodes of one CPU.
+LAYOUTS: dict[str, dict[str, Any]] = {
+    "neighbour": {"nodes": 1, "cpus_per_node": 2},
+    "pin": BINDING_NODE,
+    "balance": BINDING_NODE,
+}
 
 
 def run(name: str) -> bool:
     """Print a benchmark's table, and tell whether it has missed no target."""
     print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
-    with Lab(1, 2) if name in ON_ONE_NODE else Lab() as lab:
+    with Lab(**LAYOUTS.get(name, {})) as lab:
         start_s, other_load = time.monotonic(), OtherLoad()
         try:
             rows = list(BENCHMARKS[name](lab))

@@ -18,10 +18,12 @@ class Keeper:
 
     def __init__(self) -> None:
         self.lab: Lab | None = None
+        self.layout: dict[str, Any] = {}
 
     def open(self, **layout: Any) -> Lab:
         self.close()
         self.lab = Lab(**layout).__enter__()
+        self.layout = layout
         return self.lab
 
     def close(self) -> None:
@@ -49,9 +51,10 @@ def lab_machine() -> None:
 
 
 @pytest.fixture
-def lab(lab_machine: None) -> Iterator[Lab]:
-    """Two nodes of one CPU each, shared between tests and reset after each."""
-    shared = keeper.lab or keeper.open()
+def lab(lab_machine: None, request: pytest.FixtureRequest) -> Iterator[Lab]:
+    """Shared between tests and reset after each. A module's LAYOUT gives Lab its arguments."""
+    layout = getattr(request.module, "LAYOUT", {})
+    shared = keeper.lab if keeper.lab and keeper.layout == layout else keeper.open(**layout)
     yield shared
     if keeper.lab is not shared:
         return

@@ -23,18 +23,18 @@ PYTEST = "python3 -m pytest -v --no-header --tb=short --capture=tee-sys --assert
 
 def prepare(suite: Suite) -> Image:
     root = userland.bootstrapped(suite.debian) if suite.debian else None
-    return Image(kernel.unpacked(suite.kernel), root, userland.build(root))
+    return Image(kernel.unpacked(suite.kernel), root, userland.build(root), suite.cgroup_version)
 
 
 def run(suite: Suite, image: Image, command: str) -> bool:
     with ExitStack() as stack:
         if suite.peer:
             near, far = map(stack.enter_context, socket.socketpair())
-            peer = stack.enter_context(boot(image, "n2", suite.peer, 1, far))
-            guest = stack.enter_context(boot(image, "n1", command, 1, near))
+            peer = stack.enter_context(boot(image, "n2", suite.peer, "1", far))
+            guest = stack.enter_context(boot(image, "n1", command, "1", near))
             threading.Thread(target=relay, args=(peer, "n2: "), daemon=True).start()
         else:
-            guest = stack.enter_context(boot(image, "n1", command, 2))
+            guest = stack.enter_context(boot(image, "n1", command, suite.cpus))
         threading.Thread(target=relay, args=(guest, ""), daemon=True).start()
         return guest.wait(DEADLINE_S) == 0
 

@@ -25,7 +25,7 @@ def unpacked(release: str) -> Path:
         (modules,) = (draft / "lib/modules").iterdir()
         # depmod would spend most of its time on drivers for hardware that no guest has.
         for drivers in (modules / "kernel/drivers").iterdir():
-            if drivers.name not in ("char", "net", "virtio"):
+            if drivers.name not in ("block", "char", "net", "virtio"):
                 shutil.rmtree(drivers)
         subprocess.run(["depmod", "--basedir", draft, modules.name], check=True)
         draft.rename(folder)

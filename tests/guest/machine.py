@@ -23,11 +23,12 @@ class Image:
     kernel: Path
     root: Path | None  # None shows the guest this machine's files, without systemd
     builddir: str
+    cgroup_version: int
 
 
 @contextmanager
 def boot(
-    image: Image, name: str, command: str, cpus: int, link: socket.socket | None = None
+    image: Image, name: str, command: str, cpus: str, link: socket.socket | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """The guest can change no file of the machine, and LINK is its only network."""
     (vmlinuz,) = image.kernel.glob("boot/vmlinuz-*")
@@ -40,7 +41,11 @@ def boot(
     argv += ["--overlay-rwdir=/etc", "--overlay-rwdir=/var", f"--script-sh={shlex.join(enter)}"]
     argv += ["--kopt=cosched.guest", "--kopt=net.ifnames=0", "--kopt=mitigations=off"]
     argv += [f"--root={image.root}", "--systemd"] if image.root else []
-    argv += ["--qemu-opts"]
+    if image.cgroup_version == 1:
+        argv += ["--kopt=SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"]
+        argv += ["--kopt=systemd.unified_cgroup_hierarchy=0"]
+    argv += ["--qemu-opts", "-drive", "driver=null-co,if=none,id=disk,read-zeroes=on"]
+    argv += ["-device", "virtio-blk-pci,drive=disk"]
     for tag, folder in (("usr", (image.root or Path("/")) / "usr"), ("checkout", paths.CHECKOUT)):
         share = f"local,path={folder},mount_tag={tag}"
         argv += ["-virtfs", f"{share},security_model=none,readonly=on,multidevs=remap"]

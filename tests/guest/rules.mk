@@ -1,6 +1,7 @@
 # Tests in virtual machines. See docs/tested.md.
 
-GUESTS = linux-6.1 linux-6.12 two-clocks demo debian-13
+GUESTS = linux-6.1 linux-6.12 two-clocks demo debian-13 isolate-v1 isolate-v2 \
+	isolate-v1-systemd isolate-v2-systemd
 
 .PHONY: test-guests guest-programs
 

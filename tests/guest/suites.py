@@ -11,7 +11,11 @@ class Suite:
     topics: tuple[str, ...]  # each names a file inside/test_TOPIC.py
     debian: str | None = None  # the release that runs under systemd, else this machine's files
     peer: str | None = None  # what a second guest runs
+    cpus: str = "2"  # as for qemu's -smp
+    cgroup_version: int = 2
 
+
+WITH_SMT = "4,sockets=2,cores=1,threads=2"
 
 SUITES = {
     "linux-6.1": Suite("bookworm", ("kernel", "clock_steps")),
@@ -21,4 +25,10 @@ SUITES = {
     "debian-13": Suite("trixie", ("systemd",), debian="trixie"),
     "debian-13-demo": Suite("trixie", ("demo",), debian="trixie"),
     "debian-testing": Suite("trixie", ("systemd",), debian="testing"),
+    "isolate-v1": Suite("bookworm", ("isolate",), cpus=WITH_SMT, cgroup_version=1),
+    "isolate-v2": Suite("bookworm", ("isolate",), cpus=WITH_SMT),
+    "isolate-v1-systemd": Suite(
+        "bookworm", ("isolate",), "trixie", cpus=WITH_SMT, cgroup_version=1
+    ),
+    "isolate-v2-systemd": Suite("trixie", ("isolate",), "trixie", cpus=WITH_SMT),
 }

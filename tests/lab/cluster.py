@@ -10,6 +10,7 @@ import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from lab import accounts, cgroups, install, network, paths, processes, slurm
 from lab.errors import LabError, require_success
@@ -22,6 +23,13 @@ from lab.waiting import wait_until
 CLASS90 = "ClassName=class90 Favored=fifo:10 Unfavored=idle Period=1s Duty=90\n"
 DEFAULT_POLICY = "ClockSource=none\n" + CLASS90
 PTP_POLICY = "ClockSource=ptp\nPtpInterface=eth0\nPtpMaster=head\n" + CLASS90
+
+# Lab's arguments for one node of two CPUs, on which Slurm can bind tasks.
+BINDING_NODE: dict[str, Any] = {
+    "nodes": 1,
+    "cpus_per_node": 2,
+    "slurm_conf": {"TaskPlugin": "task/affinity"},
+}
 
 
 class Lab:

@@ -109,7 +109,7 @@ def test_status_with_no_daemon(public_socket, stale_socket):
     assert done.returncode == 0
     assert "not running" in done.stdout
     report = json.loads(cosched("status", "--json").stdout)
-    assert report == {"format": 1, "daemon": None, "clock": None, "steps": []}
+    assert report == {"format": 1, "daemon": None, "clock": None, "isolation": None, "steps": []}
 
 
 @pytest.mark.parametrize(

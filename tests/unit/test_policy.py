@@ -23,11 +23,11 @@ def test_every_key_reaches_the_report(path):
     text = """
         ClockSource=ptp PtpInterface=eth0 PtpMaster=head.example PtpDomain=127
         ChronySocket="/run/my chrony#1.sock"
-        MaxClockError=250us KernelGuard=ignore StarvationLimit=5
+        MaxClockError=250us KernelGuard=ignore StarvationLimit=5 SystemCpus=0-1,48
         Protect=a*,b\\#c
         Protect="NFSv4 callback"
         ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
-            AllowNoise=yes \\
+            AllowNoise=yes Pin=yes Isolate=block,Daemons Balance=adaptive \\
             AllowUsers=root,1042, AllowGroups=7
     """
     report = check(save(path, text))
@@ -47,6 +47,7 @@ def test_every_key_reaches_the_report(path):
         "kernel_guard": "ignore",
         "protect": ["a*", "b#c", "NFSv4 callback"],
         "starvation_limit_ns": 5000 * MS,
+        "system_cpus": "0-1,48",
         "classes": [
             {
                 "name": "Fast",
@@ -59,6 +60,9 @@ def test_every_key_reaches_the_report(path):
                 "allow_noise": True,
                 "allow_users": ["root", "1042"],
                 "allow_groups": ["7"],
+                "pin": True,
+                "isolate": ["daemons", "block"],
+                "balance": "adaptive",
             }
         ],
     }
@@ -72,6 +76,7 @@ def test_every_key_reaches_the_report(path):
         ("Period=2s", 90, [(0, 940), (1000, 1860)]),
         ("Period=2s\nKernelGuard=ignore", 90, [(0, 1800)]),
         ("Period=2s Duty=99 Favored=nice:-20", 99, [(0, 1980)]),
+        ("Period=2s Duty=100 Favored=nice:0", 100, [(0, 2000)]),
         ("Duty=99", 94, [(0, 940)]),
     ],
 )
@@ -98,7 +103,13 @@ def test_warning(path, text, words):
     [
         ("ClassName=a Favoured=rr:1", "did you mean Favored?"),
         ("NodeName=n1", "remove it, or start a comment with #"),
-        ("ClassName=a Pin=yes", "Pin is not supported by this release"),
+        ("ClassName=a Isolate=daemons,irqs", "some of daemons,interrupts,workqueues,block"),
+        ("ClassName=a Isolate=yes,block", "some of daemons"),
+        ("ClassName=a Balance=yes", "no, uniform or adaptive"),
+        ("ClassName=a Balance=no,uniform", "no, uniform or adaptive"),
+        ("SystemCpus=3-1", "CPUs such as 0-1,48"),
+        ("SystemCpus=0,1024", "CPUs such as 0-1,48"),
+        ("SystemCpus=0x3", "CPUs such as 0-1,48"),
         ("ClassName=a Duty", "add the '='"),
         ("Protect=a b", "a list takes commas"),
         ("=5", "write Key=Value"),
@@ -124,7 +135,7 @@ def test_warning(path, text, words):
         ("ClassName=a Unfavored=rr:1", "set KernelGuard=ignore"),
         ("ClassName=a Period=300ms", "divides one second"),
         ("ClassName=a Duty=0.9", "from 1 to 99.9"),
-        ("ClassName=a Duty=100", "from 1 to 99.9"),
+        ("ClassName=a Duty=100", "write Favored=nice:N"),
         ("ClassName=a Duty=92,5", "from 1 to 99.9"),
         ("ClassName=a Exclusive=maybe", "write yes or no"),
         ("MaxClockError=1", "with its unit"),

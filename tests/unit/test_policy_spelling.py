@@ -53,6 +53,7 @@ GLOBAL_KEYS = {
     "MaxClockError": st.integers(1, 1000000).map(duration),
     "KernelGuard": keywords("avoid", "ignore"),
     "Protect": lists("ptp4l", "ldlm_*", "NFSv4*", "kworker/[0-9]*"),
+    "SystemCpus": keywords("siblings", "specialized") | lists("0", "2-5", "1023"),
     "StarvationLimit": keywords("off") | st.integers(10**6, 3600 * 10**6).map(duration),
 }
 CLASS_KEYS = {
@@ -61,6 +62,9 @@ CLASS_KEYS = {
     "Period": st.sampled_from([10000, 15625, 500000, 10**6, 7 * 10**6, 60 * 10**6]).map(duration),
     "Duty": st.integers(100, 9400).map(percentage),
     "Exclusive": keywords("yes", "no"),
+    "Pin": keywords("yes", "no"),
+    "Isolate": keywords("yes", "no") | lists("daemons", "interrupts", "workqueues", "block"),
+    "Balance": keywords("no", "uniform", "adaptive"),
     "AllowNoise": keywords("yes", "no"),
     "AllowUsers": lists("root", "1042", "7"),
     "AllowGroups": lists("root", "100"),

@@ -70,12 +70,12 @@ TEST(a_word_arrives_cut_to_fit)
 
 TEST(each_type_has_exactly_one_size)
 {
-    for (int type = 0; type <= WIRE_STEP + 1; type++) {
+    for (int type = 0; type <= WIRE_TYPES; type++) {
         int sizes = 0;
         out.header = wire_header(type);
         for (size_t size = 0; size <= sizeof(out); size++)
             sizes += wire_validate(&out, size) == 0;
-        assert_int_equal(sizes, type <= WIRE_STEP);
+        assert_int_equal(sizes, type < WIRE_TYPES);
     }
 }
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from guest.inside import node as own_node
 from lab import Lab
 
 
@@ -25,3 +26,14 @@ def lab(shared_lab):
     yield shared_lab
     print(shared_lab.syslog("n1"))
     shared_lab.reset()
+
+
+@pytest.fixture(scope="session")
+def shared_node():
+    own_node.set_up()
+
+
+@pytest.fixture
+def node(shared_node):
+    yield
+    own_node.end_jobs()

@@ -2,86 +2,16 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from apps import CC, COSCHED, shell
+from guest.inside.node import POLICY, USER, WORK, find, run, start
 from jobs import MS, SECOND, phase, spans, wait_flipping, window_share
-from lab import install, paths, processes, wait_until
+from lab import paths, wait_until
 
-SLURM_CONF = """
-ClusterName=guest
-SlurmctldHost=n1(127.0.0.1)
-SlurmUser=slurm
-StateSaveLocation=/var/lib/slurm/slurmctld
-SlurmdSpoolDir=/var/lib/slurm/slurmd
-SlurmdParameters=config_overrides
-MessageTimeout=60
-MailProg=/bin/true
-ProctrackType=proctrack/cgroup
-TaskPlugin=task/cgroup,task/affinity
-SelectType=select/cons_tres
-NodeName=n1 NodeAddr=127.0.0.1 Sockets=2 CoresPerSocket=1 ThreadsPerCore=1
-PartitionName=all Nodes=ALL Default=YES
-"""
-POLICY = """ClockSource=none
-ClassName=class90
-ClassName=half Duty=50
-ClassName=quick Period=200ms Duty=70
-"""
-USER = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
-WORK = Path("/tmp")
-
-
-def start(command):
-    env = {"PATH": f"{paths.PREFIX}/bin:{paths.SYSTEM_PATH}", "HOME": str(WORK)}
-    env |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm", "OMP_NUM_THREADS": "1"}
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(["bash", "-c", command], cwd=WORK, env=env, text=True, **pipes)
-
-
-def run(command):
-    process = start(command)
-    stdout, stderr = process.communicate(timeout=200)
-    assert process.returncode == 0, f"{command}\n{stdout}{stderr}"
-    assert "cosched:" not in stderr
-    return stdout
-
-
-def find(comm):
-    def found():
-        return [each for each in processes.snapshot(1, all_threads=False) if each.comm == comm]
-
-    return wait_until(found, comm, timeout=60)[0]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def site():
-    install.install_cosched()
-    paths.POLICY.write_text(POLICY)
-    Path("/etc/slurm/slurm.conf").write_text(SLURM_CONF)
-    Path("/etc/slurm/cgroup.conf").write_text("ConstrainCores=yes\n")
-    Path("/etc/slurm/plugstack.conf").write_text(
-        f"required {paths.PREFIX}/lib/slurm/spank_cosched.so\n"
-    )
-    print(run("dpkg-query --show systemd slurmd openmpi-bin libpmix-dev linuxptp libcgroup-dev"))
-    # The guest's /var/log starts empty.
-    run("install -d -o munge /var/log/munge; install -d -o slurm /var/log/slurm")
-    # Slurm will not listen on a machine whose only address is the loopback's.
-    run("ip link add ptp0 type veth peer ptp1; ip address add 10.79.0.1/24 dev ptp0")
-    run("for link in lo ptp0 ptp1; do ip link set $link up; done")
-    run("systemctl start munge && systemctl start slurmctld slurmd || ! journalctl --lines=40")
-    wait_until(lambda: run("sinfo -ho %T") == "idle\n", "slurmd to register", timeout=120)
-
-
-@pytest.fixture(autouse=True)
-def idle_afterwards():
-    yield
-    run("scancel --partition=all")
-    print(run("journalctl --no-pager --quiet --lines=20"))
-    wait_until(lambda: run("sinfo -ho %T") == "idle\n", "the node to be idle", timeout=60)
+pytestmark = pytest.mark.usefixtures("node")
 
 
 def test_the_main_job():

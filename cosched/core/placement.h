@@ -1,0 +1,38 @@
+/* Which CPU a thread should get, as pure functions of the topology and of who sits where. */
+#pragma once
+
+#include <sched.h>
+#include <stdint.h>
+
+/* By the kernel's CPU numbers. Cores, NUMA nodes and packages are each counted from 0. */
+struct topology {
+    int count; /* one over the highest CPU */
+    struct {
+        uint16_t core, node, package;
+    } cpus[CPU_SETSIZE];
+};
+
+/* The sum of each CPU's claims. One of a sleeping thread is the first to be passed over. */
+struct occupancy {
+    uint16_t claims[CPU_SETSIZE];
+};
+
+enum {
+    CLAIM_ASLEEP = 3,
+    CLAIM_BUSY = 4
+};
+
+/*
+ * The emptiest of the allowed CPUs, or -1. Among equals it is one in the NUMA node of the CPU
+ * `near`, unless that is -1, and then that of the emptiest core, package and NUMA node.
+ */
+int placement_choose(const struct topology *topology, const struct occupancy *occupancy,
+                     const cpu_set_t *allowed, int near);
+
+/* Takes up to `width` CPUs for a rank and the threads that it will start, close together. */
+cpu_set_t placement_take_home(const struct topology *topology, struct occupancy *occupancy,
+                              const cpu_set_t *allowed, unsigned width);
+
+/* All CPUs of the cores, or of the NUMA nodes, that the set touches. */
+cpu_set_t placement_whole_cores(const struct topology *topology, const cpu_set_t *cpus);
+cpu_set_t placement_whole_nodes(const struct topology *topology, const cpu_set_t *cpus);

@@ -1,0 +1,7 @@
+/* This machine's topology, from hwloc. It reads many files, so this is for an admission. */
+#pragma once
+
+#include "cosched/core/placement.h"
+#include "cosched/core/problem.h"
+
+bool topology_read(struct topology *topology, struct problem *problem);

@@ -1,0 +1,16 @@
+/*
+ * Balance=: a rank tells the daemon how long it computes and waits, and gives way as it waits.
+ * Only the thread that has called MPI_Init calls these. Times are monotonic.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns false unless the plugin has set $COSCHED_BALANCE, and the others then do nothing. */
+bool effort_begin(int64_t now_ns);
+void effort_end(void);
+
+/* Around each call in which it may wait. */
+void effort_enter(int64_t now_ns);
+void effort_leave(int64_t now_ns);
