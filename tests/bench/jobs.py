@@ -32,9 +32,9 @@ def numbers(text: str) -> list[list[int]]:
     return [list(map(int, column)) for column in zip(*map(str.split, text.splitlines()))]
 
 
-def srun(lab: Lab, arguments: str, user: str = "alice") -> str:
+def srun(lab: Lab, arguments: str, user: str = "alice", within: str = "") -> str:
     """The output of a job that cosched has had no complaint about."""
-    job = lab.run(f"srun {arguments}", user=user, check=True)
+    job = lab.run(f"{within} srun {arguments}", user=user, check=True)
     if "cosched:" in job.stderr:
         raise LabError(f"srun {arguments}\n{job.stderr}")
     return job.stdout

@@ -30,7 +30,7 @@ class Run(NamedTuple):
 
 def _run(lab: Lab, launch: str, loads: str, user: str = "alice") -> Run:
     *_, migrations, switches, times_us = jobs.numbers(
-        jobs.srun(lab, f"{launch} mpi-loads {loads}", user)
+        jobs.srun(lab, f"{launch} mpi-loads {loads}", user, "salloc -Q -n2")
     )
     return Run(sum(migrations), sum(switches), max(times_us) / 1e6)
 
@@ -72,7 +72,7 @@ def pin(lab: Lab) -> Iterator[Row]:
 
 def _static(cpus: Sequence[int], yielding: bool = True) -> str:
     binding = f"--cpu-bind=map_cpu:{','.join(map(str, cpus))}"
-    return f"--mincpus=2 -n4 -O {binding} env OMPI_MCA_mpi_yield_when_idle={int(yielding)}"
+    return f"-n4 -O {binding} env OMPI_MCA_mpi_yield_when_idle={int(yielding)}"
 
 
 def _balance(lab: Lab, title: str, steps: int, phases: str) -> dict[str, list[float]]:
@@ -86,7 +86,7 @@ def _balance(lab: Lab, title: str, steps: int, phases: str) -> dict[str, list[fl
     trials = take_turns(splits, 2, lambda cpus, _: seconds(_static(cpus), 20))
     best = min(zip(map(statistics.fmean, trials), splits))[1]
     print(f"  {title}: the best static placement has the ranks on the CPUs {best}")
-    launch = "--mincpus=2 -n4 -O --cpu-bind=map_cpu:0,0,1,1 --cosched={},strict"
+    launch = "-n4 -O --cpu-bind=map_cpu:0,0,1,1 --cosched={},strict"
     settings = {
         "plain": _static(blocks, yielding=False),
         "yield": _static(blocks),

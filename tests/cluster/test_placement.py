@@ -18,7 +18,7 @@ ClassName=uniform {STEADY} Balance=uniform
 """
 UNBOUND = "srun --mincpus=2 --oversubscribe --mpi=none --cpu-bind=none"
 SHOW = "awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status"
-FOUR_IN_BLOCKS = "srun --mincpus=2 -n4 --overcommit --cpu-bind=map_cpu:0,0,1,1"
+FOUR_IN_BLOCKS = "salloc -Q -n2 srun -n4 --overcommit --cpu-bind=map_cpu:0,0,1,1"
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +39,12 @@ def cpus_of(lab, comm):
 def test_each_rank_has_its_cpu_before_its_program_starts(lab):
     assert lines(lab, f"{UNBOUND} -n2 {SHOW}") == ["0-1", "0-1"]
     assert lines(lab, f"{UNBOUND} -n2 --cosched=pin {SHOW}") == ["0", "1"]
-    assert lines(lab, f"{UNBOUND} -n4 -O --cosched=pin {SHOW}") == ["0", "0", "1", "1"]
+    assert lines(lab, f"salloc -Q -n2 srun --cpu-bind=none -n4 -O --cosched=pin {SHOW}") == [
+        "0",
+        "0",
+        "1",
+        "1",
+    ]
 
 
 @pytest.mark.parametrize(
