@@ -55,9 +55,11 @@ $(B)/paths.h: FORCE
 	@printf '%s\n' '#define POLICY_PATH "$(sysconfdir)/cosched.conf"' \
 		'#define DAEMON_PATH "$(sbindir)/coschedd"' \
 		'#define COMMAND_PATH "$(bindir)/cosched"' \
+		'#define PLUGIN_PATH "$(libdir)/slurm/spank_cosched.so"' \
 		'#define PROGRAMS_PATH "$(programsdir)"' \
 		'#define PYTHON_PATH "$(PYTHON)"' \
 		'#define HOOK_PATH "$(libdir)/libcosched-pmix.so.1"' \
+		'#define SLURM_PREFIX "$(slurm_prefix)"' \
 		'#define SCANCEL_PATH "$(slurm_prefix)/bin/scancel"' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
@@ -70,7 +72,10 @@ $(B)/bin/coschedd: $(call objects,cosched/daemon) $(call objects,cosched/daemon/
 	@mkdir -p $(@D)
 	$(LINK) -pie -lm -lhwloc $(if $(filter yes,$(with_libcgroup)),-lcgroup)
 
-$(B)/bin/cosched: $(call objects,cosched/cli) $(CORE) $(WIRE)
+$(B)/libexec/cosched-record: $(call objects,cosched/daemon/record) $(CORE) $(WIRE) \
+		$(patsubst %,$(B)/cosched/daemon/%.o,cgroups log procfs startup tally task)
+
+$(B)/bin/cosched: $(call objects,cosched/cli) $(call objects,cosched/cli/doctor) $(CORE) $(WIRE)
 	@mkdir -p $(@D)
 	$(LINK) -pie -ljansson
 
@@ -91,6 +96,7 @@ endef
 $(eval $(call installs,755,$(B)/bin/cosched,$(bindir)/cosched))
 $(eval $(call installs,755,$(B)/bin/coschedd,$(sbindir)/coschedd))
 $(eval $(call installs,644,$(B)/spank_cosched.so,$(libdir)/slurm/spank_cosched.so))
+$(eval $(call installs,755,$(B)/libexec/cosched-record,$(programsdir)/cosched-record))
 
 include noise/rules.mk
 include pmix-hook/rules.mk

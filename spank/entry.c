@@ -13,6 +13,12 @@ struct plugin plugin;
 SPANK_PLUGIN(cosched, 1)
 #pragma GCC visibility pop
 
+#define SPELL(number) #number
+#define SPELL_VALUE(macro) SPELL(macro)
+
+/* cosched doctor finds this in the file, which it cannot load. */
+EXPORT const char cosched_built_for[] = WIRE_PLUGIN_MARK SPELL_VALUE(SLURM_VERSION_NUMBER);
+
 static int take_option(int value, const char *argument, int remote)
 {
     (void)value;
@@ -26,6 +32,16 @@ static int take_noise(int value, const char *argument, int remote)
     (void)value;
     snprintf(plugin.noise, sizeof(plugin.noise), "%s", argument ? argument : "");
     return remote ? 0 : submit_check_noise();
+}
+
+static void take_arguments(int argc, char **argv)
+{
+    for (int i = 0; i < argc; i++) {
+        if (!strncmp(argv[i], "conf=/", strlen("conf=/")))
+            plugin.policy_path = argv[i] + strlen("conf=");
+        else
+            plugin.bad_argument = argv[i];
+    }
 }
 
 EXPORT int slurm_spank_init(spank_t spank, int argc, char **argv)
@@ -45,12 +61,7 @@ EXPORT int slurm_spank_init(spank_t spank, int argc, char **argv)
         .cb = take_noise,
     };
 
-    for (int i = 0; i < argc; i++) {
-        if (!strncmp(argv[i], "conf=/", strlen("conf=/")))
-            plugin.policy_path = argv[i] + strlen("conf=");
-        else
-            plugin.bad_argument = argv[i];
-    }
+    take_arguments(argc, argv);
     spank_option_register(spank, &option);
     spank_option_register(spank, &noise);
     if (spank_context() == S_CTX_ALLOCATOR)
@@ -93,5 +104,19 @@ EXPORT int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
     (void)spank, (void)argc, (void)argv;
     remote_end();
+    return 0;
+}
+
+EXPORT int slurm_spank_job_prolog(spank_t spank, int argc, char **argv)
+{
+    take_arguments(argc, argv);
+    job_begin(spank);
+    return 0;
+}
+
+EXPORT int slurm_spank_job_epilog(spank_t spank, int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    job_end(spank);
     return 0;
 }

@@ -49,7 +49,11 @@ static void tell(const struct liaison *liaison, const char *text, const char *mo
 static bool relay(struct liaison *liaison, int fd)
 {
     struct pollfd events[] = {{fd, POLLIN, 0}, {liaison->command_fd, POLLIN, 0}};
-    struct wire_word word;
+    union {
+        struct wire_header header;
+        struct wire_word word;
+        struct wire_tally tally;
+    } message;
 
     for (;;) {
         if (poll(events, 2, -1) < 0)
@@ -57,13 +61,15 @@ static bool relay(struct liaison *liaison, int fd)
         if (events[1].revents) {
             shutdown(fd, SHUT_WR);
             events[1].fd = -1;
-        } else if (wire_receive(fd, &word, sizeof(word)) < 0) {
+        } else if (wire_receive(fd, &message, sizeof(message)) < 0) {
             return events[1].fd < 0;
-        } else if (word.header.type == WIRE_FAREWELL) {
-            tell(liaison, word.text, "; the step runs normally from here");
+        } else if (message.header.type == WIRE_TALLY) {
+            liaison->request.tally = message.tally;
+        } else if (message.header.type == WIRE_FAREWELL) {
+            tell(liaison, message.word.text, "; the step runs normally from here");
             return true;
         } else {
-            tell(liaison, word.text, "");
+            tell(liaison, message.word.text, "");
         }
     }
 }
@@ -100,6 +106,18 @@ static void stay_joined(struct liaison *liaison, int fd)
     }
 }
 
+static void leave_record(struct liaison *liaison)
+{
+    struct problem problem;
+    eventfd_t command;
+
+    while (!liaison->leaving)
+        eventfd_read(liaison->command_fd, &command);
+    if (!record_finish(liaison->record, &liaison->request, liaison->node_name,
+                       liaison->admitted ? "" : liaison->refusal.text, &problem))
+        tell(liaison, problem.text, "");
+}
+
 static void *run(void *argument)
 {
     struct liaison *liaison = argument;
@@ -110,8 +128,13 @@ static void *run(void *argument)
     if (!liaison->leaving && describe_tasks(liaison))
         fd = join_daemon(&liaison->request, &liaison->verdict, &liaison->refusal);
     liaison->admitted = fd >= 0;
+    bool recorded = liaison->record && !liaison->leaving;
+    if (recorded)
+        record_start(liaison->record, liaison->tasks, liaison->task_count);
     sem_post(&liaison->answered);
     stay_joined(liaison, fd);
+    if (recorded)
+        leave_record(liaison);
     sem_post(&liaison->ended);
     return NULL;
 }

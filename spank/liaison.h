@@ -7,6 +7,7 @@
 
 #include "cosched/core/problem.h"
 #include "cosched/wire/messages.h"
+#include "spank/record.h"
 
 #include <semaphore.h>
 #include <sys/types.h>
@@ -16,6 +17,7 @@ struct liaison {
     pid_t *tasks;
     size_t task_count;
     char node_name[64];
+    struct record *record; /* for report=, or NULL */
 
     bool admitted;
     struct wire_word verdict;

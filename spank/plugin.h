@@ -41,6 +41,16 @@ int submit_check_option(void);
 int submit_check_noise(void);
 void submit_prepare(void);
 
+/* What Slurm vouches for, which it tells only the node's prolog. All "" where it was not needed. */
+struct job_facts {
+    char account[WIRE_TEXT_SIZE];
+    char partition[WIRE_TEXT_SIZE];
+    char default_class[CLASS_NAME_SIZE];
+};
+void job_begin(spank_t spank);
+struct job_facts job_read_facts(uint32_t job_id);
+void job_end(spank_t spank);
+
 /* In slurmstepd, in this order. None can fail, since that could drain the node. */
 void remote_begin(spank_t spank);
 void remote_task_forked(spank_t spank);

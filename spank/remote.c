@@ -24,6 +24,7 @@ enum verdict {
 
 static struct {
     bool asked;
+    bool by_default;
     struct option_value option;
     uint32_t node_index;
     uint32_t node_count;
@@ -42,7 +43,7 @@ static struct {
 
 static struct liaison liaison;
 
-static bool read_option(spank_t spank)
+static bool read_option(spank_t spank, const char *default_class)
 {
     char *text = plugin.option;
 
@@ -53,8 +54,11 @@ static bool read_option(spank_t spank)
         spank_err_t error = spank_getenv(spank, CARRIED_MP_PRIORITY, text, sizeof(plugin.option));
         if (error == ESPANK_ENV_NOEXIST)
             error = spank_getenv(spank, "MP_PRIORITY", text, sizeof(plugin.option));
-        if (error == ESPANK_ENV_NOEXIST || !*text)
+        step.by_default = error == ESPANK_ENV_NOEXIST || !*text;
+        if (step.by_default && !*default_class)
             return false;
+        if (step.by_default)
+            snprintf(text, sizeof(plugin.option), "%s", default_class);
     }
     if (option_parse(text, &step.option, &step.obstacle))
         return step.option.kind == OPTION_CLASS;
@@ -114,7 +118,7 @@ static bool fill_request(spank_t spank, struct wire_join *request, struct proble
         request->step_id = WIRE_BATCH_STEP;
     request->flags =
         (step.option.strict ? WIRE_STRICT : 0) | (step.option.detached ? WIRE_START_DETACHED : 0) |
-        (job_has_one_node(spank) ? WIRE_ONE_NODE : 0) |
+        (liaison.record ? WIRE_REPORT : 0) | (job_has_one_node(spank) ? WIRE_ONE_NODE : 0) |
         (request->step_id == WIRE_BATCH_STEP || environment_binds_itself(spank) ? WIRE_BINDS_ITSELF
                                                                                 : 0);
     spank_get_item(spank, S_STEP_CPUS_PER_TASK, &request->cpus_per_task);
@@ -146,9 +150,15 @@ void remote_begin(spank_t spank)
     /* A batch script's steps inherit the option, and would get its noise twice. */
     if (request->step_id != SLURM_BATCH_SCRIPT)
         noise_begin(spank, step.node_index);
-    step.asked = read_option(spank);
+    struct job_facts facts = job_read_facts(request->job_id);
+    step.asked = read_option(spank, facts.default_class);
     if (!step.asked)
         return;
+    memcpy(request->account, facts.account, sizeof(request->account));
+    memcpy(request->partition, facts.partition, sizeof(request->partition));
+    if (*step.option.report)
+        liaison.record =
+            record_prepare(spank, step.option.report, step.node_index, step.node_count);
 
     void *page =
         mmap(NULL, sizeof(*step.shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -167,6 +177,8 @@ static bool cause_is_shared(spank_t spank)
     char outcome[32] = "";
 
     spank_getenv(spank, SUBMIT_OUTCOME, outcome, sizeof(outcome));
+    if (step.blame == WIRE_BLAME_JOB)
+        return true;
     if (step.blame == WIRE_BLAME_POLICY)
         return !strcmp(outcome, outcome_of(step.obstacle.text).text);
     /* A submitting host without the policy cannot tell, and a mistyped class is the common case. */
@@ -182,9 +194,12 @@ static void ask_daemon(spank_t spank)
 
     if (!step.has_liaison || !liaison_join(&liaison, &step.blame, &step.obstacle))
         verdict = cause_is_shared(spank) ? VERDICT_REFUSED_EVERYWHERE : VERDICT_REFUSED_HERE;
-    if (verdict == VERDICT_REFUSED_HERE)
+    /* The user has not asked for a default, and needs no word if it is not for this job. */
+    bool quiet =
+        step.by_default && (step.blame == WIRE_BLAME_REQUEST || step.blame == WIRE_BLAME_JOB);
+    if (!quiet && verdict == VERDICT_REFUSED_HERE)
         slurm_spank_log("cosched: %s: %s; %s", liaison.node_name, step.obstacle.text, outcome);
-    else if (verdict == VERDICT_REFUSED_EVERYWHERE && step.node_index == 0)
+    else if (!quiet && verdict == VERDICT_REFUSED_EVERYWHERE && step.node_index == 0)
         slurm_spank_log("cosched: %s; %s", step.obstacle.text, outcome);
     if (step.shared) {
         step.shared->advice = verdict == VERDICT_ADMITTED ? liaison.verdict.advice : 0;

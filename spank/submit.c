@@ -40,11 +40,14 @@ static void exit_with_help(void)
          "work in the rest, at the same moments on all nodes.\n\n"
          "  strict    fail, instead of running normally, if that cannot be done\n"
          "  detached  start outside the schedule, until the program calls cosched_attach()\n"
-         "  io=auto   leave the schedule for MPI-IO, MPI_Init and MPI_Finalize\n\n"
+         "  io=auto   leave the schedule for MPI-IO, MPI_Init and MPI_Finalize\n"
+         "  report=   leave each node's record in DIR, for cosched report; %j is the job's id\n\n"
          "MP_PRIORITY=CLASS counts where the option is absent. --cosched=off overrides that, and\n"
-         "the option of the allocation.\n");
+         "the option of the allocation, and a partition's default.\n");
     if (!policy)
         printf("The classes are not known on this host: %s\n", problem.text);
+    else if (!policy_enabled(policy, &problem))
+        printf("At present %s. Classes:\n", problem.text);
     else
         puts(policy->class_count ? "Classes:" : "The policy has no classes.");
     for (size_t i = 0; policy && i < policy->class_count; i++) {
@@ -55,6 +58,12 @@ static void exit_with_help(void)
                duration_format(entry->period_ns).text, level_format(entry->class.unfavored).text,
                *extras.text ? "; " : "", extras.text,
                may_use(entry, &problem) ? "" : " (not open to you)");
+        if (entry->allow_accounts)
+            printf("  %-12s only for the accounts %s\n", "", entry->allow_accounts);
+        if (entry->allow_partitions)
+            printf("  %-12s only in the partitions %s\n", "", entry->allow_partitions);
+        if (entry->default_for)
+            printf("  %-12s the default in the partitions %s\n", "", entry->default_for);
     }
     policy_free(policy);
     exit(0);
@@ -129,8 +138,9 @@ void submit_prepare(void)
         return;
 
     struct policy *policy = load(&problem);
-    const struct policy_class *class =
-        policy ? policy_find(policy, value.class_name, &problem) : NULL;
+    const struct policy_class *class = policy && policy_enabled(policy, &problem)
+                                           ? policy_find(policy, value.class_name, &problem)
+                                           : NULL;
     setenv(SUBMIT_OUTCOME,
            class && may_use(class, &problem) ? OUTCOME_ALLOWED : outcome_of(problem.text).text, 1);
     policy_free(policy);

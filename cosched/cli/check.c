@@ -10,7 +10,7 @@ static void warn(json_t *warnings, const struct problem *problem)
     json_array_append_new(warnings, json_text(problem->text));
 }
 
-static void review(const struct policy *policy, json_t *warnings)
+void review_policy(const struct policy *policy, json_t *warnings)
 {
     const struct node_policy *node = &policy->node;
     struct problem problem;
@@ -71,11 +71,17 @@ static void print_class(const struct policy_class *entry)
     if (class->allows_noise)
         puts("  jobs may inject hard noise");
     if (!entry->allow_users && !entry->allow_groups)
-        puts("  open to all");
+        puts(entry->allow_accounts ? "  open to all users" : "  open to all");
     if (entry->allow_users)
         printf("  open to the users %s\n", entry->allow_users);
     if (entry->allow_groups)
         printf("  open to the groups %s\n", entry->allow_groups);
+    if (entry->allow_accounts)
+        printf("  only for the accounts %s\n", entry->allow_accounts);
+    if (entry->allow_partitions)
+        printf("  only in the partitions %s\n", entry->allow_partitions);
+    if (entry->default_for)
+        printf("  the default in the partitions %s\n", entry->default_for);
 }
 
 static void print_policy(const struct policy *policy)
@@ -91,6 +97,8 @@ static void print_policy(const struct policy *policy)
         printf("Ptp%s=%s%s PtpDomain=%d%s%s\n", *node->ptp_socket ? "Socket" : "Interface",
                node->ptp_interface, node->ptp_socket, (int)node->ptp_domain,
                *node->ptp_master ? " PtpMaster=" : "", node->ptp_master);
+    if (!node->enabled)
+        puts("Enabled=no: jobs may name a class, and run normally");
     if (*node->protect)
         printf("Protect=%s\n", node->protect);
     for (size_t i = 0; i < policy->class_count; i++)
@@ -127,11 +135,14 @@ static json_t *json_class(const struct policy_class *entry)
                   "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
                   "exclusive", entry->exclusive, "allow_noise", class->allows_noise, "allow_users",
                   json_list(entry->allow_users), "allow_groups", json_list(entry->allow_groups));
+    json_object_set_new(object, "allow_accounts", json_list(entry->allow_accounts));
+    json_object_set_new(object, "allow_partitions", json_list(entry->allow_partitions));
+    json_object_set_new(object, "default_for", json_list(entry->default_for));
     json_add_extras(object, class);
     return object;
 }
 
-static json_t *json_policy(const struct policy *policy, json_t *warnings)
+json_t *json_policy(const struct policy *policy)
 {
     const struct node_policy *node = &policy->node;
     json_t *classes = json_array();
@@ -144,7 +155,7 @@ static json_t *json_policy(const struct policy *policy, json_t *warnings)
                   json_text(node->ptp_interface), "ptp_master", json_text(node->ptp_master),
                   "ptp_socket", json_text(node->ptp_socket), "ptp_domain",
                   (json_int_t)node->ptp_domain, "chrony_socket", json_text(node->chrony_socket));
-    return json_pack("{sb sO so ss so sI ss so}", "valid", true, "warnings", warnings, "clock",
+    return json_pack("{sb sb so ss so sI ss so}", "valid", true, "enabled", node->enabled, "clock",
                      clock, "kernel_guard", node->kernel_guard, "protect", json_list(node->protect),
                      "starvation_limit_ns", (json_int_t)node->starvation_limit_ns, "system_cpus",
                      node->system_cpus, "classes", classes);
@@ -168,13 +179,16 @@ static int run(const struct invocation *invocation)
     }
 
     if (policy)
-        review(policy, warnings);
-    if (invocation->json && policy)
-        json_report(json_policy(policy, warnings));
-    else if (invocation->json)
+        review_policy(policy, warnings);
+    if (invocation->json && policy) {
+        json_t *report = json_policy(policy);
+        json_object_set(report, "warnings", warnings);
+        json_report(report);
+    } else if (invocation->json) {
         json_report(json_pack("{sb so}", "valid", false, "error", json_text(problem.text)));
-    else if (policy)
+    } else if (policy) {
         print_policy(policy);
+    }
 
     fflush(stdout);
     if (!policy)
@@ -195,6 +209,6 @@ const struct command check_command = {
     .details = "FILE defaults to the node's policy. The status is 1 if coschedd would refuse it,\n"
                "and 0 otherwise, also with warnings.\n",
     .run = run,
-    .reports = true,
+    .options = "json",
     .most_operands = 1,
 };

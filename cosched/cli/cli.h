@@ -1,7 +1,7 @@
 /* The subcommands of `cosched`, and what they share. */
 #pragma once
 
-#include "cosched/core/class.h"
+#include "cosched/core/policy.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -13,6 +13,10 @@ enum {
 struct invocation {
     const char *policy_path; /* from --conf, or NULL */
     bool json;
+    bool prometheus;
+    bool quick;
+    uint32_t job_id; /* 0 if none is given */
+    const char *reason;
     int operand_count;
     char **operands;
 };
@@ -23,18 +27,28 @@ struct command {
     const char *summary;
     const char *details;
     int (*run)(const struct invocation *invocation);
-    bool reports;         /* and so takes --json */
+    const char *options;  /* those that it takes beside --conf and --help, separated by commas */
     bool runs_command;    /* its options end at the first operand */
     int most_operands;    /* otherwise */
     bool has_own_options; /* and gets all its arguments as operands */
 };
 
-extern const struct command check_command, compare_command, detached_command, noise_command,
-    profile_command, status_command;
+extern const struct command check_command, compare_command, detached_command, doctor_command,
+    noise_command, off_command, on_command, profile_command, report_command, status_command;
 
 /* For NULL, of `cosched` itself. `cause` is NULL if getopt has told it. */
 void print_usage(FILE *to, const struct command *command);
 _Noreturn void wrong_usage(const struct command *command, const char *cause);
+
+/* Prints the problem, and returns EXIT_FAILURE. */
+int complain(const struct problem *problem);
+
+/* As `cosched check --json` reports it, but for the warnings, which the second adds to a list. */
+json_t *json_policy(const struct policy *policy);
+void review_policy(const struct policy *policy, json_t *warnings);
+
+/* Up to 16 MiB of it, terminated, to be freed; or NULL with errno. `size` may be NULL. */
+char *read_file(const char *path, size_t *size);
 
 /* Takes any bytes, where JSON takes only UTF-8. NULL and "" give null. */
 json_t *json_text(const char *text);

@@ -1,18 +1,24 @@
 #include "config.h"
 #include "cosched/cli/cli.h"
-#include "cosched/core/problem.h"
+#include "cosched/core/list.h"
 #include "paths.h"
 
 #include <getopt.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&check_command,
-                                                 &status_command,
-                                                 &detached_command,
-                                                 &noise_command,
-                                                 &profile_command,
-                                                 &compare_command,
-                                                 NULL};
+static const struct command *const commands[] = {
+    &check_command,
+    &status_command,
+    &doctor_command,
+    &off_command,
+    &on_command,
+    &report_command,
+    &detached_command,
+    &noise_command,
+    &profile_command,
+    &compare_command,
+    NULL,
+};
 
 void print_usage(FILE *to, const struct command *command)
 {
@@ -35,6 +41,13 @@ _Noreturn void wrong_usage(const struct command *command, const char *cause)
     exit(EXIT_USAGE);
 }
 
+int complain(const struct problem *problem)
+{
+    fflush(stdout);
+    fprintf(stderr, "cosched: %s\n", problem->text);
+    return EXIT_FAILURE;
+}
+
 static int finish(int status)
 {
     if (fflush(stdout) == 0 && !ferror(stdout))
@@ -50,6 +63,10 @@ static void parse_options(int argc, char **argv, const struct command *command,
     static const struct option options[] = {
         {"conf", required_argument, NULL, 'c'},
         {"json", no_argument, NULL, 'j'},
+        {"prometheus", no_argument, NULL, 'p'},
+        {"quick", no_argument, NULL, 'q'},
+        {"job", required_argument, NULL, 'J'},
+        {"reason", required_argument, NULL, 'r'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {0},
@@ -58,11 +75,30 @@ static void parse_options(int argc, char **argv, const struct command *command,
 
     argv[0] = "cosched"; /* for getopt's messages */
     optind = 0;
-    for (int option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+    for (int option, index; (option = getopt_long(argc, argv, letters, options, &index)) != -1;) {
+        struct problem problem;
+        int64_t number;
+
+        if (strchr(command ? "jpqJr" : "pqJr", option) &&
+            !list_has(command ? command->options : NULL, options[index].name)) {
+            problem_set(&problem, "%s has no --%s", command ? "this subcommand" : "cosched itself",
+                        options[index].name);
+            wrong_usage(command, problem.text);
+        }
         if (option == 'c') {
             invocation->policy_path = optarg;
         } else if (option == 'j') {
             invocation->json = true;
+        } else if (option == 'p') {
+            invocation->prometheus = true;
+        } else if (option == 'q') {
+            invocation->quick = true;
+        } else if (option == 'r') {
+            invocation->reason = optarg;
+        } else if (option == 'J') {
+            if (!integer_parse(optarg, 1, UINT32_MAX, &number))
+                wrong_usage(command, "--job takes a job's number, as in $SLURM_JOB_ID");
+            invocation->job_id = number;
         } else if (option == 'h') {
             print_usage(stdout, command);
             exit(finish(EXIT_SUCCESS));
@@ -107,7 +143,7 @@ int main(int argc, char **argv)
         return finish(command->run(&invocation));
     }
     parse_options(invocation.operand_count, invocation.operands, command, &invocation);
-    if (invocation.json && !command->reports)
+    if (invocation.json && !list_has(command->options, "json"))
         wrong_usage(command, "this subcommand has no --json");
     if (command->runs_command && !invocation.operand_count)
         wrong_usage(command, "no command given");

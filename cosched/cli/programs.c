@@ -28,11 +28,15 @@ static int execute(const struct invocation *invocation, const char *name, bool i
     setenv("COSCHED_PROGRAM", COMMAND_PATH, 1);
     if (invocation->policy_path)
         setenv("COSCHED_CONF", invocation->policy_path, 1);
-    execv(in_python ? PYTHON_PATH : path, words);
-    problem_set(&problem, "cannot run %s: %m", in_python ? PYTHON_PATH : path);
-    fprintf(stderr, "cosched: %s\n", problem.text);
+    if (access(path, F_OK) < 0) {
+        problem_set(&problem, "%s is missing; install the package cosched%s", path,
+                    in_python ? "-analysis" : "");
+    } else {
+        execv(in_python ? PYTHON_PATH : path, words);
+        problem_set(&problem, "cannot run %s: %m", in_python ? PYTHON_PATH : path);
+    }
     free(words);
-    return EXIT_FAILURE;
+    return complain(&problem);
 }
 
 static int run_noise(const struct invocation *invocation)
@@ -68,6 +72,18 @@ static int run_compare(const struct invocation *invocation)
 {
     return execute(invocation, "compare", true);
 }
+
+static int run_report(const struct invocation *invocation)
+{
+    return execute(invocation, "proof", true);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "Sum up the records that report=DIR has left, with a verdict",
+    .run = run_report,
+    .has_own_options = true,
+};
 
 const struct command noise_command = {
     .name = "noise",

@@ -1,13 +1,10 @@
 #include "cosched/cli/cli.h"
+#include "cosched/cli/survey.h"
 #include "cosched/core/cpus.h"
 #include "cosched/core/quantity.h"
-#include "cosched/wire/wire.h"
 
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
-
-#define TIMEOUT_MS 3000
 
 /* Over the flips that the daemon remembers. */
 struct spread {
@@ -35,14 +32,6 @@ static struct spread lateness(const struct wire_step *step)
         values[i] = step->flips[i].lateness_ns;
     qsort(values, count, sizeof(*values), ascending);
     return (struct spread){values[count / 2], values[count ? count - 1 : 0]};
-}
-
-static const char *step_name(const struct wire_step *step, char name[32])
-{
-    if (step->step_id == WIRE_BATCH_STEP)
-        return "batch";
-    snprintf(name, 32, "%u", step->step_id);
-    return name;
 }
 
 static void print_node(const struct wire_node *node)
@@ -172,73 +161,104 @@ static json_t *json_step(const struct wire_step *step)
     return object;
 }
 
-/* Adds the steps to the array, or prints them if there is none. */
-static bool report_steps(int fd, json_t *array)
+static void print_off(const struct off_switch *off)
 {
-    struct wire_get_step request = {wire_header(WIRE_GET_STEP), 0};
-    struct wire_step step;
+    struct problem line;
 
-    while (wire_call(fd, &request, sizeof(request), WIRE_STEP, &step, sizeof(step)) == 0) {
-        if (!array && !request.cursor)
-            puts(step.cursor ? "" : geteuid() == 0 ? "\nNo steps." : "\nNo steps of yours.");
-        if (step.cursor <= request.cursor)
-            return true;
-        if (array)
-            json_array_append_new(array, json_step(&step));
-        else
-            print_step(&step, !request.cursor);
-        request.cursor = step.cursor;
-    }
-    return false;
+    problem_set(&line, "Switched off %s by uid %u%s%s",
+                off->job_id ? "for this job" : "on this node", off->uid, *off->reason ? ": " : "",
+                off->reason);
+    if (off->thrown)
+        puts(line.text);
 }
 
-static bool report(int fd, bool json)
+static json_t *json_off(const struct off_switch *off)
 {
-    struct wire_header request = wire_header(WIRE_GET_NODE);
-    struct wire_node node;
+    if (!off->thrown)
+        return json_null();
+    return json_pack("{sI so}", "uid", (json_int_t)off->uid, "reason", json_text(off->reason));
+}
 
-    if (wire_call(fd, &request, sizeof(request), WIRE_NODE, &node, sizeof(node)) < 0)
-        return false;
-    if (!json) {
-        print_node(&node);
-        return report_steps(fd, NULL);
+static bool print_survey(const struct survey *survey, uint32_t job_id)
+{
+    bool complete = true;
+
+    print_off(&survey->off);
+    if (survey->fd < 0) {
+        puts("coschedd is not running on this node, so no step is co-scheduled here.");
+        return true;
     }
+    print_node(&survey->node);
+    putchar('\n');
+    if (!survey->step_count && !job_id)
+        puts(geteuid() == 0 ? "No steps." : "No steps of yours.");
+    for (size_t i = 0; i < survey->step_count && complete; i++) {
+        print_step(&survey->steps[i], !i || job_id);
+        complete = !job_id || threads_show(survey, &survey->steps[i], NULL);
+    }
+    return complete;
+}
+
+static bool report_survey(const struct survey *survey, uint32_t job_id)
+{
+    const struct wire_node *node = &survey->node;
     json_t *steps = json_array();
-    bool complete = report_steps(fd, steps);
+    bool complete = true;
+
+    for (size_t i = 0; i < survey->step_count && complete; i++) {
+        json_t *step = json_step(&survey->steps[i]);
+        json_array_append_new(steps, step);
+        if (job_id) {
+            json_object_set_new(step, "thread_levels", json_array());
+            complete =
+                threads_show(survey, &survey->steps[i], json_object_get(step, "thread_levels"));
+        }
+    }
+    json_t *daemon = survey->fd < 0 ? json_null()
+                                    : json_pack("{si si si}", "pid", node->daemon_pid, "guard_pid",
+                                                node->guard_pid, "clerk_pid", node->clerk_pid);
+    json_t *report =
+        json_pack("{so so so so so}", "daemon", daemon, "off", json_off(&survey->off), "clock",
+                  json_clock(node), "isolation", json_isolation(node), "steps", steps);
     if (complete)
-        json_report(json_pack("{s{si si si} so so sO}", "daemon", "pid", node.daemon_pid,
-                              "guard_pid", node.guard_pid, "clerk_pid", node.clerk_pid, "clock",
-                              json_clock(&node), "isolation", json_isolation(&node), "steps",
-                              steps));
-    json_decref(steps);
+        json_report(report);
+    else
+        json_decref(report);
     return complete;
 }
 
 static int run(const struct invocation *invocation)
 {
-    int fd = wire_connect(wire_public_path(), TIMEOUT_MS);
+    static struct survey survey;
+    struct problem problem;
 
-    if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED)) {
-        if (invocation->json)
-            json_report(json_pack("{sn sn sn s[]}", "daemon", "clock", "isolation", "steps"));
-        else
-            puts("coschedd is not running on this node, so no step is co-scheduled here.");
+    if (invocation->prometheus && (invocation->json || invocation->job_id))
+        wrong_usage(&status_command, "--prometheus stands alone");
+    bool complete = survey_take(&survey, invocation->job_id);
+    if (invocation->prometheus)
+        metrics_print(&survey, complete);
+    else if (complete)
+        complete = (invocation->json ? report_survey : print_survey)(&survey, invocation->job_id);
+
+    if (!complete && !invocation->prometheus)
+        survey_explain_silence(&problem);
+    else if (invocation->job_id && !survey.step_count)
+        problem_set(&problem, "job %u has no co-scheduled step%s on this node", invocation->job_id,
+                    geteuid() == 0 ? "" : " of yours");
+    else
         return EXIT_SUCCESS;
-    }
-    if (fd >= 0 && report(fd, invocation->json))
-        return EXIT_SUCCESS;
-    fprintf(stderr, "cosched: no answer from coschedd on %s: %s\n", wire_public_path(),
-            errno == EPROTONOSUPPORT ? "it is of another version" : strerror(errno));
-    return EXIT_FAILURE;
+    return complain(&problem);
 }
 
 const struct command status_command = {
     .name = "status",
-    .synopsis = "[--json]",
+    .synopsis = "[--job ID] [--json | --prometheus]",
     .summary = "Show this node's clock and co-scheduled steps",
     .details =
         "Root sees every step, and others their own. Lateness is the time from a boundary to\n"
-        "its flip, over a step's last 256 flips.\n",
+        "its flip, over a step's last 256 flips.\n\n"
+        "  --job ID      Show each thread of that job, with its level and the reason for it\n"
+        "  --prometheus  Print metrics for node_exporter's textfile collector\n",
     .run = run,
-    .reports = true,
+    .options = "json,job,prometheus",
 };

@@ -1,22 +1,10 @@
 #include "cosched/core/access.h"
 
+#include "cosched/core/list.h"
+
 #include <grp.h>
 #include <pwd.h>
-#include <stdio.h>
-#include <string.h>
-
-#define NAME_SIZE 256
-
-/* Copies the next name of a list, which may be NULL, and passes it. */
-static bool next_name(const char **list, char name[NAME_SIZE])
-{
-    if (!*list || !**list)
-        return false;
-    size_t length = strcspn(*list, ",");
-    snprintf(name, NAME_SIZE, "%.*s", (int)length, *list);
-    *list += length + ((*list)[length] == ',');
-    return true;
-}
+#include <strings.h>
 
 static bool resolve(const char *name, bool is_group, int64_t *id)
 {
@@ -34,10 +22,10 @@ static bool resolve(const char *name, bool is_group, int64_t *id)
 
 static bool lists_any(const char *list, bool of_groups, const uint32_t *ids, size_t count)
 {
-    char name[NAME_SIZE];
+    char name[LIST_ITEM_SIZE];
     int64_t id;
 
-    while (next_name(&list, name))
+    while (list_next(&list, name))
         if (resolve(name, of_groups, &id))
             for (size_t i = 0; i < count; i++)
                 if (ids[i] == id)
@@ -62,14 +50,33 @@ bool access_allowed(const struct policy_class *class, const struct identity *who
 
 bool access_names_exist(const struct policy_class *class, struct problem *problem)
 {
-    char name[NAME_SIZE];
+    char name[LIST_ITEM_SIZE];
     int64_t id;
 
-    for (const char *list = class->allow_users; next_name(&list, name);)
+    for (const char *list = class->allow_users; list_next(&list, name);)
         if (!resolve(name, false, &id))
             return problem_set(problem, "%s: there is no user '%s' here", class->place, name);
-    for (const char *list = class->allow_groups; next_name(&list, name);)
+    for (const char *list = class->allow_groups; list_next(&list, name);)
         if (!resolve(name, true, &id))
             return problem_set(problem, "%s: there is no group '%s' here", class->place, name);
     return true;
+}
+
+bool access_job_allowed(const struct policy_class *class, const char *account,
+                        const char *partition, struct problem *problem)
+{
+    char name[LIST_ITEM_SIZE];
+    bool listed = !class->allow_accounts;
+
+    /* Slurm takes an account's name in any case, and a partition's as it is. */
+    for (const char *list = class->allow_accounts; list_next(&list, name);)
+        listed |= *account && !strcasecmp(name, account);
+    if (!listed)
+        return problem_set(problem, "class %s is not open to %s%s (see its AllowAccounts)",
+                           class->class.name, *account ? "the account " : "jobs with no account",
+                           account);
+    return !class->allow_partitions || list_has(class->allow_partitions, partition) ||
+           problem_set(problem,
+                       "class %s is not open to the partition %s (see its AllowPartitions)",
+                       class->class.name, partition);
 }

@@ -158,9 +158,11 @@ static bool store_measures(const struct key *key, const char *value, void *field
 #define NODE(field) FIELD(struct node_policy, field)
 #define CLASS(field) .of_class = true, FIELD(struct policy_class, field)
 #define LEVELS "fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle"
+#define PARTITIONS "Slurm partitions, separated by commas"
 #define SOCKET "an absolute path of up to 107 characters"
 
 const struct key policy_keys[] = {
+    {"Enabled", NODE(enabled), .store = store_switch, .fallback = "yes", .expected = "yes or no"},
     {"ClockSource", NODE(clock_source), .store = store_keyword, .fallback = "auto",
      .choices = "auto,ptp,chrony,kernel,none", .expected = "auto, ptp, chrony, kernel or none"},
     {"PtpInterface", NODE(ptp_interface), .store = store_name,
@@ -205,14 +207,11 @@ const struct key policy_keys[] = {
      .expected = "user names or ids, separated by commas"},
     {"AllowGroups", CLASS(allow_groups), .store = store_list,
      .expected = "group names or ids, separated by commas"},
+    {"AllowAccounts", CLASS(allow_accounts), .store = store_list,
+     .expected = "Slurm accounts, separated by commas"},
+    {"AllowPartitions", CLASS(allow_partitions), .store = store_list, .expected = PARTITIONS},
+    {"DefaultFor", CLASS(default_for), .store = store_list, .expected = PARTITIONS},
     {0},
-};
-
-/* Refused by name, lest an administrator believe that they act. */
-static const char *const reserved[] = {
-    "AllowAccounts",
-    "AllowPartitions",
-    "Enabled",
 };
 
 const struct key *key_find(const char *name, struct problem *problem)
@@ -228,9 +227,6 @@ const struct key *key_find(const char *name, struct problem *problem)
         problem_set(problem, "unknown key '%.64s'; did you mean %s?", name, suggestion.best);
     else
         problem_set(problem, "unknown key '%.64s'; remove it, or start a comment with #", name);
-    for (size_t i = 0; i < sizeof(reserved) / sizeof(*reserved); i++)
-        if (!strcasecmp(name, reserved[i]))
-            problem_set(problem, "%s is not supported by this release; remove it", reserved[i]);
     return NULL;
 }
 

@@ -15,6 +15,30 @@ static char *next_word(char **rest)
     return word;
 }
 
+bool option_expand_report(const char *report, uint32_t job_id, char *folder, size_t size)
+{
+    size_t used = 0;
+
+    for (const char *c = report; *c && used < size; c++) {
+        if (*c == '%' && *++c == 'j')
+            used += snprintf(folder + used, size - used, "%u", job_id);
+        else
+            used += snprintf(folder + used, size - used, "%c", *c);
+    }
+    return used < size;
+}
+
+static bool parse_report(const char *folder, struct option_value *value, struct problem *problem)
+{
+    if (!*folder)
+        return problem_set(problem, "report= needs a folder");
+    for (const char *c = folder; (c = strchr(c, '%')); c += 2)
+        if (c[1] != 'j' && c[1] != '%')
+            return problem_set(problem, "report= knows only %%j, the job's id, and %%%%");
+    snprintf(value->report, sizeof(value->report), "%s", folder);
+    return true;
+}
+
 static bool parse_modifier(const char *word, struct option_value *value, struct problem *problem)
 {
     const struct {
@@ -27,6 +51,8 @@ static bool parse_modifier(const char *word, struct option_value *value, struct 
     };
     struct suggestion suggestion = {.word = word};
 
+    if (!strncasecmp(word, "report=", strlen("report=")))
+        return parse_report(word + strlen("report="), value, problem);
     for (size_t i = 0; i < sizeof(modifiers) / sizeof(*modifiers); i++) {
         if (!strcasecmp(word, modifiers[i].word))
             return *modifiers[i].flag = true;

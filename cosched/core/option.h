@@ -3,8 +3,8 @@
 
 #include "cosched/core/class.h"
 
-#define OPTION_SYNTAX "CLASS[,strict][,detached][,io=auto]"
-#define OPTION_MAX_LENGTH 255
+#define OPTION_SYNTAX "CLASS[,strict][,detached][,io=auto][,report=DIR]"
+#define OPTION_MAX_LENGTH 1023
 
 struct option_value {
     enum {
@@ -16,6 +16,10 @@ struct option_value {
     bool strict;
     bool detached;
     bool io_auto;
+    char report[OPTION_MAX_LENGTH]; /* a folder, or "" */
 };
 
 bool option_parse(const char *text, struct option_value *value, struct problem *problem);
+
+/* The folder of report=, with %j and %% replaced. False if it does not fit. */
+bool option_expand_report(const char *report, uint32_t job_id, char *folder, size_t size);

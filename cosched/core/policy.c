@@ -1,6 +1,7 @@
 #include "cosched/core/policy.h"
 
 #include "cosched/core/keys.h"
+#include "cosched/core/list.h"
 #include "cosched/core/syntax.h"
 
 #include <stdio.h>
@@ -125,6 +126,23 @@ static bool finish_class(struct policy_class *entry, bool avoid_guard, struct pr
     return true;
 }
 
+static bool check_defaults(const struct policy *policy, const struct policy_class *entry,
+                           struct problem *problem)
+{
+    char name[LIST_ITEM_SIZE];
+
+    for (const char *list = entry->default_for; list_next(&list, name);) {
+        const struct policy_class *first = policy_default(policy, name);
+        if (first && first != entry)
+            return problem_set(problem, "%s: partition %s already has the default %s; remove one",
+                               entry->place, name, first->class.name);
+        if (entry->allow_partitions && !list_has(entry->allow_partitions, name))
+            return problem_set(problem, "%s: DefaultFor names %s; add that to AllowPartitions",
+                               entry->place, name);
+    }
+    return true;
+}
+
 /* Reads the text if there is one, else the file. */
 static struct policy *build(const char *path, const char *text, size_t size, bool require_trust,
                             struct problem *problem)
@@ -142,8 +160,9 @@ static struct policy *build(const char *path, const char *text, size_t size, boo
                     : syntax_read_file(&reader, path, problem)) &&
               check_clock(&draft, problem);
     for (size_t i = 0; ok && i < policy->class_count; i++)
-        ok =
-            finish_class(&policy->classes[i], !strcmp(policy->node.kernel_guard, "avoid"), problem);
+        ok = finish_class(&policy->classes[i], !strcmp(policy->node.kernel_guard, "avoid"),
+                          problem) &&
+             check_defaults(policy, &policy->classes[i], problem);
 
     for (size_t i = 0; policy_keys[i].name; i++)
         free(draft.places[i]);
@@ -169,6 +188,9 @@ void policy_free(struct policy *policy)
     for (size_t i = 0; policy && i < policy->class_count; i++) {
         free(policy->classes[i].allow_users);
         free(policy->classes[i].allow_groups);
+        free(policy->classes[i].allow_accounts);
+        free(policy->classes[i].allow_partitions);
+        free(policy->classes[i].default_for);
         free(policy->classes[i].place);
     }
     free(policy);
@@ -194,4 +216,18 @@ const struct policy_class *policy_find(const struct policy *policy, const char *
 int64_t policy_class_duty(const struct policy_class *class)
 {
     return (class->class.schedule.favored_ns * 10000 + class->period_ns / 2) / class->period_ns;
+}
+
+bool policy_enabled(const struct policy *policy, struct problem *problem)
+{
+    return policy->node.enabled ||
+           problem_set(problem, "co-scheduling is switched off in the policy (Enabled=no)");
+}
+
+const struct policy_class *policy_default(const struct policy *policy, const char *partition)
+{
+    for (size_t i = 0; i < policy->class_count; i++)
+        if (list_has(policy->classes[i].default_for, partition))
+            return &policy->classes[i];
+    return NULL;
 }

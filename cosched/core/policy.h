@@ -7,6 +7,7 @@
 
 /* The global keys. Holds no pointers, and strings are padded with zeros. */
 struct node_policy {
+    bool enabled;
     char clock_source[8];
     char ptp_interface[16];
     char ptp_master[256];
@@ -27,7 +28,10 @@ struct policy_class {
     bool exclusive;
     char *allow_users;  /* names and ids, separated by commas, or NULL */
     char *allow_groups; /* likewise */
-    char *place;        /* FILE:LINE */
+    char *allow_accounts;
+    char *allow_partitions;
+    char *default_for; /* partitions */
+    char *place;       /* FILE:LINE */
 };
 
 struct policy {
@@ -48,3 +52,9 @@ const struct policy_class *policy_find(const struct policy *policy, const char *
 
 /* The duty that the class really has, in hundredths of a percent. */
 int64_t policy_class_duty(const struct policy_class *class);
+
+/* False, with the refusal, under Enabled=no. */
+bool policy_enabled(const struct policy *policy, struct problem *problem);
+
+/* The class of jobs in that partition which name none, or NULL. */
+const struct policy_class *policy_default(const struct policy *policy, const char *partition);

@@ -78,6 +78,58 @@ static bool survey(const struct wire_join *join, struct admission *admission,
            topology_read(&admission->topology, problem);
 }
 
+static bool describe(const struct wire_join *join, pid_t stepd, const struct job_class *class,
+                     struct admission *admission, struct problem *problem)
+{
+    admission->job_id = join->job_id;
+    admission->step_id = join->step_id;
+    admission->uid = join->uid;
+    admission->task_width = join->cpus_per_task ? join->cpus_per_task : 1;
+    admission->task_cpus = admission->cpus = join->cpus;
+    cgroups_add_step_cpus(join->cgroups, &admission->cpus);
+    admission->class = *class;
+    admission->tally = join->tally;
+    admission->membership = membership_discover(join->cgroups, stepd);
+    admission->membership.injector = join->injector;
+    admission->cpu_cgroup = yield_find_cgroup(join->cgroups, &admission->membership);
+    return survey(join, admission, problem);
+}
+
+/* Returns the class if the step may have it, and leaves any later refusal to the node's blame. */
+static const struct policy_class *judge(const struct policy *policy, const struct wire_join *join,
+                                        enum wire_blame *blame, struct problem *problem)
+{
+    struct identity who = {join->uid, join->groups, join->group_count};
+
+    *blame = WIRE_BLAME_POLICY;
+    if (!policy_enabled(policy, problem))
+        return NULL;
+
+    *blame = WIRE_BLAME_REQUEST;
+    const struct policy_class *class = policy_find(policy, join->class_name, problem);
+    if (!class || !access_allowed(class, &who, problem) ||
+        (class->exclusive && !exclusive_check(join, problem)))
+        return NULL;
+    if (!class->class.allows_noise && join->flags & WIRE_HARD_NOISE) {
+        problem_set(problem, "class %s does not allow hard noise (see AllowNoise)",
+                    class->class.name);
+        return NULL;
+    }
+
+    *blame = WIRE_BLAME_NODE;
+    if ((class->allow_accounts || class->allow_partitions) && !*join->partition) {
+        problem_set(problem,
+                    "class %s needs the job's account and partition, which Slurm has not told (the "
+                    "job began before the policy asked, or slurmd before the plugin was added)",
+                    class->class.name);
+        return NULL;
+    }
+    if (access_job_allowed(class, join->account, join->partition, problem))
+        return class;
+    *blame = WIRE_BLAME_JOB;
+    return NULL;
+}
+
 bool admission_decide(int fd, const char *policy_path, struct admission *admission)
 {
     struct problem problem;
@@ -96,37 +148,18 @@ bool admission_decide(int fd, const char *policy_path, struct admission *admissi
         return false;
     }
 
-    set_deadline(fd, "the name service, asked about AllowUsers and AllowGroups,");
-    const struct policy_class *class = policy_find(policy, join.class_name, &problem);
-    struct identity who = {join.uid, join.groups, join.group_count};
-    bool allowed = class && access_allowed(class, &who, &problem) &&
-                   (!class->exclusive || exclusive_check(&join, &problem)) &&
-                   (class->class.allows_noise || !(join.flags & WIRE_HARD_NOISE) ||
-                    problem_set(&problem, "class %s does not allow hard noise (see AllowNoise)",
-                                class->class.name));
-    if (allowed) {
-        set_deadline(fd, "the cgroup file system");
-        *admission = (struct admission){
-            .job_id = join.job_id,
-            .step_id = join.step_id,
-            .uid = join.uid,
-            .flags = join.flags,
-            .task_width = join.cpus_per_task ? join.cpus_per_task : 1,
-            .task_cpus = join.cpus,
-            .cpus = join.cpus,
-            .class = class->class,
-            .membership = membership_discover(join.cgroups, stepd),
-            .policy = policy->node,
-        };
-        admission->membership.injector = join.injector;
-        cgroups_add_step_cpus(join.cgroups, &admission->cpus);
-        admission->cpu_cgroup = yield_find_cgroup(join.cgroups, &admission->membership);
-        set_deadline(fd, "hwloc");
-        if (!(allowed = survey(&join, admission, &problem)))
-            admission_refuse(fd, join.job_id, WIRE_BLAME_NODE, problem.text);
-    } else {
-        admission_refuse(fd, join.job_id, WIRE_BLAME_REQUEST, problem.text);
+    enum wire_blame blame;
+    bool allowed = true;
+
+    *admission = (struct admission){.flags = join.flags, .policy = policy->node};
+    if (!(join.flags & WIRE_CLOCK_ONLY)) {
+        set_deadline(fd, "the name service, asked about AllowUsers and AllowGroups,");
+        const struct policy_class *class = judge(policy, &join, &blame, &problem);
+        set_deadline(fd, "the cgroup file system, or hwloc,");
+        allowed = class && describe(&join, stepd, &class->class, admission, &problem);
     }
+    if (!allowed)
+        admission_refuse(fd, join.job_id, blame, problem.text);
     alarm(0);
     policy_free(policy);
     return allowed;

@@ -23,6 +23,7 @@ struct admission {
     struct membership membership;
     struct cpu_cgroup cpu_cgroup;
     struct node_policy policy;
+    struct wire_tally tally; /* so far */
 };
 
 /* Reads the request on `fd`. Returns false once the plugin has its refusal. May end the process. */

@@ -1,6 +1,7 @@
 #include "cosched/daemon/cgroups.h"
 
 #include "cosched/core/cpus.h"
+#include "cosched/core/list.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/procfs.h"
 
@@ -34,18 +35,6 @@ static bool next_hierarchy(const char **text, struct hierarchy *out)
     return true;
 }
 
-static bool list_has(const char *list, const char *word)
-{
-    size_t length = strlen(word);
-
-    for (const char *at = list;; at++) {
-        if (!strncmp(at, word, length) && (!at[length] || at[length] == ','))
-            return true;
-        if (!(at = strchr(at, ',')))
-            return false;
-    }
-}
-
 /* Of several mounts the last counts, as it may cover the others. */
 static int find_mount(const char *controller, char folder[CGROUP_PATH_SIZE])
 {
@@ -65,7 +54,7 @@ static int find_mount(const char *controller, char folder[CGROUP_PATH_SIZE])
 int cgroups_locate(const char *membership, const char *controller, char folder[CGROUP_PATH_SIZE])
 {
     for (struct hierarchy line; next_hierarchy(&membership, &line);) {
-        if (!list_has(line.controllers, controller))
+        if (*controller ? !list_has(line.controllers, controller) : *line.controllers)
             continue;
         int length = find_mount(controller, folder);
         int room = CGROUP_PATH_SIZE - length;

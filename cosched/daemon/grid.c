@@ -112,6 +112,7 @@ void grid_describe(struct grid *grid, struct wire_node *status)
     COPY(status->why, about.why);
     COPY(status->reference, about.reference);
     status->synchronized = grid->gate.open;
+    status->settling = (int16_t)(!grid->gate.open && grid->reading.settling);
     status->offset_ns = grid->reading.offset_ns;
     status->error_ns = grid->reading.error_ns;
     status->max_error_ns = grid->max_error_ns;

@@ -1,6 +1,7 @@
 #include "cosched/daemon/loop.h"
 
 #include "cosched/daemon/log.h"
+#include "cosched/wire/wire.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #define COLD_POLL_NS (200 * NS_PER_MS)
 #define CHORES_AT_NS (950 * NS_PER_MS) /* under KernelGuard=avoid, always in a window */
 #define FLIP_CLEARANCE_NS (500 * NS_PER_US)
+#define SETTLING_NS NS_PER_MS        /* for threads to get back on their CPUs after a window */
 #define IDLE_GRACE_NS (2 * NS_PER_S) /* with nothing real-time, the guard need not be hasty */
 #define LINGER_NS (10 * NS_PER_S)
 
@@ -27,6 +29,7 @@ struct loop {
     struct node *node;
     struct server *server;
     int signal_fd;
+    bool on_demand;
     int64_t tick_ns;
     int64_t chores_ns;
     int64_t used_ns; /* when there last was a step */
@@ -103,6 +106,19 @@ static void hear_signal(struct loop *loop)
     check_child(loop, loop->node->clerk.pid, "clerk");
 }
 
+/* For cosched doctor, whose policy may be a draft, and so must not touch a clock that is in use. */
+static void measure_clock(struct loop *loop, const struct node_policy *policy, int fd)
+{
+    struct node *node = loop->node;
+    struct problem problem = {""};
+    bool idle = loop->on_demand && !node->step_count && !node->grid.settings.ptp_master;
+    bool done = !idle || node_set_policy(node, policy, &problem);
+
+    loop->used_ns = instant_now().monotonic_ns;
+    wire_send_word(fd, done ? WIRE_ADMITTED : WIRE_REFUSED, WIRE_BLAME_NODE, problem.text);
+    close(fd);
+}
+
 static void hear_clerk(struct loop *loop)
 {
     struct node *node = loop->node;
@@ -125,7 +141,10 @@ static void hear_clerk(struct loop *loop)
         return;
     }
     guard_promise(&node->guard, instant_now().monotonic_ns);
-    node_add_step(node, &report.admission, fd);
+    if (report.admission.flags & WIRE_CLOCK_ONLY)
+        measure_clock(loop, &report.admission.policy, fd);
+    else
+        node_add_step(node, &report.admission, fd);
     loop->tick_ns = earlier(loop->tick_ns, next_on_grid(&node->grid, TICK_NS, 0));
 }
 
@@ -174,8 +193,8 @@ static void wait_until(struct loop *loop, int64_t wake_ns)
 
 enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, bool on_demand)
 {
-    struct loop loop = {node, server, signal_fd, .used_ns = instant_now().monotonic_ns,
-                        .running = true};
+    struct loop loop = {
+        node, server, signal_fd, on_demand, .used_ns = instant_now().monotonic_ns, .running = true};
 
     while (loop.running) {
         int64_t now_ns = instant_now().monotonic_ns, flip_ns = node_next_flip(node);
@@ -190,10 +209,10 @@ enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, 
                                         (node->step_count ? 0 : IDLE_GRACE_NS));
         if (now_ns < wake_ns)
             wait_until(&loop, wake_ns);
-        else if (now_ns >= flip_ns)
-            node_flip(node);
-        else
+        else if (now_ns < flip_ns)
             tick(&loop);
+        else if (node_flip(node))
+            loop.tick_ns = instant_now().monotonic_ns + SETTLING_NS;
 
         if (on_demand && !node->step_count && !node->grid.settings.ptp_master &&
             now_ns > loop.used_ns + LINGER_NS)

@@ -22,31 +22,39 @@
 #define REJOIN_TIME_NS (700 * NS_PER_MS)
 
 static const char usage[] =
-    "Usage: coschedd [--conf PATH] [--foreground | --on-demand]\n"
+    "Usage: coschedd [--conf PATH] [--foreground | --on-demand | --stop]\n"
     "Flips co-scheduled job steps between their levels on this node.\n\n"
     "  --conf PATH   the policy (" POLICY_PATH ")\n"
     "  --foreground  run until SIGTERM; the default\n"
     "  --on-demand   detach, and exit when idle; the Slurm plugin starts it so\n"
+    "  --stop        end the running daemon, and wait until all is restored\n"
     "  --version     print the version\n";
 
 struct arguments {
     const char *policy_path;
     bool on_demand;
+    bool stop;
 };
 
 static struct arguments parse_arguments(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"conf", required_argument, NULL, 'c'}, {"foreground", no_argument, NULL, 'f'},
-        {"on-demand", no_argument, NULL, 'd'},  {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},    {0},
+        {"conf", required_argument, NULL, 'c'},
+        {"foreground", no_argument, NULL, 'f'},
+        {"on-demand", no_argument, NULL, 'd'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {"stop", no_argument, NULL, 's'},
+        {0},
     };
-    struct arguments arguments = {POLICY_PATH, false};
+    struct arguments arguments = {.policy_path = POLICY_PATH};
     int option;
 
     while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1 && option != '?') {
         if (option == 'c')
             arguments.policy_path = optarg;
+        else if (option == 's')
+            arguments.stop = true;
         else if (option == 'f' || option == 'd')
             arguments.on_demand = option == 'd';
         else
@@ -154,9 +162,34 @@ static void finish(struct node *node, bool for_good)
     /* Otherwise the steps' plugins start another daemon, which reads the journal. */
     if (for_good || !node->step_count)
         rundir_clear();
-    for (size_t i = 0; for_good && i < node->step_count; i++)
+    for (size_t i = 0; for_good && i < node->step_count; i++) {
+        step_send_tally(node->steps[i]);
         wire_send_word(node->steps[i]->fd, WIRE_FAREWELL, WIRE_BLAME_NODE,
                        "coschedd was told to exit");
+    }
+}
+
+/* The steps of a daemon that must be killed start another, which can then be asked politely. */
+static int stop_running_daemon(struct node *node)
+{
+    static const int signals[] = {SIGTERM, SIGKILL, SIGTERM};
+    enum rundir_lock lock = RUNDIR_BUSY;
+    struct problem problem;
+
+    for (size_t i = 0; lock == RUNDIR_BUSY && i < sizeof(signals) / sizeof(*signals); i++) {
+        int fd = wire_connect(WIRE_PUBLIC_SOCKET, LOCK_WAIT_MS);
+        if (fd >= 0 && wire_peer(fd) > 0)
+            kill(wire_peer(fd), signals[i]);
+        lock = rundir_lock(LOCK_WAIT_MS, &problem);
+    }
+    if (lock != RUNDIR_LOCKED) {
+        fprintf(stderr, "coschedd: %s\n", problem.text);
+        return 1;
+    }
+    recover(node);
+    isolation_carry_out(&(struct isolation_plan){0});
+    rundir_clear();
+    return 0;
 }
 
 int main(int argc, char **argv)
@@ -172,6 +205,8 @@ int main(int argc, char **argv)
         return 1;
     }
     startup_reset();
+    if (arguments.stop)
+        return stop_running_daemon(&node);
     if (arguments.on_demand)
         startup_leave_mounts(arguments.policy_path);
 

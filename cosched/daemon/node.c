@@ -20,10 +20,12 @@ static struct clerk_order standing_order(const struct node *node)
 {
     struct clerk_order order = {.clock = node->grid.settings, .isolation = node->isolation};
 
-    if (node->step_count)
+    for (size_t i = 0; i < node->step_count; i++) {
+        if (node->steps[i]->off.thrown)
+            continue;
         memcpy(order.protect, node->policy.protect, sizeof(order.protect));
-    for (size_t i = 0; i < node->step_count; i++)
         CPU_OR(&order.cpus, &order.cpus, &node->steps[i]->admission.cpus);
+    }
     return order;
 }
 
@@ -169,7 +171,7 @@ static void advance(struct node *node, bool at_tick)
         order_clerk(node);
 }
 
-struct step *node_add_step(struct node *node, const struct admission *admission, int fd)
+void node_add_step(struct node *node, const struct admission *admission, int fd)
 {
     struct step *step = NULL;
     struct problem problem;
@@ -181,24 +183,28 @@ struct step *node_add_step(struct node *node, const struct admission *admission,
     if (!step) {
         admission_refuse(fd, admission->job_id, WIRE_BLAME_NODE, problem.text);
         close(fd);
-        return NULL;
+        return;
     }
     pin_tasks(step, node->steps, node->step_count);
     node->steps[node->step_count++] = step;
+    step_review_detached(step, step->tallied_ns);
     review_isolation(node, step);
     review_displacement(node);
     advance(node, false);
     order_clerk(node);
-    notices_review(step, &node->grid);
-    return step;
+    if (!notices_review(step, &node->grid))
+        node_remove_step(node, step);
 }
 
 void node_remove_step(struct node *node, struct step *step)
 {
     notices_end(step, &node->grid);
+    step_book_waits(step, true);
+    step_send_tally(step);
     if (step->answered)
-        log_line(LOG_INFO, "step %s leaves after %llu flips", step->label,
-                 (unsigned long long)step->flip_count);
+        log_line(LOG_INFO, "step %s leaves after %llu flips, favored for %.1f%% of %s", step->label,
+                 (unsigned long long)step->flip_count, 100 * tally_favored_share(&step->tally),
+                 duration_format(tally_total(&step->tally)).text);
     for (size_t i = 0; i < node->step_count; i++)
         if (node->steps[i] == step)
             node->steps[i] = node->steps[--node->step_count];
@@ -229,8 +235,9 @@ int64_t node_next_flip(const struct node *node)
     return next_boundary(node, true);
 }
 
-void node_flip(struct node *node)
+bool node_flip(struct node *node)
 {
+    bool wants_tick = false;
     int64_t boundary_ns = next_boundary(node, false);
 
     note_births(node);
@@ -238,6 +245,47 @@ void node_flip(struct node *node)
         grid_read(&node->grid);
     while (node->grid.now.monotonic_ns <= boundary_ns);
     advance(node, false);
+    for (size_t i = 0; i < node->step_count; i++)
+        wants_tick |= step_book_waits(node->steps[i], false);
+    return wants_tick;
+}
+
+static void review_switches(struct node *node)
+{
+    struct off_switch of_node = node->step_count ? switch_read(0) : (struct off_switch){0};
+    bool thrown = false;
+
+    for (size_t i = 0; i < node->step_count; i++)
+        thrown |= step_review_switch(node->steps[i], &of_node);
+    if (thrown) {
+        advance(node, false);
+        review_isolation(node, NULL);
+        order_clerk(node);
+    }
+}
+
+bool node_switch(struct node *node, uid_t uid, const struct wire_switch *request,
+                 struct problem *problem)
+{
+    bool owner = false;
+
+    for (size_t i = 0; i < node->step_count; i++)
+        owner |= node->steps[i]->admission.uid == uid &&
+                 node->steps[i]->admission.job_id == request->job_id;
+    if (uid != 0) {
+        struct off_switch now = switch_read(request->job_id);
+        if (!owner)
+            return problem_set(problem, "job %u has no co-scheduled step of yours on this node",
+                               request->job_id);
+        if (now.thrown && now.uid != uid)
+            return request->off || problem_set(problem, "an administrator has switched job %u off",
+                                               request->job_id);
+        if (switch_set(request->job_id, request->off, uid, request->reason) < 0)
+            return problem_set(problem, "cannot write to " WIRE_RUN_DIR ": %m");
+    }
+    note_births(node);
+    review_switches(node);
+    return true;
 }
 
 static int64_t scan_deadline(const struct node *node)
@@ -283,10 +331,13 @@ void node_tick(struct node *node)
     int64_t now_ns = instant_now().monotonic_ns, deadline_ns = scan_deadline(node);
 
     note_births(node);
+    review_switches(node);
     for (size_t i = 0; i < node->step_count; i++)
         roster_tick(&node->steps[i]->roster, now_ns, deadline_ns);
     for (size_t i = 0; i < node->step_count; i++) {
         struct step *step = node->steps[i];
+        step_review_detached(step, now_ns);
+        step_book_waits(step, true);
         pin_review(step, node->steps, node->step_count);
         balancing_tick(&step->balancing, &step->roster, &step->admission.topology);
     }
@@ -312,8 +363,10 @@ void node_do_chores(struct node *node)
     struct clerk_order order = standing_order(node);
 
     grid_poll(&node->grid);
-    for (size_t i = 0; i < node->step_count; i++)
+    for (size_t i = 0; i < node->step_count; i++) {
         step_check_stepd(node->steps[i]);
+        step_send_tally(node->steps[i]);
+    }
     node->chore_count++;
     order.scan = *order.protect && (node->last_id != node->id_at_chores ||
                                     node->chore_count % CHORES_PER_BLIND_SCAN == 0);
@@ -346,6 +399,8 @@ struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
         if (state == WIRE_OUTSIDE || state == WIRE_UNKNOWN_YET)
             continue;
 
+        if (request != WIRE_QUERY)
+            step_review_detached(step, node->grid.now.monotonic_ns);
         step->just_detached |= state != WIRE_ATTACHED;
         if (step->just_detached && step_review_yield(step, false))
             order_clerk(node);

@@ -26,13 +26,15 @@ struct node {
 
 bool node_set_policy(struct node *node, const struct node_policy *policy, struct problem *problem);
 
-/* Takes the descriptor. Returns NULL if the step has been refused. */
-struct step *node_add_step(struct node *node, const struct admission *admission, int fd);
+/* Takes the descriptor, and may refuse the step. */
+void node_add_step(struct node *node, const struct admission *admission, int fd);
 void node_remove_step(struct node *node, struct step *step);
 
 /* When to wake for the next flip, a little before it, or INT64_MAX. */
 int64_t node_next_flip(const struct node *node);
-void node_flip(struct node *node);
+
+/* Returns true if a tick should follow in a moment. */
+bool node_flip(struct node *node);
 
 /* Every 50 ms: new threads, roles, crowding and notices. */
 void node_tick(struct node *node);
@@ -48,3 +50,7 @@ struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
 bool node_take_efforts(struct node *node, pid_t pid, uid_t uid, int fd);
 
 void node_note_isolation(struct node *node, const struct isolation_result *result);
+
+/* Throws a job's switch for its owner, and applies any that root has thrown. */
+bool node_switch(struct node *node, uid_t uid, const struct wire_switch *request,
+                 struct problem *problem);

@@ -3,6 +3,8 @@
 #include "cosched/daemon/log.h"
 #include "cosched/wire/wire.h"
 
+#include <stdio.h>
+
 #define COLD_CLOCK_PATIENCE_NS (20 * NS_PER_S)
 #define PATIENCE_NS NS_PER_S
 #define MAX_OUTAGES_TOLD 3
@@ -22,6 +24,11 @@ struct problem notices_pause_cause(const struct step *step, struct grid *grid)
     struct problem cause = {""};
 
     switch (step->pause) {
+    case PAUSE_OFF:
+        problem_set(&cause, "co-scheduling is switched off %s%s%s%s",
+                    step->off.job_id ? "for this job" : "on this node",
+                    *step->off.reason ? " (" : "", step->off.reason, *step->off.reason ? ")" : "");
+        break;
     case PAUSE_DENIED:
         problem_set(&cause, "the kernel refuses the level %s to one of the step's threads",
                     level_format(class->favored).text);
@@ -78,7 +85,7 @@ static bool out_of_patience(const struct step *step, const struct grid *grid)
 
 static enum wire_advice advise(const struct step *step)
 {
-    if (!step->admission.class.balance)
+    if (!step->admission.class.balance || step->off.thrown)
         return WIRE_ADVISE_NOTHING;
     /* What a launcher will start is not known, and yielding to nobody costs little. */
     if (step->shares_cpus || step->admission.flags & WIRE_BINDS_ITSELF)
@@ -90,7 +97,7 @@ static void review_isolation(struct step *step)
 {
     struct problem cause;
 
-    if (step->told_isolation || !step->admission.class.measures)
+    if (step->told_isolation || !step->admission.class.measures || step->off.thrown)
         return;
     if (!step->isolated) {
         problem_set(&cause, "SystemCpus=%s leaves no CPU to spare beside the job's",
@@ -105,19 +112,20 @@ static void review_isolation(struct step *step)
 
 static bool give_verdict(struct step *step, struct grid *grid)
 {
-    if (step->pause == PAUSE_CLOCK && (step->admission.flags & WIRE_STRICT)) {
+    if ((step->pause == PAUSE_CLOCK || step->pause == PAUSE_OFF) &&
+        (step->admission.flags & WIRE_STRICT)) {
         if (!out_of_patience(step, grid))
             return true;
         admission_refuse(step->fd, step->admission.job_id, WIRE_BLAME_NODE,
-                         grid_trouble(grid).text);
+                         notices_pause_cause(step, grid).text);
         return false;
     }
     step->answered = true;
+    tally_start(&step->tally, &step->admission.class.schedule, grid_read(grid));
     struct wire_word verdict = {wire_header(WIRE_ADMITTED), .advice = (int16_t)advise(step)};
     wire_send(step->fd, &verdict, sizeof(verdict));
     log_line(LOG_INFO, "step %s of uid %u joins class %s", step->label, step->admission.uid,
              step->admission.class.name);
-    review_isolation(step);
     return true;
 }
 
@@ -135,8 +143,14 @@ bool notices_review(struct step *step, struct grid *grid)
 
     step->paused_ns[step->pause] += elapsed_ns;
     step->reviewed_ns = grid->now.monotonic_ns;
+    if (!step->answered && !give_verdict(step, grid))
+        return false;
     if (!step->answered)
-        return give_verdict(step, grid);
+        return true;
+    if (step->pause != PAUSE_OFF && step->told_pauses & 1U << PAUSE_OFF) {
+        tell(step, "co-scheduling is switched on again", "the step rejoins");
+        step->told_pauses &= ~(1U << PAUSE_OFF);
+    }
 
     if (!step->pause && (step->told_pauses & 1U << PAUSE_CLOCK) &&
         step->clock_outages < MAX_OUTAGES_TOLD) {
@@ -148,8 +162,11 @@ bool notices_review(struct step *step, struct grid *grid)
     if (step->pause && step->pause != PAUSE_DISPLACED && !(step->told_pauses & 1U << step->pause) &&
         out_of_patience(step, grid)) {
         step->told_pauses |= 1U << step->pause;
-        tell(step, notices_pause_cause(step, grid).text,
-             "the step is not favored while this lasts");
+        snprintf(step->tally.cause, sizeof(step->tally.cause), "%s",
+                 notices_pause_cause(step, grid).text);
+        tell(step, step->tally.cause,
+             step->pause == PAUSE_OFF ? "the step runs normally while this lasts"
+                                      : "the step is not favored while this lasts");
     }
 
     if (step->starved.tid && !step->pause && !step->told_starvation) {

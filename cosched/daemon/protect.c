@@ -1,13 +1,12 @@
 #include "cosched/daemon/protect.h"
 
+#include "cosched/core/list.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/membership.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,24 +14,6 @@
 
 /* Round robin, lest one spinning daemon keep the others off the CPU. */
 static const struct level raised_level = {LEVEL_RR, RUNG_PROTECTED};
-
-static bool matches(const char *name, const char *patterns)
-{
-    enum {
-        KEPT_OF_A_NAME = 15
-    };
-    char pattern[256];
-
-    while (*patterns) {
-        size_t length = strcspn(patterns, ",");
-        snprintf(pattern, sizeof(pattern), "%.*s", (int)length, patterns);
-        patterns += length + (patterns[length] == ',');
-        if (fnmatch(pattern, name, 0) == 0 ||
-            (strlen(name) == KEPT_OF_A_NAME && !strncmp(pattern, name, KEPT_OF_A_NAME)))
-            return true;
-    }
-    return false;
-}
 
 static bool runs_roots_program(pid_t pid)
 {
@@ -61,7 +42,8 @@ static void list_wanted(const char *patterns, struct id_list *threads)
     procfs_list_ids(&processes, "/proc");
     for (size_t i = 0; i < processes.count; i++) {
         pid_t pid = processes.ids[i];
-        if (task_read_name(pid, name, sizeof(name)) && matches(name, patterns) && deserves(pid))
+        if (task_read_name(pid, name, sizeof(name)) && list_matches_task(patterns, name) &&
+            deserves(pid))
             procfs_list_ids(threads, "/proc/%d/task", pid);
     }
     free(processes.ids);

@@ -174,6 +174,7 @@ static void enrol(struct roster *roster, pid_t tid, const struct id_list *member
         return;
     }
     thread.process = status.process;
+    thread.booked_ns = thread.waited_ns;
     thread.sampled_ns = instant_now().monotonic_ns;
     /* A task is there to compute; of a later thread we know nothing, and a helper cannot hang. */
     thread.role = !roster->started && tid == status.process ? ROLE_BUSY : ROLE_HELPER;
@@ -263,6 +264,36 @@ void roster_set_standing(struct roster *roster, enum standing standing, int64_t 
     roster->crew.standing_since_ns = now_ns;
     for (size_t i = 0; i < roster->count; i++)
         thread_settle(&roster->threads[i], &roster->crew);
+}
+
+void roster_set_unbound(struct roster *roster, bool unbound)
+{
+    roster->unbound = unbound;
+    for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
+        if (!t->record->given_cpus || t->gone || !thread_alive(t))
+            continue;
+        if (unbound)
+            binding_undo(roster->journal, t->record, t->tid);
+        else
+            binding_redo(roster->journal, t->record);
+        thread_check_bars(t, &roster->crew, false);
+    }
+}
+
+int64_t roster_take_waits(struct roster *roster, bool afresh)
+{
+    int64_t sum_ns = 0;
+
+    for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
+        int64_t ran_ns, waited_ns = t->waited_ns;
+        if (afresh)
+            task_read_times(t->times_fd, &ran_ns, &waited_ns);
+        if (waited_ns > t->booked_ns) {
+            sum_ns += waited_ns - t->booked_ns;
+            t->booked_ns = waited_ns;
+        }
+    }
+    return sum_ns;
 }
 
 bool roster_probe(struct roster *roster)

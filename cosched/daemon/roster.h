@@ -37,6 +37,11 @@ void roster_tick(struct roster *roster, int64_t now_ns, int64_t deadline_ns);
 
 void roster_set_standing(struct roster *roster, enum standing standing, int64_t now_ns);
 
+void roster_set_unbound(struct roster *roster, bool unbound);
+
+/* How long all threads have waited for a CPU since the last call: as sampled, or read afresh. */
+int64_t roster_take_waits(struct roster *roster, bool afresh);
+
 /* Whether the kernel allows the favored level, in the cgroup that the step really has. */
 bool roster_probe(struct roster *roster);
 

@@ -143,7 +143,9 @@ static bool answer(struct server *server, struct connection *connection)
     union {
         struct wire_header header;
         struct wire_get_step get_step;
+        struct wire_get_threads get_threads;
         struct wire_effort effort;
+        struct wire_switch throw;
     } request = {0};
     struct node *node = server->node;
     uid_t uid = connection->account->uid;
@@ -166,6 +168,14 @@ static bool answer(struct server *server, struct connection *connection)
             connection->fd = -1;
         return false;
     }
+    if (request.header.type == WIRE_SWITCH) {
+        struct problem problem = {""};
+        bool done = node_switch(node, uid, &request.throw, &problem);
+        return !wire_send_word(fd, done ? WIRE_ADMITTED : WIRE_REFUSED, WIRE_BLAME_REQUEST,
+                               problem.text);
+    }
+    if (request.header.type == WIRE_GET_THREADS)
+        return status_send_threads(node, fd, uid, &request.get_threads);
     if (request.header.type == WIRE_GET_NODE)
         return status_send_node(node, fd);
     return request.header.type == WIRE_GET_STEP &&

@@ -52,6 +52,7 @@ static void describe(struct node *node, const struct step *step, struct wire_ste
     status->balanced_ranks = step->balancing.count;
     status->balance_changes = step->balancing.balancer.changes;
     status->balance_retreats = step->balancing.balancer.retreats;
+    memcpy(status->spent_ns, step->tally.spent_ns, sizeof(status->spent_ns));
     status->flip_count = step->flip_count;
     memcpy(status->flips, step->flips, sizeof(status->flips));
 }
@@ -70,4 +71,41 @@ bool status_send_step(struct node *node, int fd, uid_t uid, int32_t cursor)
     if (next)
         describe(node, next, &status);
     return wire_send(fd, &status, sizeof(status)) == 0;
+}
+
+static enum wire_why explain(const struct step *step, const struct thread *thread)
+{
+    if (step->pause)
+        return WIRE_WHY_PAUSED;
+    if (thread->record->state != WIRE_ATTACHED)
+        return WIRE_WHY_DETACHED;
+    if (thread->bar)
+        return thread->bar == BAR_STRAYED ? WIRE_WHY_STRAYED : WIRE_WHY_LIMITED;
+    if (!step->phase.favored)
+        return WIRE_WHY_WINDOW;
+    if (thread->handicap && thread->level.kind == LEVEL_NICE)
+        return WIRE_WHY_LIGHT;
+    return thread->role == ROLE_BUSY ? WIRE_WHY_BUSY : WIRE_WHY_HELPER;
+}
+
+bool status_send_threads(const struct node *node, int fd, uid_t uid,
+                         const struct wire_get_threads *request)
+{
+    struct wire_threads page = {.header = wire_header(WIRE_THREADS)};
+
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct step *step = node->steps[i];
+        if (cursor_of(node, step) != request->cursor || (uid != 0 && uid != step->admission.uid))
+            continue;
+        for (size_t j = 0; j < step->roster.count && page.count < WIRE_MAX_THREADS; j++) {
+            const struct thread *thread = &step->roster.threads[j];
+            struct level level = thread->level.kind == LEVEL_OWN
+                                     ? setting_level(thread->record->own)
+                                     : thread->level;
+            if (thread->tid > request->after && !thread->gone)
+                page.threads[page.count++] = (struct wire_thread){
+                    thread->tid, thread->process, level.kind, level.value, explain(step, thread)};
+        }
+    }
+    return wire_send(fd, &page, sizeof(page)) == 0;
 }

@@ -5,3 +5,5 @@
 
 bool status_send_node(struct node *node, int fd);
 bool status_send_step(struct node *node, int fd, uid_t uid, int32_t cursor);
+bool status_send_threads(const struct node *node, int fd, uid_t uid,
+                         const struct wire_get_threads *request);

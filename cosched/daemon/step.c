@@ -1,6 +1,7 @@
 #include "cosched/daemon/step.h"
 
 #include "cosched/daemon/injector.h"
+#include "cosched/wire/wire.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +37,7 @@ static bool check_first_threads(struct roster *roster, struct problem *problem)
     if (!roster->count)
         return problem_set(problem, "the step's tasks are not to be found; the kernel needs "
                                     "CONFIG_SCHED_INFO and CONFIG_PROC_CHILDREN");
-    return roster_probe(roster) ||
+    return roster->unbound || roster_probe(roster) ||
            problem_set(problem,
                        "the kernel refuses the level %s: the step's CPU cgroup has no real-time "
                        "budget (give it a cpu.rt_runtime_us, keep Slurm off the cpu controller, or "
@@ -48,7 +49,7 @@ static bool check_first_threads(struct roster *roster, struct problem *problem)
 static bool raise_hard_noise(const struct step *step, struct problem *problem)
 {
     return (step->admission.flags & (WIRE_HARD_NOISE | WIRE_REJOIN)) != WIRE_HARD_NOISE ||
-           injector_raise(step->roster.journal, step->roster.record) ||
+           step->off.thrown || injector_raise(step->roster.journal, step->roster.record) ||
            problem_set(problem, "the kernel refuses real-time priority to the noise: %m");
 }
 
@@ -66,7 +67,8 @@ struct step *step_create(const struct admission *admission, int fd, struct journ
     step->fd = -1;
     step->admission = *admission;
     step->busy_cpus = admission->task_cpus;
-    step->reviewed_ns = instant_now().monotonic_ns;
+    step->tally = admission->tally;
+    step->reviewed_ns = step->tallied_ns = instant_now().monotonic_ns;
     if (admission->step_id == WIRE_BATCH_STEP)
         snprintf(step->label, sizeof(step->label), "%u.batch", admission->job_id);
     else
@@ -79,6 +81,8 @@ struct step *step_create(const struct admission *admission, int fd, struct journ
         .crew = {.class = &step->admission.class, .cpus = admission->cpus},
         .first_state = admission->flags & WIRE_START_DETACHED ? WIRE_DETACHED : WIRE_ATTACHED,
     };
+    struct off_switch of_node = switch_read(0);
+    step_review_switch(step, &of_node);
     roster_scan(&step->roster, step->reviewed_ns + FIRST_SCAN_NS);
     if (!check_first_threads(&step->roster, problem) || !raise_hard_noise(step, problem)) {
         step_destroy(step);
@@ -106,6 +110,8 @@ static enum pause find_pause(struct step *step, const struct grid *grid)
     if (step->roster.count < step->costly_threads * 2 / 3)
         step->costly_threads = 0;
 
+    if (step->off.thrown)
+        return PAUSE_OFF;
     if (step->roster.crew.denied)
         return PAUSE_DENIED;
     if (step->stepd_stopped)
@@ -138,6 +144,8 @@ static void count_flip(struct step *step, int64_t grid_ns, int64_t duration_ns)
     step->flips[step->flip_count++ % WIRE_MAX_FLIPS] = (struct wire_flip){
         step->phase.boundary_ns, clamp(grid_ns - step->phase.boundary_ns), clamp(duration_ns)};
 
+    tally_flip(&step->tally, grid_ns - step->phase.boundary_ns);
+
     bool slow = pair_ns * schedule_flips_per_period(schedule) / 2 >
                 schedule->period_ns * FLIP_BUDGET_PERCENT / 100;
     step->slow_flips = slow ? step->slow_flips + 1 : 0;
@@ -152,6 +160,8 @@ void step_advance(struct step *step, struct grid *grid)
     int64_t grid_ns = grid_read(grid), now_ns = grid->now.monotonic_ns;
     enum standing before = step->roster.crew.standing, standing = STANDING_OUT;
 
+    step_book_time(step, now_ns);
+    tally_clock(&step->tally, grid->reading.error_ns);
     phase_advance(&step->phase, &step->admission.class.schedule, grid_ns, now_ns);
     step->pause = find_pause(step, grid);
     if (!step->pause)
@@ -160,6 +170,8 @@ void step_advance(struct step *step, struct grid *grid)
         return;
 
     roster_set_standing(&step->roster, standing, now_ns);
+    step->ended_standing = before;
+    step->waits_due = true;
     step->ever_joined |= standing != STANDING_OUT;
     if (before != STANDING_OUT && standing != STANDING_OUT)
         count_flip(step, grid_ns, instant_now().monotonic_ns - now_ns);
@@ -214,4 +226,62 @@ void step_check_stepd(struct step *step)
 
     step->stepd_stopped = task_read_status(step->admission.membership.stepd, &status) &&
                           (status.state == 'T' || status.state == 't');
+}
+
+bool step_review_switch(struct step *step, const struct off_switch *of_node)
+{
+    bool was_thrown = step->off.thrown;
+
+    step->off = of_node->thrown ? *of_node : switch_read(step->admission.job_id);
+    if (step->off.thrown == was_thrown)
+        return false;
+    roster_set_unbound(&step->roster, step->off.thrown);
+    injector_lower(step->roster.journal, step->roster.record);
+    return true;
+}
+
+void step_book_time(struct step *step, int64_t now_ns)
+{
+    enum standing standing = step->roster.crew.standing;
+    enum wire_use use = standing == STANDING_FAVORED  ? WIRE_USE_FAVORED
+                        : standing == STANDING_WINDOW ? WIRE_USE_WINDOW
+                        : step->pause == PAUSE_CLOCK  ? WIRE_USE_OUT_OF_SYNC
+                                                      : WIRE_USE_PAUSED;
+
+    /* Until its verdict, Slurm holds the tasks. */
+    if (step->answered && now_ns > step->tallied_ns)
+        tally_spend(&step->tally, use, step->pause ? 0 : step->detached_share,
+                    now_ns - step->tallied_ns);
+    step->tallied_ns = now_ns > step->tallied_ns ? now_ns : step->tallied_ns;
+}
+
+void step_review_detached(struct step *step, int64_t now_ns)
+{
+    struct census census = roster_census(&step->roster);
+
+    step_book_time(step, now_ns);
+    step->detached_share = census.threads ? (double)census.detached / census.threads : 0;
+}
+
+bool step_book_waits(struct step *step, bool at_tick)
+{
+    enum standing standing = step->waits_due ? step->ended_standing : step->roster.crew.standing;
+
+    if (!(step->admission.flags & WIRE_REPORT) || (!at_tick && !step->waits_due))
+        return false;
+    if (!at_tick && standing == STANDING_WINDOW)
+        return true;
+    int64_t waited_ns = roster_take_waits(&step->roster, step->waits_due);
+    if (standing != STANDING_OUT)
+        step->tally.waited_ns[standing == STANDING_FAVORED ? WIRE_USE_FAVORED : WIRE_USE_WINDOW] +=
+            waited_ns;
+    step->waits_due = false;
+    return false;
+}
+
+void step_send_tally(struct step *step)
+{
+    step_book_time(step, instant_now().monotonic_ns);
+    if (step->answered && step->admission.flags & WIRE_REPORT)
+        wire_send(step->fd, &step->tally, sizeof(step->tally));
 }

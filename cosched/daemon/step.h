@@ -6,10 +6,13 @@
 #include "cosched/daemon/grid.h"
 #include "cosched/daemon/roster.h"
 #include "cosched/daemon/starvation.h"
+#include "cosched/daemon/tally.h"
+#include "cosched/wire/switch.h"
 
 /* Why a step runs as it would without cosched, for the time being. */
 enum pause {
     PAUSE_NONE,
+    PAUSE_OFF,
     PAUSE_DENIED,
     PAUSE_STEPD_STOPPED,
     PAUSE_DISPLACED,
@@ -31,7 +34,8 @@ struct step {
     enum pause pause;
     bool answered; /* the plugin has its verdict */
     bool ever_joined;
-    bool displaced; /* a batch step, by a step of its own job with another schedule */
+    bool displaced;        /* a batch step, by a step of its own job with another schedule */
+    struct off_switch off; /* that of the node, or else that of its job */
     bool stepd_stopped;
     bool just_detached; /* a process, since the last tick */
     int64_t crowded_until_ns;
@@ -57,6 +61,12 @@ struct step {
     bool told_isolation;
     int clock_outages;
 
+    struct wire_tally tally;
+    int64_t tallied_ns;
+    double detached_share; /* of its threads */
+    bool waits_due;        /* those of the standing that has ended have yet to be booked */
+    enum standing ended_standing;
+
     uint64_t flip_count;
     struct wire_flip flips[WIRE_MAX_FLIPS];
 };
@@ -77,3 +87,17 @@ bool step_review_yield(struct step *step, bool at_tick);
 
 void step_note_starvation(struct step *step, const struct starvation *starvation);
 void step_check_stepd(struct step *step);
+
+/* Follows `cosched off` and `on`. Returns true if the step's switch has been thrown. */
+bool step_review_switch(struct step *step, const struct off_switch *of_node);
+
+/* Both bring the tally up to date, and the second counts the detached threads anew. */
+void step_book_time(struct step *step, int64_t now_ns);
+void step_review_detached(struct step *step, int64_t now_ns);
+
+/*
+ * For report=: how long the threads have waited for a CPU. The kernel counts a wait only when it is
+ * over, so after a window this returns true, and wants a tick once they have had time to run.
+ */
+bool step_book_waits(struct step *step, bool at_tick);
+void step_send_tally(struct step *step);

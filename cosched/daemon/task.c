@@ -47,6 +47,14 @@ bool setting_is_realtime(struct setting setting)
     return setting.policy == SCHED_FIFO || setting.policy == SCHED_RR;
 }
 
+struct level setting_level(struct setting setting)
+{
+    if (setting_is_realtime(setting))
+        return (struct level){setting.policy == SCHED_RR ? LEVEL_RR : LEVEL_FIFO, setting.priority};
+    return setting.policy == SCHED_IDLE ? (struct level){LEVEL_IDLE, 0}
+                                        : (struct level){LEVEL_NICE, setting.nice};
+}
+
 bool setting_shows(struct setting setting, struct level level)
 {
     if (level.kind == LEVEL_OWN || setting.policy != policies[level.kind])

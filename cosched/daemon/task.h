@@ -26,6 +26,7 @@ bool task_restore(pid_t tid, struct setting setting);
 /* What raises a thread is never passed on to its children. Only nice:N changes its nice value. */
 bool task_set_level(pid_t tid, struct level level);
 bool setting_is_realtime(struct setting setting);
+struct level setting_level(struct setting setting);
 bool setting_shows(struct setting setting, struct level level);
 
 /* True of what the class gives, and of all that a user can make of it, such as a lower priority. */

@@ -24,6 +24,7 @@ struct thread {
     int64_t sampled_ns;
     int64_t ran_ns;
     int64_t waited_ns;
+    int64_t booked_ns; /* of its waiting */
     cpu_set_t cpus;
 
     /* For Pin and Balance. */

@@ -12,6 +12,9 @@
 #define WIRE_CONTROL_SOCKET WIRE_RUN_DIR "/control.sock" /* root only */
 #define WIRE_PUBLIC_SOCKET WIRE_RUN_DIR "/public.sock"
 
+/* In the plugin's file, before the release of Slurm as a number such as 0x160508. */
+#define WIRE_PLUGIN_MARK "cosched is built for Slurm "
+
 #define WIRE_MAGIC 0x68637363
 #define WIRE_VERSION 1
 
@@ -19,6 +22,9 @@
 #define WIRE_TEXT_SIZE 512
 #define WIRE_MAX_GROUPS 1024
 #define WIRE_MAX_FLIPS 256
+#define WIRE_MAX_THREADS 128
+#define WIRE_SLOTS 128
+#define WIRE_REASON_SIZE 128
 #define WIRE_BATCH_STEP UINT32_MAX
 
 enum wire_type {
@@ -43,6 +49,11 @@ enum wire_type {
     WIRE_GET_STEP,
     WIRE_STEP,
     WIRE_EFFORT, /* gets no answer, and the connection then takes nothing else */
+    WIRE_SWITCH, /* gets WIRE_ADMITTED once it has taken effect, or WIRE_REFUSED */
+    WIRE_GET_THREADS,
+    WIRE_THREADS,
+
+    WIRE_TALLY, /* on the control socket, each second and at the end, for WIRE_REPORT */
     WIRE_TYPES
 };
 
@@ -59,6 +70,35 @@ enum {
     WIRE_REJOIN = 1 << 3, /* the step is running, and has lost its daemon */
     WIRE_HARD_NOISE = 1 << 4,
     WIRE_BINDS_ITSELF = 1 << 5, /* its tasks are scripts or launchers, or OpenMP is told to bind */
+    WIRE_REPORT = 1 << 6,
+    WIRE_CLOCK_ONLY = 1 << 7, /* no step: an idle daemon is to measure by this policy's clock */
+};
+
+/* How a step spends its time. Of two in one slot of the timeline, the later here is shown. */
+enum wire_use {
+    WIRE_USE_FAVORED,
+    WIRE_USE_WINDOW,
+    WIRE_USE_DETACHED,
+    WIRE_USE_PAUSED,
+    WIRE_USE_OUT_OF_SYNC,
+    WIRE_USES
+};
+
+/* A step's totals on this node. */
+struct wire_tally {
+    struct wire_header header;
+    int64_t start_ns; /* grid time; 0 before the step has joined */
+    int64_t period_ns;
+    int64_t favored_ns; /* of each period */
+    int64_t spent_ns[WIRE_USES];
+    int64_t waited_ns[WIRE_USE_WINDOW + 1]; /* for a CPU, by all its threads together */
+    int64_t flips;
+    int64_t total_lateness_ns;
+    int64_t worst_lateness_ns;
+    int64_t worst_error_ns; /* of the clock; -1 if it has never had a bound */
+    int64_t slot_ns;
+    uint8_t timeline[WIRE_SLOTS];
+    char cause[WIRE_TEXT_SIZE]; /* of the last pause that the user was told of */
 };
 
 struct wire_join {
@@ -76,14 +116,18 @@ struct wire_join {
     cpu_set_t slurmd_cpus;
     char class_name[WIRE_NAME_SIZE];
     char policy_path[WIRE_TEXT_SIZE]; /* "" for the daemon's own */
-    char cgroups[4096];               /* /proc/PID/cgroup of a task */
+    char account[WIRE_TEXT_SIZE];
+    char partition[WIRE_TEXT_SIZE]; /* "" if Slurm has not told these two */
+    struct wire_tally tally;        /* so far, with WIRE_REJOIN */
+    char cgroups[4096];             /* /proc/PID/cgroup of a task */
 };
 
 /* Where the cause of a refusal lies, which tells whether other nodes are likely to share it. */
 enum wire_blame {
     WIRE_BLAME_NODE,
     WIRE_BLAME_POLICY,
-    WIRE_BLAME_REQUEST
+    WIRE_BLAME_REQUEST,
+    WIRE_BLAME_JOB /* its account or partition, which only the nodes know */
 };
 
 /* What Balance= needs of the ranks: to report their effort, and perhaps to give way as they wait.
@@ -132,7 +176,8 @@ struct wire_node {
     int32_t daemon_pid;
     int32_t guard_pid;
     int32_t clerk_pid;
-    int32_t synchronized;
+    int16_t synchronized;
+    int16_t settling; /* it is too early to tell */
     int64_t offset_ns;
     int64_t error_ns; /* INT64_MAX if unbounded */
     int64_t max_error_ns;
@@ -178,6 +223,45 @@ struct wire_step {
     uint32_t balanced_ranks;
     uint32_t balance_changes;
     uint32_t balance_retreats;
+    int64_t spent_ns[WIRE_USES];
     uint64_t flip_count;
     struct wire_flip flips[WIRE_MAX_FLIPS]; /* a ring: flip N is at N % WIRE_MAX_FLIPS */
+};
+
+struct wire_switch {
+    struct wire_header header;
+    uint32_t job_id; /* 0 for the node, which only root may switch */
+    uint32_t off;
+    char reason[WIRE_REASON_SIZE];
+};
+
+struct wire_get_threads {
+    struct wire_header header;
+    int32_t cursor; /* of the wire_step */
+    int32_t after;  /* 0, then the last id of the last answer */
+};
+
+/* Why a thread has its level. */
+enum wire_why {
+    WIRE_WHY_BUSY,
+    WIRE_WHY_HELPER,
+    WIRE_WHY_WINDOW,
+    WIRE_WHY_LIGHT,
+    WIRE_WHY_DETACHED,
+    WIRE_WHY_PAUSED,
+    WIRE_WHY_STRAYED,
+    WIRE_WHY_LIMITED,
+    WIRE_WHYS
+};
+
+struct wire_threads {
+    struct wire_header header;
+    uint32_t count; /* 0 if there are no more */
+    struct wire_thread {
+        int32_t tid;
+        int32_t process;
+        int32_t level_kind; /* never LEVEL_OWN */
+        int32_t level_value;
+        uint32_t why;
+    } threads[WIRE_MAX_THREADS];
 };

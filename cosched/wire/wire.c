@@ -28,6 +28,10 @@ static const size_t sizes[WIRE_TYPES] = {
     [WIRE_GET_STEP] = sizeof(struct wire_get_step),
     [WIRE_STEP] = sizeof(struct wire_step),
     [WIRE_EFFORT] = sizeof(struct wire_effort),
+    [WIRE_SWITCH] = sizeof(struct wire_switch),
+    [WIRE_GET_THREADS] = sizeof(struct wire_get_threads),
+    [WIRE_THREADS] = sizeof(struct wire_threads),
+    [WIRE_TALLY] = sizeof(struct wire_tally),
 };
 
 static int fail(int error)
@@ -125,6 +129,9 @@ int wire_validate(void *message, size_t size)
         TERMINATE(join->class_name);
         TERMINATE(join->policy_path);
         TERMINATE(join->cgroups);
+        TERMINATE(join->account);
+        TERMINATE(join->partition);
+        TERMINATE(join->tally.cause);
         if (join->group_count > WIRE_MAX_GROUPS)
             return fail(EPROTO);
     } else if (header->type >= WIRE_ADMITTED && header->type <= WIRE_FAREWELL) {
@@ -141,6 +148,13 @@ int wire_validate(void *message, size_t size)
         TERMINATE(step->class_name);
         TERMINATE(step->state);
         TERMINATE(step->reason);
+    } else if (header->type == WIRE_SWITCH) {
+        TERMINATE(((struct wire_switch *)message)->reason);
+    } else if (header->type == WIRE_TALLY) {
+        TERMINATE(((struct wire_tally *)message)->cause);
+    } else if (header->type == WIRE_THREADS &&
+               ((struct wire_threads *)message)->count > WIRE_MAX_THREADS) {
+        return fail(EPROTO);
     }
     return 0;
 }
@@ -167,4 +181,12 @@ int wire_call(int fd, const void *request, size_t request_size, enum wire_type r
     if (wire_send(fd, request, request_size) < 0 || wire_receive(fd, reply, reply_size) < 0)
         return -1;
     return ((struct wire_header *)reply)->type == reply_type ? 0 : fail(EPROTO);
+}
+
+pid_t wire_peer(int fd)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ? -1 : peer.pid;
 }

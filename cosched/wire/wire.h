@@ -36,3 +36,6 @@ int wire_validate(void *message, size_t size);
 /* Sends the request and receives a reply of the given type. */
 int wire_call(int fd, const void *request, size_t request_size, enum wire_type reply_type,
               void *reply, size_t reply_size);
+
+/* The process at the other end, which the kernel knows even if it does not answer. */
+pid_t wire_peer(int fd);

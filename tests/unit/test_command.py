@@ -11,7 +11,7 @@ import pytest
 
 from unit.command import cosched, save
 
-SUBCOMMANDS = ["check", "status", "detached"]
+SUBCOMMANDS = ["check", "status", "doctor", "off", "on", "detached"]
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +62,11 @@ def test_version():
         ("--conf", "--conf"),
         ("check a b", "too many arguments"),
         ("status a", "too many arguments"),
+        ("status --job 12.0", "a job's number"),
+        ("status --prometheus --json", "stands alone"),
+        ("check --quick", "no --quick"),
+        ("on --reason x", "no --reason"),
+        ("off --reason " + "x" * 128, "at most 127"),
         ("detached --", "no command"),
         ("detached --json true", "no --json"),
     ],
@@ -109,7 +114,14 @@ def test_status_with_no_daemon(public_socket, stale_socket):
     assert done.returncode == 0
     assert "not running" in done.stdout
     report = json.loads(cosched("status", "--json").stdout)
-    assert report == {"format": 1, "daemon": None, "clock": None, "isolation": None, "steps": []}
+    assert report == {
+        "format": 1,
+        "daemon": None,
+        "off": None,
+        "clock": None,
+        "isolation": None,
+        "steps": [],
+    }
 
 
 @pytest.mark.parametrize(

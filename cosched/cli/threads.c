@@ -1,0 +1,63 @@
+/* cosched status --job: each thread's level, and the reason for it. */
+#include "cosched/cli/cli.h"
+#include "cosched/cli/survey.h"
+#include "cosched/core/cpus.h"
+#include "cosched/wire/wire.h"
+
+#include <string.h>
+
+static const struct {
+    const char *word, *sentence;
+} reasons[WIRE_WHYS] = {
+    [WIRE_WHY_BUSY] = {"busy", "favored, as a busy thread"},
+    [WIRE_WHY_HELPER] = {"helper", "favored, as a thread that mostly sleeps"},
+    [WIRE_WHY_WINDOW] = {"window", "it is the window"},
+    [WIRE_WHY_LIGHT] = {"light", "Balance gives way to a rank with more work"},
+    [WIRE_WHY_DETACHED] = {"detached", "its process is detached"},
+    [WIRE_WHY_PAUSED] = {"paused", "the step is paused"},
+    [WIRE_WHY_STRAYED] = {"strayed", "it may use CPUs that the step did not start with"},
+    [WIRE_WHY_LIMITED] = {"limited", "its process has a finite RLIMIT_RTTIME (see ulimit -R)"},
+};
+
+static void show(const struct wire_thread *thread, json_t *array)
+{
+    struct level level = {thread->level_kind % (LEVEL_FIFO + 1U), thread->level_value};
+    unsigned why = thread->why % WIRE_WHYS;
+    struct problem name = {""};
+    char path[32];
+    cpu_set_t cpus = {0};
+
+    snprintf(path, sizeof(path), "/proc/%d/comm", thread->tid);
+    char *comm = read_file(path, NULL);
+    if (comm)
+        problem_set(&name, "%.*s", (int)strcspn(comm, "\n"), comm);
+    free(comm);
+    sched_getaffinity(thread->tid, sizeof(cpus), &cpus);
+
+    if (array)
+        json_array_append_new(
+            array, json_pack("{si si so ss ss ss}", "tid", thread->tid, "pid", thread->process,
+                             "name", json_text(name.text), "cpus", cpus_format(&cpus).text, "level",
+                             level_format(level).text, "reason", reasons[why].word));
+    else
+        printf("  %-8d %-8d %-15s %-8s %-9s %s\n", thread->tid, thread->process, name.text,
+               cpus_format(&cpus).text, level_format(level).text, reasons[why].sentence);
+}
+
+bool threads_show(const struct survey *survey, const struct wire_step *step, json_t *array)
+{
+    struct wire_get_threads request = {wire_header(WIRE_GET_THREADS), step->cursor, 0};
+    struct wire_threads page;
+
+    if (!array)
+        printf("  %-8s %-8s %-15s %-8s %-9s %s\n", "THREAD", "PROCESS", "NAME", "CPUS", "LEVEL",
+               "WHY");
+    while (!wire_call(survey->fd, &request, sizeof(request), WIRE_THREADS, &page, sizeof(page))) {
+        if (!page.count || page.threads[page.count - 1].tid <= request.after)
+            return true;
+        for (size_t i = 0; i < page.count; i++)
+            show(&page.threads[i], array);
+        request.after = page.threads[page.count - 1].tid;
+    }
+    return false;
+}

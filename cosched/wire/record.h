@@ -1,0 +1,20 @@
+/* What the plugin hands to cosched-record, the program that writes a step's record. */
+#pragma once
+
+#include "cosched/wire/messages.h"
+
+#include <linux/limits.h>
+
+struct wire_record {
+    struct wire_join step; /* with its last tally */
+    uint32_t node_index;
+    uint32_t node_count;
+    int64_t start_ns; /* CLOCK_REALTIME */
+    int64_t elapsed_ns;
+    int64_t switches; /* -1 where the kernel does not count them */
+    int64_t migrations;
+    char node_name[64];
+    char refusal[WIRE_TEXT_SIZE];
+    char folder[PATH_MAX];
+    char node_list[16384]; /* "" if it is longer */
+};

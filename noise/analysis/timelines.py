@@ -1,0 +1,71 @@
+"""The nodes' timelines in one picture: a row for each node of each step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from analysis import records
+from analysis.command import Failure, printable
+from analysis.records import Record
+
+COLUMNS = 400
+MOST_ROWS = 400
+MOST_LABELS = 24
+# Where several nodes share a row, the later of these shows.
+LEGEND = {
+    " ": ("", "white"),
+    "s": ("co-scheduled", "#4477aa"),
+    "d": ("detached", "#66ccee"),
+    "p": ("paused", "#ccbb44"),
+    "c": ("out of sync", "#ee6677"),
+    "m": ("no record", "#555555"),
+}
+CODES = {letter: code for code, letter in enumerate(LEGEND)}
+
+
+def draw(steps: Sequence[Sequence[Record]], path: Path) -> None:
+    everyone = [record for nodes in steps for record in nodes]
+    start = min(record.start for record in everyone)
+    length = max(r.start + r.slot * len(r.slots) for r in everyone) - start or 1
+    times = (np.arange(COLUMNS) + 0.5) * length / COLUMNS
+
+    labels: list[str] = []
+    rows = []
+    for nodes in steps:
+        first, by_index = nodes[0], {record.node_index: record for record in nodes}
+        for index, name in enumerate(records.expand(first.node_list, first.node_count)):
+            record = by_index.get(index, first)
+            slots = record.slots if index in by_index else "m" * len(first.slots)
+            codes = np.array([0, *(CODES.get(slot, 0) for slot in slots), 0], np.uint8)
+            positions = (times - (record.start - start)) // max(record.slot, 1) + 1
+            rows.append(codes[positions.clip(0, len(codes) - 1).astype(int)])
+            name = record.node if index in by_index else name
+            labels.append(f"{first.job}.{first.step} {name}" if len(steps) > 1 else name)
+    if not rows:
+        raise Failure("the records have no node to draw")
+    firsts = np.arange(0, len(rows), -(-len(rows) // MOST_ROWS))
+    image = np.maximum.reduceat(np.array(rows), firsts)
+
+    figure = Figure(figsize=(10, min(2 + len(image) / 5, 9)), layout="constrained")
+    axes = figure.subplots()
+    colours = ListedColormap([colour for _, colour in LEGEND.values()])
+    extent = (0, length / 1e9, len(image) - 0.5, -0.5)
+    axes.imshow(
+        image, colours, vmin=0, vmax=len(LEGEND) - 1, aspect="auto", extent=extent,
+        interpolation="nearest",
+    )  # fmt: skip
+    ticks = range(0, len(image), -(-len(image) // MOST_LABELS))
+    axes.set_yticks(ticks, [printable(labels[firsts[i]]).replace("$", r"\$") for i in ticks])
+    axes.set_xlabel("seconds")
+    handles = [Patch(color=colour, label=label) for label, colour in LEGEND.values() if label]
+    axes.legend(handles=handles, ncol=5, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    try:
+        figure.savefig(path)
+    except ValueError as error:
+        raise Failure(f"{path}: {error}", 2) from None

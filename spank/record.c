@@ -1,0 +1,143 @@
+#include "spank/record.h"
+
+#include "cosched/core/option.h"
+#include "cosched/wire/record.h"
+#include "paths.h"
+#include "spank/spawn.h"
+
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define WRITER_PATH PROGRAMS_PATH "/cosched-record"
+#define PATIENCE_MS 2000
+
+struct record {
+    struct wire_record out;
+    const char *folder;   /* as the user wrote it */
+    char start[PATH_MAX]; /* the tasks' working folder */
+    int64_t started_ns;   /* monotonic */
+    int (*counters)[2];   /* each task's, of switches and of migrations */
+    size_t task_count;
+};
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+struct record *record_prepare(spank_t spank, const char *folder, uint32_t node_index,
+                              uint32_t node_count)
+{
+    struct record *record = calloc(1, sizeof(*record));
+
+    if (!record)
+        return NULL;
+    record->folder = folder;
+    record->out.node_index = node_index;
+    record->out.node_count = node_count ? node_count : 1;
+    if (node_count && spank_getenv(spank, "SLURM_STEP_NODELIST", record->out.node_list,
+                                   sizeof(record->out.node_list)) != ESPANK_SUCCESS)
+        *record->out.node_list = '\0';
+    return record;
+}
+
+/* It covers all that the task starts, and can be read after they have ended. */
+static int open_counter(pid_t task, int event)
+{
+    struct perf_event_attr wanted = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof(wanted), .config = event, .inherit = 1};
+
+    return (int)syscall(SYS_perf_event_open, &wanted, task, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+void record_start(struct record *record, const pid_t *tasks, size_t count)
+{
+    char link[32];
+
+    snprintf(link, sizeof(link), "/proc/%d/cwd", *tasks);
+    if (readlink(link, record->start, sizeof(record->start) - 1) < 0)
+        *record->start = '\0';
+    record->counters = calloc(count, sizeof(*record->counters));
+    record->task_count = record->counters ? count : 0;
+    for (size_t i = 0; i < record->task_count; i++) {
+        record->counters[i][0] = open_counter(tasks[i], PERF_COUNT_SW_CONTEXT_SWITCHES);
+        record->counters[i][1] = open_counter(tasks[i], PERF_COUNT_SW_CPU_MIGRATIONS);
+    }
+    record->out.start_ns = read_clock(CLOCK_REALTIME);
+    record->started_ns = read_clock(CLOCK_MONOTONIC);
+}
+
+static int64_t add_up(const struct record *record, int which)
+{
+    int64_t sum = record->task_count ? 0 : -1, count;
+
+    for (size_t i = 0; i < record->task_count; i++) {
+        if (read(record->counters[i][which], &count, sizeof(count)) != sizeof(count))
+            return -1;
+        sum += count;
+    }
+    return sum;
+}
+
+static bool find_folder(struct record *record, uint32_t job_id)
+{
+    char *folder = record->out.folder;
+    size_t size = sizeof(record->out.folder);
+    size_t used = *record->folder == '/' ? 0 : snprintf(folder, size, "%s/", record->start);
+
+    return used < size && used != 1 &&
+           option_expand_report(record->folder, job_id, folder + used, size - used);
+}
+
+static bool have_written(const struct wire_record *out, struct problem *problem)
+{
+    char complaint[sizeof(problem->text)] = "";
+    int ends[2];
+    pid_t pid;
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return problem_set(problem, "cannot start " WRITER_PATH ": %m");
+    send(ends[0], out, sizeof(*out), MSG_DONTWAIT);
+    int error = spawn_program(&pid, WRITER_PATH, (char *[]){"cosched-record", NULL}, ends[1],
+                              STDERR_FILENO);
+    close(ends[1]);
+    bool in_time = !error && poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, PATIENCE_MS) > 0;
+    bool complained = in_time && read(ends[0], complaint, sizeof(complaint) - 1) > 0;
+    close(ends[0]);
+
+    if (error)
+        return problem_set(problem, "cannot start " WRITER_PATH ": %s", strerror(error));
+    waitpid(pid, NULL, WNOHANG);
+    if (complained)
+        return problem_set(problem, "%s", complaint);
+    return in_time ||
+           problem_set(problem, "%s does not answer, and may get its record late", out->folder);
+}
+
+bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
+                   const char *refusal, struct problem *problem)
+{
+    struct wire_record *out = &record->out;
+
+    out->step = *step;
+    out->elapsed_ns = read_clock(CLOCK_MONOTONIC) - record->started_ns;
+    out->switches = add_up(record, 0);
+    out->migrations = add_up(record, 1);
+    snprintf(out->node_name, sizeof(out->node_name), "%s", node_name);
+    snprintf(out->refusal, sizeof(out->refusal), "%s", refusal);
+    if (!find_folder(record, step->job_id))
+        return problem_set(problem, "the folder for the record is too long or unknown; give "
+                                    "report= a short absolute path");
+    return have_written(out, problem);
+}

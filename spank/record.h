@@ -1,0 +1,21 @@
+/* report= in slurmstepd: counting what the daemon cannot, and having the record written. */
+#pragma once
+
+#include "cosched/core/problem.h"
+#include "cosched/wire/messages.h"
+
+#include <slurm/spank.h>
+#include <sys/types.h>
+
+struct record;
+
+/* The record lasts as long as the process. NULL for lack of memory. */
+struct record *record_prepare(spank_t spank, const char *folder, uint32_t node_index,
+                              uint32_t node_count);
+
+/* While Slurm holds the tasks. */
+void record_start(struct record *record, const pid_t *tasks, size_t count);
+
+/* Waits for a bounded time, and touches no file of the user's. */
+bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
+                   const char *refusal, struct problem *problem);
