@@ -104,7 +104,7 @@ def balance(lab: Lab) -> Iterator[Row]:
     # Each has the greatest ratios to the peers that it must beat, and the heuristics that must.
     loads = {
         "BT-MZ": (400, BT_MZ, {"yield": 0.82, "best static": 1.05}, ("uniform", "adaptive")),
-        "Moving": (200, f"{BT_MZ} 100,29,66,18 18,100,29,66", {"best static": 1}, ("adaptive",)),
+        "Moving": (200, f"{BT_MZ} 100,18,29,66 66,100,18,29", {"best static": 1}, ("adaptive",)),
         "Even": (300, "50", {"yield": 1.02, "best static": 1.02}, ("uniform", "adaptive")),
     }
     for title, (steps, phases, limits, heuristics) in loads.items():

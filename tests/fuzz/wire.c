@@ -15,6 +15,9 @@ union message {
     struct wire_word word;
     struct wire_node node;
     struct wire_step step;
+    struct wire_switch throw;
+    struct wire_tally tally;
+    struct wire_threads threads;
 };
 
 static bool is_safe_to_use(const union message *m)
@@ -22,6 +25,7 @@ static bool is_safe_to_use(const union message *m)
     switch (m->header.type) {
     case WIRE_JOIN:
         return ENDS(m->join.class_name) && ENDS(m->join.policy_path) && ENDS(m->join.cgroups) &&
+               ENDS(m->join.account) && ENDS(m->join.partition) &&
                m->join.group_count <= WIRE_MAX_GROUPS;
     case WIRE_ADMITTED:
     case WIRE_REFUSED:
@@ -33,6 +37,12 @@ static bool is_safe_to_use(const union message *m)
                ENDS(m->node.trouble);
     case WIRE_STEP:
         return ENDS(m->step.class_name) && ENDS(m->step.state) && ENDS(m->step.reason);
+    case WIRE_SWITCH:
+        return ENDS(m->throw.reason);
+    case WIRE_TALLY:
+        return ENDS(m->tally.cause);
+    case WIRE_THREADS:
+        return m->threads.count <= WIRE_MAX_THREADS;
     default:
         return true;
     }

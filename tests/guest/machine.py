@@ -45,6 +45,7 @@ def boot(
         argv += ["--kopt=SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"]
         argv += ["--kopt=systemd.unified_cgroup_hierarchy=0"]
     argv += ["--qemu-opts", "-drive", "driver=null-co,if=none,id=disk,read-zeroes=on"]
+    argv += ["-cpu", "qemu64,vendor=GenuineIntel"]  # the emulated AMD has no hardware threads
     argv += ["-device", "virtio-blk-pci,drive=disk"]
     for tag, folder in (("usr", (image.root or Path("/")) / "usr"), ("checkout", paths.CHECKOUT)):
         share = f"local,path={folder},mount_tag={tag}"

@@ -41,6 +41,20 @@ TEST(order_case_and_blanks_do_not_matter)
     assert_true(value.strict && value.io_auto && !value.detached);
 }
 
+TEST(a_report_folder_keeps_its_case_and_takes_the_jobs_id)
+{
+    struct option_value value = accepted("a,Report=/My runs/%j-100%%,strict");
+    char folder[17];
+
+    assert_true(value.strict);
+    assert_true(option_expand_report(value.report, 42, folder, sizeof(folder)));
+    assert_string_equal(folder, "/My runs/42-100%");
+    assert_false(option_expand_report(value.report, 420, folder, sizeof(folder)));
+    assert_refused("a,report=", "needs a folder");
+    assert_refused("a,report=%J", "knows only %j");
+    assert_refused("a,report=x%", "knows only %j");
+}
+
 TEST(off_and_help_stand_alone)
 {
     assert_int_equal(accepted("OFF").kind, OPTION_OFF);
@@ -81,6 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_modifier_sets_its_own_flag),
         cmocka_unit_test(order_case_and_blanks_do_not_matter),
+        cmocka_unit_test(a_report_folder_keeps_its_case_and_takes_the_jobs_id),
         cmocka_unit_test(off_and_help_stand_alone),
         cmocka_unit_test(a_malformed_option_gets_its_remedy),
         cmocka_unit_test(lengths_are_limited_and_never_cut),

@@ -23,18 +23,20 @@ def test_every_key_reaches_the_report(path):
     text = """
         ClockSource=ptp PtpInterface=eth0 PtpMaster=head.example PtpDomain=127
         ChronySocket="/run/my chrony#1.sock"
-        MaxClockError=250us KernelGuard=ignore StarvationLimit=5 SystemCpus=0-1,48
+        MaxClockError=250us KernelGuard=ignore StarvationLimit=5 SystemCpus=0-1,48 Enabled=no
         Protect=a*,b\\#c
         Protect="NFSv4 callback"
         ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
             AllowNoise=yes Pin=yes Isolate=block,Daemons Balance=adaptive \\
-            AllowUsers=root,1042, AllowGroups=7
+            AllowUsers=root,1042, AllowGroups=7 \\
+            AllowAccounts=a,b AllowPartitions=p,q DefaultFor=q
     """
     report = check(save(path, text))
     del report["warnings"]
     assert report == {
         "format": 1,
         "valid": True,
+        "enabled": False,
         "clock": {
             "source": "ptp",
             "max_error_ns": 250000,
@@ -60,6 +62,9 @@ def test_every_key_reaches_the_report(path):
                 "allow_noise": True,
                 "allow_users": ["root", "1042"],
                 "allow_groups": ["7"],
+                "allow_accounts": ["a", "b"],
+                "allow_partitions": ["p", "q"],
+                "default_for": ["q"],
                 "pin": True,
                 "isolate": ["daemons", "block"],
                 "balance": "adaptive",
@@ -107,6 +112,8 @@ def test_warning(path, text, words):
         ("ClassName=a Isolate=yes,block", "some of daemons"),
         ("ClassName=a Balance=yes", "no, uniform or adaptive"),
         ("ClassName=a Balance=no,uniform", "no, uniform or adaptive"),
+        ("ClassName=a DefaultFor=p\nClassName=b DefaultFor=q,p", "p already has the default a"),
+        ("ClassName=a DefaultFor=p AllowPartitions=q", "add that to AllowPartitions"),
         ("SystemCpus=3-1", "CPUs such as 0-1,48"),
         ("SystemCpus=0,1024", "CPUs such as 0-1,48"),
         ("SystemCpus=0x3", "CPUs such as 0-1,48"),

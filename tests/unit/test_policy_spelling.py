@@ -53,6 +53,7 @@ GLOBAL_KEYS = {
     "MaxClockError": st.integers(1, 1000000).map(duration),
     "KernelGuard": keywords("avoid", "ignore"),
     "Protect": lists("ptp4l", "ldlm_*", "NFSv4*", "kworker/[0-9]*"),
+    "Enabled": keywords("yes", "no"),
     "SystemCpus": keywords("siblings", "specialized") | lists("0", "2-5", "1023"),
     "StarvationLimit": keywords("off") | st.integers(10**6, 3600 * 10**6).map(duration),
 }
@@ -67,6 +68,8 @@ CLASS_KEYS = {
     "Balance": keywords("no", "uniform", "adaptive"),
     "AllowNoise": keywords("yes", "no"),
     "AllowUsers": lists("root", "1042", "7"),
+    "AllowAccounts": lists("physics", "a-1"),
+    "AllowPartitions": lists("big", "GPU"),
     "AllowGroups": lists("root", "100"),
 }
 

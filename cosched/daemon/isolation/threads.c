@@ -36,12 +36,14 @@ static bool cpus_of(pid_t tid, cpu_set_t *cpus)
 bool threads_exposed(const struct pass *pass, pid_t process)
 {
     struct id_list threads = {0};
+    struct task_status status;
     bool exposed = false;
     cpu_set_t cpus;
 
     procfs_list_ids(&threads, "/proc/%d/task", process);
     for (size_t i = 0; i < threads.count && !exposed; i++)
-        exposed = cpus_of(threads.ids[i], &cpus) && cpus_overlap(&cpus, &pass->plan->jobs);
+        exposed = cpus_of(threads.ids[i], &cpus) && cpus_overlap(&cpus, &pass->plan->jobs) &&
+                  task_read_status(threads.ids[i], &status) && status.state != 'Z';
     free(threads.ids);
     return exposed;
 }

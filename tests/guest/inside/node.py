@@ -19,6 +19,7 @@ MailProg=/bin/true
 ProctrackType=proctrack/cgroup
 TaskPlugin=task/cgroup,task/affinity
 SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
 NodeName=n1 NodeAddr=127.0.0.1 Sockets=2 CoresPerSocket=1 ThreadsPerCore={threads}
 PartitionName=all Nodes=ALL Default=YES OverSubscribe=YES
 """
@@ -48,7 +49,8 @@ def run(command):
 
 def find(comm):
     def found():
-        return [each for each in processes.snapshot(1, all_threads=False) if each.comm == comm]
+        everyone = processes.snapshot(1, all_threads=False)
+        return [each for each in everyone if each.comm == comm and each.state != "Z"]
 
     return wait_until(found, comm, timeout=60)[0]
 

@@ -20,7 +20,7 @@ ClassName=even Favored=nice:0 Duty=100 Balance=adaptive
 WORKQUEUES = Path("/sys/devices/virtual/workqueue/cpumask")
 COMPLETIONS = Path("/sys/block/vda/queue/rq_affinity")
 LEDGER = Path("/run/cosched/isolation")
-PATIENCE_S = 120
+PATIENCE_S = 40
 EVERY_CPU = {0, 1, 2, 3}
 
 
@@ -57,7 +57,7 @@ def machine():
     """Every mask there is. A worker's is the kernel's to choose, within that of the workqueues."""
     state = {**interrupts(), **{file: file.read_text() for file in (WORKQUEUES, COMPLETIONS)}}
     for thread in processes.snapshot(1, all_threads=True):
-        if not thread.comm.startswith(("kworker", "cosched", "slurmstepd")):
+        if thread.state != "Z" and not thread.comm.startswith(("kworker", "cosched", "slurmstepd")):
             with suppress(ProcessLookupError, FileNotFoundError):
                 cpuset = Path(f"/proc/{thread.tid}/cpuset").read_text()
                 own_group = "cosched" in cpuset

@@ -1,0 +1,131 @@
+"""cosched off and on, and Enabled=no."""
+
+import os
+import signal
+
+import pytest
+
+from jobs import (
+    ON_BOTH,
+    ON_N1,
+    PLAIN,
+    QUICK,
+    finish,
+    is_restored,
+    levels_over,
+    notices,
+    status,
+    wait_flipping,
+    wait_for,
+)
+from lab import wait_until
+
+
+@pytest.fixture
+def running(lab):
+    lab.policy(QUICK)
+    job = lab.start(f"{ON_N1} --oversubscribe --cosched=quick sleep 60")
+    task = wait_for(lab, "sleep")
+    wait_flipping(task)
+    return job, task, status(lab)["steps"][0]["job"]
+
+
+def as_root(lab, command):
+    return lab.run(command, "n1", "root", check=True)
+
+
+def test_off_frees_running_and_new_steps_and_on_resumes_them(lab, running):
+    job, task, _ = running
+    as_root(lab, r"cosched off --reason $'ticket 42\e[2J'")
+    assert levels_over(task, 0.5) == {PLAIN}
+    assert is_restored(lab)
+    assert (
+        "Switched off on this node by uid 0: ticket 42?[2J" in as_root(lab, "cosched status").stdout
+    )
+
+    later = lab.start(f"{ON_N1} --oversubscribe --cosched=quick tail -f /dev/null")
+    assert later.stderr.readline() == (
+        "cosched: n1: co-scheduling is switched off on this node (ticket 42?[2J); "
+        "the step runs normally while this lasts\n"
+    )
+    assert levels_over(wait_for(lab, "tail"), 0.5) == {PLAIN}
+    strict = lab.run(f"{ON_N1} --oversubscribe --cosched=quick,strict echo ran")
+    assert (strict.returncode, strict.stdout) == (1, "")
+
+    as_root(lab, "cosched on")
+    wait_flipping(task)
+    wait_flipping(wait_for(lab, "tail"))
+    off, on = finish(lab, job)
+    assert "switched off" in off and "switched on" in on
+
+
+@pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL], ids=["stopped", "killed"])
+def test_off_needs_no_daemon_guard_plugin_or_policy(lab, running, number):
+    _, task, _ = running
+    lab.policy("broken")
+    helpless = [wait_for(lab, name) for name in ("slurmstepd", "cosched-guard", "coschedd")]
+    # The guard first, and the daemon before it can hear of that.
+    for process in reversed(helpless):
+        os.kill(process.pid, signal.SIGSTOP)
+    for process in helpless[1:]:
+        os.kill(process.pid, number)
+    assert not is_restored(lab)
+
+    as_root(lab, "cosched off")
+    wait_until(lambda: is_restored(lab), "every thread's own level", 3)
+    assert levels_over(task, 0.5) == {PLAIN}
+
+
+def test_off_holds_with_no_daemon_running(lab):
+    lab.policy(QUICK)
+    as_root(lab, "umask 077; cosched off")
+    assert status(lab, user="alice")["off"] == {"uid": 0, "reason": None}
+    job = lab.run(f"{ON_N1} --cosched=quick witness doze 0.5", check=True)
+    assert job.stdout == ""
+    assert len(notices(job.stderr)) == 1
+
+
+def test_an_owner_frees_one_job_and_nobody_else_can(lab, running):
+    _, task, job_id = running
+    lab.start(f"{ON_N1} --oversubscribe --cosched=quick tail -f /dev/null", user="bob")
+    other = wait_for(lab, "tail")
+    for user, words in (("bob", f"--job {job_id}"), ("alice", "")):
+        assert lab.run(f"cosched off {words}", "n1", user).returncode == 1
+    wait_flipping(task)
+
+    lab.run(f"cosched off --job {job_id}", "n1", check=True)
+    assert levels_over(task, 0.5) == {PLAIN}
+    wait_flipping(other)
+    lab.run(f"cosched on --job {job_id}", "n1", check=True)
+    wait_flipping(task)
+
+
+def test_an_owner_cannot_undo_root_and_the_switch_ends_with_the_job(lab, running):
+    job, task, job_id = running
+    as_root(lab, f"cosched off --job {job_id}")
+    refused = lab.run(f"cosched off --job {job_id}; cosched on --job {job_id}", "n1")
+    assert refused.returncode == 1 and "an administrator" in refused.stderr
+    assert levels_over(task, 0.5) == {PLAIN}
+    finish(lab, job)
+    wait_until(lambda: not lab.path("n1", f"/run/cosched/off.{job_id}").exists(), "the epilog")
+
+
+def test_enabled_no_keeps_the_option_and_says_so_once(lab):
+    lab.policy("Enabled=no\n" + QUICK)
+    job = lab.run(f"{ON_BOTH} --cosched=quick witness doze 0.5", check=True)
+    assert job.stdout == ""
+    assert notices(job.stderr) == [
+        "cosched: co-scheduling is switched off in the policy (Enabled=no); the job runs normally"
+    ]
+    assert "Enabled=no" in as_root(lab, "cosched on").stderr
+
+
+@pytest.mark.parametrize("stuck", [False, True])
+def test_stop_returns_when_all_is_restored(lab, running, stuck):
+    if stuck:
+        for name in ("coschedd", "cosched-guard"):
+            os.kill(wait_for(lab, name).pid, signal.SIGSTOP)
+    as_root(lab, "coschedd --stop")
+    assert is_restored(lab)
+    assert levels_over(running[1], 0.5) == {PLAIN}
+    assert status(lab)["daemon"] is None

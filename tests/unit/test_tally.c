@@ -1,0 +1,51 @@
+#include "cosched/daemon/tally.h"
+#include "tests/unit/clock_check.h"
+
+static const struct schedule schedule = {NS_PER_S, 900 * NS_PER_MS, 900 * NS_PER_MS};
+
+TEST(a_short_outage_still_shows_after_a_week)
+{
+    struct wire_tally tally = {0};
+    int outages = 0;
+
+    tally_start(&tally, &schedule, 1);
+    tally_spend(&tally, WIRE_USE_OUT_OF_SYNC, 0, NS_PER_MS);
+    for (int second = 0; second < 7 * 86400; second++)
+        tally_spend(&tally, WIRE_USE_FAVORED, 0, NS_PER_S);
+    for (int i = 0; i < WIRE_SLOTS; i++)
+        outages += tally.timeline[i] == WIRE_USE_OUT_OF_SYNC;
+    assert_int_equal(tally.timeline[0], WIRE_USE_OUT_OF_SYNC);
+    assert_int_equal(outages, 1);
+    assert_in_range(tally_total(&tally) / tally.slot_ns, WIRE_SLOTS / 2, WIRE_SLOTS);
+}
+
+TEST(detached_threads_take_their_share)
+{
+    struct wire_tally tally = {0};
+
+    tally_start(&tally, &schedule, 1);
+    tally_spend(&tally, WIRE_USE_FAVORED, 0.25, 1000);
+    assert_int_equal(tally.spent_ns[WIRE_USE_FAVORED], 750);
+    assert_int_equal(tally.spent_ns[WIRE_USE_DETACHED], 250);
+}
+
+TEST(the_time_between_two_daemons_counts_as_paused)
+{
+    struct wire_tally tally = {0};
+
+    tally_start(&tally, &schedule, 100);
+    tally_spend(&tally, WIRE_USE_FAVORED, 0, 30);
+    tally_start(&tally, &schedule, 150);
+    assert_int_equal(tally.start_ns, 100);
+    assert_int_equal(tally.spent_ns[WIRE_USE_PAUSED], 20);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_short_outage_still_shows_after_a_week),
+        cmocka_unit_test(detached_threads_take_their_share),
+        cmocka_unit_test(the_time_between_two_daemons_counts_as_paused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
