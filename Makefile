@@ -1,6 +1,6 @@
 # `make help` lists the targets and settings.
 
-VERSION = 0.1.0
+VERSION = 1.0.0
 
 prefix = /usr/local
 bindir = $(prefix)/bin
@@ -9,6 +9,8 @@ libdir = $(prefix)/lib
 programsdir = $(libdir)/cosched
 includedir = $(prefix)/include
 datadir = $(prefix)/share
+mandir = $(datadir)/man
+unitdir = $(prefix)/lib/systemd/system
 sysconfdir = /etc
 slurm_prefix = /usr
 builddir = build
@@ -86,11 +88,21 @@ $(B)/spank_cosched.so: $(call objects,spank) $(CORE) $(WIRE)
 # $(call installs,MODE,SOURCE,DESTINATION) adds a file to `all`, `install` and `uninstall`.
 define installs
 all: $(2)
-install: install-$(notdir $(3))
-.PHONY: install-$(notdir $(3))
-install-$(notdir $(3)): $(2)
+install: install-$(notdir $(2))
+.PHONY: install-$(notdir $(2))
+install-$(notdir $(2)): $(2)
 	umask 022 && install -D -m $(1) $(2) '$$(DESTDIR)$(3)'
 INSTALLED += $(3)
+endef
+
+# Programs find the library by a run path, unless it lies where the dynamic linker looks anyway.
+RPATH_FLAG = -Wl,-rpath,$${libdir}
+
+# A recipe that copies its source, with the settings for each @name@.
+define FILL_IN
+@mkdir -p $(@D)
+@sed $(foreach name,prefix sbindir libdir includedir pythondir VERSION,-e 's|@$(name)@|$($(name))|') \
+	-e 's|@rpath@|$(if $(filter /usr/lib% /lib%,$(libdir)),,$(RPATH_FLAG))|' $< >$@
 endef
 
 $(eval $(call installs,755,$(B)/bin/cosched,$(bindir)/cosched))
@@ -100,6 +112,8 @@ $(eval $(call installs,755,$(B)/libexec/cosched-record,$(programsdir)/cosched-re
 
 include noise/rules.mk
 include pmix-hook/rules.mk
+include docs/rules.mk
+include etc/rules.mk
 
 install: ## Install; an existing cosched.conf is kept
 	test -e '$(DESTDIR)$(sysconfdir)/cosched.conf' || { umask 022 && \

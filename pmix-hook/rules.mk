@@ -35,14 +35,6 @@ $(B)/fortran/cosched.mod: pmix-hook/fortran/cosched.f90
 	@mkdir -p $(@D)
 	cd $(@D) && $(FC) -c $(abspath $<) && touch $(@F)
 
-# Programs find the library by a run path, unless it lies where the dynamic linker looks anyway.
-RPATH_FLAG = -Wl,-rpath,$${libdir}
-define FILL_IN
-@mkdir -p $(@D)
-@sed $(foreach name,prefix libdir includedir pythondir VERSION,-e 's|@$(name)@|$($(name))|') \
-	-e 's|@rpath@|$(if $(filter /usr/lib% /lib%,$(libdir)),,$(RPATH_FLAG))|' $< >$@
-endef
-
 $(B)/cosched.pc: pmix-hook/cosched.pc.in FORCE
 	$(FILL_IN)
 

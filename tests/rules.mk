@@ -1,6 +1,6 @@
 # Tests, linters, the demo and the benchmarks. Each target first installs what it lacks.
 
-.PHONY: test test-programs test-sanitized soak install-lab lint demo lab bench
+.PHONY: test unit-programs test-programs test-sanitized test-packages test-arm64 soak install-lab lint demo lab bench
 
 UNIT_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c tests/unit/*_probe.c))
 UNIT_SUPPORT = $(filter-out $(UNIT_PROGRAMS:=.o),$(call objects,tests/unit))
@@ -21,7 +21,8 @@ $(B)/tests/programs/%: tests/programs/%.c $(B)/config.h
 	$(if $(filter mpi-%,$*),$(MPICC),$(CC)) $(if $(filter mpi-% omp-%,$*),-fopenmp) \
 		$(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS) -pthread -o $@ $< -lm
 
-test-programs: all $(UNIT_PROGRAMS) $(LAB_PROGRAMS)
+unit-programs: all $(UNIT_PROGRAMS)
+test-programs: unit-programs $(LAB_PROGRAMS)
 
 install-lab: $(LAB_PROGRAMS)
 	install -D -m 755 -t '$(DESTDIR)$(bindir)' $^
@@ -47,6 +48,14 @@ test-sanitized: ## Run the unit and main cluster tests under AddressSanitizer an
 		$(MAKE) test builddir=$(B)/sanitized \
 		CFLAGS='$(SANITIZE)' TESTS='$(or $(TESTS),$(SANITIZED_TESTS))'; \
 	status=$$?; rmdir $(REPORTS) || { cat $(REPORTS)/*; exit 1; }; exit $$status
+
+test-packages: ## Build and inspect the debs and the rpms, as root
+	tests/lab/install-deps build test pack
+	$(RUN_PYTHON) -m pytest tests/packages
+
+test-arm64: ## Cross-compile for arm64, and run the unit tests under emulation, as root
+	tests/lab/install-deps build test arm64
+	$(RUN_PYTHON) -m guest.arm64
 
 soak: ## Run 1,000 mixed steps with random kills, as root
 	$(MAKE) test TESTS='--capture=no tests/cluster/soak.py'

@@ -180,6 +180,8 @@ static int stop_running_daemon(struct node *node)
         int fd = wire_connect(WIRE_PUBLIC_SOCKET, LOCK_WAIT_MS);
         if (fd >= 0 && wire_peer(fd) > 0)
             kill(wire_peer(fd), signals[i]);
+        if (signals[i] == SIGKILL)
+            usleep(REJOIN_TIME_NS / NS_PER_US);
         lock = rundir_lock(LOCK_WAIT_MS, &problem);
     }
     if (lock != RUNDIR_LOCKED) {

@@ -48,6 +48,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "injection": measuring.injected,
     "resolution": measuring.resolution,
     "report": measuring.large_report,
+    "records": measuring.many_records,
     "prediction": simulator.against_the_lab,
     "papers": simulator.papers,
     "full-scale": simulator.full_scale,

@@ -112,3 +112,19 @@ def large_report(lab: Lab) -> Iterator[Row]:
     yield Row("Time", exact(took_s), "s", at_most=20)
     yield Row("Time / that of numpy.loadtxt alone", exact(took_s / bare_s), "×")
     yield Row("Memory", exact(mib), "MiB", at_most=1024)
+
+
+def many_records(lab: Lab) -> Iterator[Row]:
+    """cosched report and its picture, on 10,000 copies of a real record"""
+    jobs.srun(lab, "-N1 --cosched=class90,strict,report=one sleep 7")
+    record = json.loads(next((lab.shared / "one").iterdir()).read_text())
+    (lab.shared / "many").mkdir()
+    for index in range(10_000):
+        node = {"node": f"n{index}", "node_index": index}
+        copy = {**record, **node, "node_count": 10_000, "node_list": "n[0-9999]"}
+        (lab.shared / f"many/1.0.n{index}.json").write_text(json.dumps(copy, indent=1))
+
+    took_s, _ = jobs.resources(lab, "cosched report many --plot nodes.png")
+    bare_s, _ = jobs.resources(lab, "sh -c 'cat many/* >/dev/null'")
+    yield Row("Time", exact(took_s), "s", at_most=10)
+    yield Row("Time / that of cat alone", exact(took_s / bare_s), "×")

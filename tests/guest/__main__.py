@@ -22,6 +22,8 @@ PYTEST = "python3 -m pytest -v --no-header --tb=short --capture=tee-sys --assert
 
 
 def prepare(suite: Suite) -> Image:
+    if suite.packaged:
+        return Image(kernel.unpacked(suite.kernel), userland.for_packages(), "", 2)
     root = userland.bootstrapped(suite.debian) if suite.debian else None
     return Image(kernel.unpacked(suite.kernel), root, userland.build(root), suite.cgroup_version)
 

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from guest import CACHE
-from guest.mirror import KEYRING, mirror
+from guest.mirror import private_apt
 
 
 def unpacked(release: str) -> Path:
@@ -33,23 +33,7 @@ def unpacked(release: str) -> Path:
 
 
 def _download(release: str, state: Path) -> Path:
-    """With package lists of its own, so that the machine's release does not matter."""
-    (state / "lists/partial").mkdir(parents=True)
-    (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror()} {release} main\n")
-    settings = {
-        "Dir::Etc::SourceList": state / "sources.list",
-        "Dir::Etc::SourceParts": "/dev/null",
-        "Dir::State::Lists": state / "lists",
-        "Dir::State::Status": "/dev/null",
-        "Dir::Cache": state,
-        "APT::Sandbox::User": "root",  # apt's own user may not reach the checkout
-    }
-    options = [f"-o{key}={value}" for key, value in settings.items()]
-
-    def apt(program: str, *arguments: str) -> str:
-        return subprocess.check_output([program, *options, *arguments], cwd=state, text=True)
-
-    apt("apt-get", "update", "--quiet=2", "--error-on=any")
+    apt = private_apt(release, state)
     (name,) = re.findall(
         r"Depends: (linux-image-\S+)", apt("apt-cache", "depends", "linux-image-amd64")
     )

@@ -13,6 +13,7 @@ class Suite:
     peer: str | None = None  # what a second guest runs
     cpus: str = "2"  # as for qemu's -smp
     cgroup_version: int = 2
+    packaged: bool = False  # a bare root of this machine's release, for the debs to go into
 
 
 WITH_SMT = "4,sockets=2,cores=1,threads=2"
@@ -25,6 +26,7 @@ SUITES = {
     "debian-13": Suite("trixie", ("systemd",), debian="trixie"),
     "debian-13-demo": Suite("trixie", ("demo",), debian="trixie"),
     "debian-testing": Suite("trixie", ("systemd",), debian="testing"),
+    "packages": Suite("trixie", ("packages",), packaged=True),
     "isolate-v1": Suite("bookworm", ("isolate",), cpus=WITH_SMT, cgroup_version=1),
     "isolate-v2": Suite("bookworm", ("isolate",), cpus=WITH_SMT),
     "isolate-v1-systemd": Suite(

@@ -8,15 +8,14 @@ import subprocess
 from pathlib import Path
 
 from guest import CACHE, MOUNT
-from guest.mirror import mirror, mirror_settings
+from guest.mirror import mirror, mirror_settings, this_release
 from lab import paths
 from lab.errors import require_success
 
 SYSTEM_PACKAGES = "systemd-sysv dbus udev kmod python3-pytest"
 
 
-def bootstrapped(release: str) -> Path:
-    root = CACHE / f"debian-{release}"
+def _bootstrap(release: str, root: Path) -> None:
     if not root.exists():
         draft = root.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
@@ -25,7 +24,24 @@ def bootstrapped(release: str) -> Path:
         (draft / "etc/apt/apt.conf.d/mirror").write_text(mirror_settings())
         _chroot(draft, f"tests/lab/install-deps --install-without-services {SYSTEM_PACKAGES}")
         draft.rename(root)
+
+
+def bootstrapped(release: str) -> Path:
+    root = CACHE / f"debian-{release}"
+    _bootstrap(release, root)
     _chroot(root, "tests/lab/install-deps build lab && apt-get clean")
+    return root
+
+
+def for_packages() -> Path:
+    """With the debs in /srv/debs. A guest has no network, so apt installs what they need here."""
+    root = CACHE / "debian-bare"
+    _bootstrap(this_release(), root)
+    _isolated('make deb && rm -rf "$1" && cp -r build/debs "$1"', str(root / "srv/debs"))
+    slurm = "slurmd slurmctld slurm-client iproute2 linuxptp procps"
+    _chroot(root, f"tests/lab/install-deps --install-without-services {slurm}")
+    _chroot(root, "apt-get install --yes --no-install-recommends /srv/debs/*.deb")
+    _chroot(root, "apt-get purge --yes '*cosched*' && apt-get clean")
     return root
 
 

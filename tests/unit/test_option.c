@@ -87,7 +87,7 @@ TEST(lengths_are_limited_and_never_cut)
     struct option_value value = accepted(text);
     assert_int_equal(strlen(value.class_name), CLASS_NAME_SIZE - 1);
     text[OPTION_MAX_LENGTH] = ' ';
-    assert_refused(text, "longer than 255");
+    assert_refused(text, "longer than 1023");
 }
 
 int main(void)

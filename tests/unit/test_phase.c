@@ -14,7 +14,7 @@ struct node {
     int64_t due_ns;     /* monotonic: the end of the favored span, as planned at its start */
 };
 
-/* These two are the promise of docs/policy.md. */
+/* These two are the promise of cosched.conf(5). */
 static int64_t most_stretch(const struct schedule *schedule)
 {
     return MSEC + schedule->longest_ns / 2000;

@@ -112,7 +112,6 @@ def test_warning(path, text, words):
         ("ClassName=a Isolate=yes,block", "some of daemons"),
         ("ClassName=a Balance=yes", "no, uniform or adaptive"),
         ("ClassName=a Balance=no,uniform", "no, uniform or adaptive"),
-        ("ClassName=a DefaultFor=p\nClassName=b DefaultFor=q,p", "p already has the default a"),
         ("ClassName=a DefaultFor=p AllowPartitions=q", "add that to AllowPartitions"),
         ("SystemCpus=3-1", "CPUs such as 0-1,48"),
         ("SystemCpus=0,1024", "CPUs such as 0-1,48"),
@@ -228,3 +227,8 @@ def test_a_policy_has_at_most_256_classes(path):
     lines = [f"ClassName=c{number}\n" for number in range(257)]
     assert len(check(save(path, "".join(lines[:256])))["classes"]) == 256
     assert ":257: more than 256 classes" in check(save(path, "".join(lines)))["error"]
+
+
+def test_a_partition_has_one_default(path):
+    error = check(save(path, "ClassName=a DefaultFor=p\nClassName=b DefaultFor=q,p"))["error"]
+    assert error.startswith(f"{path}:2: partition p already has the default a")

@@ -1,4 +1,4 @@
-"""Holds docs/policy.md and the sample policy to the code."""
+"""Holds cosched.conf(5) and the sample policy to the code."""
 
 import re
 import subprocess
@@ -8,26 +8,28 @@ import pytest
 from lab import paths
 from unit.command import check, cosched, save
 
-MANUAL = (paths.CHECKOUT / "docs/policy.md").read_text(encoding="utf-8")
+SOURCE = (paths.CHECKOUT / "docs/man/cosched.conf.5.scd").read_text(encoding="utf-8")
+MANUAL = re.sub(r"\\(.)", r"\1", SOURCE)
 SAMPLE = (paths.CHECKOUT / "etc/cosched.conf").read_text(encoding="utf-8")
 
 
 def section(title):
-    return MANUAL.split(f"\n## {title}\n")[1].split("\n## ")[0]
+    return MANUAL.split(f"\n# {title.upper()}\n")[1].split("\n# ")[0]
 
 
-def table(title):
-    rows = re.findall(r"^\| (`.*) \|$", section(title), re.M)
-    assert rows
-    return [[cell.strip(" `") for cell in row.split("|")] for row in rows]
+def entries(title, pattern):
+    found = re.findall(pattern, section(title), re.M)
+    assert found
+    return found
 
 
-def test_the_key_tables_are_the_codes():
+def test_the_keys_are_the_codes():
     listing = subprocess.check_output([paths.BUILD / "tests/unit/key_probe"], text=True)
+    key = r"^\*(\w+)\*(?: \(default: (.*)\))?\n\tValues: (.*)\.$"
     assert [line.split("\t") for line in listing.splitlines()] == [
         [name, scope, default, values]
         for scope in ("global", "class")
-        for name, default, values, _ in table(f"{scope.title()} keys")
+        for name, default, values in entries(f"{scope} keys", key)
     ]
 
 
@@ -36,7 +38,10 @@ def test_the_example_prints_what_is_shown(tmp_path):
     assert "$ cosched check\n" + cosched("check", save(tmp_path / "a", policy)).stdout == shown
 
 
-@pytest.mark.parametrize(("keys", "avoid", "ignore"), table("The schedule"))
+@pytest.mark.parametrize(
+    ("keys", "avoid", "ignore"),
+    entries("The schedule", r"^\*(.*)\*\n\tFavored over (.*) s, and .* over (.*) s\.$"),
+)
 def test_the_schedules_are_as_shown(tmp_path, keys, avoid, ignore):
     for guard, spans in (("avoid", avoid), ("ignore", ignore)):
         path = save(tmp_path / "a", f"KernelGuard={guard}\nClassName=a {keys}")
@@ -47,7 +52,7 @@ def test_every_field_of_the_report_is_described(tmp_path):
     report = check(save(tmp_path / "a", "ClassName=a"))
     entry = report["classes"][0]
     fields = {*report, *report["clock"], *entry, *entry["favored_spans"][0]}
-    assert fields <= set(re.findall(r"`(\w+)`", section("cosched check")))
+    assert fields <= set(re.findall(r"\*(\w+)\*", section("Checking")))
 
 
 @pytest.mark.parametrize("left_out", ["PtpSocket", "PtpInterface|PtpMaster"])

@@ -71,7 +71,7 @@ static void judge(struct exam *exam, const struct wire_node *node)
                                 ? json_null()
                                 : json_integer(node->error_ns));
     if (!node->synchronized)
-        exam_find(exam, FAULT, "clock", "Mend the time source; see CLOCKS in cosched.conf(5).",
+        exam_find(exam, FAULT, "clock", "Mend the time source; clocks.md in the manual tells how.",
                   "%s", node->trouble);
     else if (!strcmp(node->source, "none"))
         exam_find(exam, ADVICE, "clock", "Write ClockSource=auto.",

@@ -1,0 +1,102 @@
+# Built by `make rpm`. Untested on RHEL and with SELinux.
+
+%global debug_package %{nil}
+%global settings prefix=%{_prefix} libdir=%{_libdir} sysconfdir=%{_sysconfdir} \\\
+    pythondir=%{_datadir}/cosched/python slurm_prefix=%{slurm_prefix} WERROR= \\\
+    with_libcgroup=no with_mpi=no with_fortran=no
+
+Name: cosched
+Version: %{cosched_version}
+Release: 1%{?dist}
+Summary: Co-scheduler for Slurm: the daemon and the command
+License: LicenseRef-none-chosen
+Source0: cosched-%{version}.tar.gz
+BuildRequires: gcc make pkgconfig hwloc-devel jansson-devel scdoc
+Suggests: linuxptp
+
+%description
+cosched runs a parallel job at real-time priority for most of each second, and
+lets the system work in the rest, at the same instants on every node.
+
+%package slurm
+Summary: Co-scheduler for Slurm: the plugin
+Requires: cosched = %{version}-%{release}
+Requires: cosched-libs = %{version}-%{release}
+
+%description slurm
+The SPANK plugin behind srun --cosched. It loads only into the major release of
+Slurm that it was built against; cosched doctor checks that.
+
+%package analysis
+Summary: Co-scheduler for Slurm: reports and predictions
+Requires: cosched = %{version}-%{release}
+Requires: python3 >= 3.9, python3-numpy, python3-matplotlib
+
+%description analysis
+The subcommands report, profile, compare, noise report and noise simulate.
+
+%package libs
+Summary: Co-scheduler for Slurm: the libraries
+
+%description libs
+libcosched, its Python module, and the hook for MPI and PMIx.
+
+%package devel
+Summary: Co-scheduler for Slurm: the headers
+Requires: cosched-libs = %{version}-%{release}
+
+%description devel
+What C, C++ and Fortran programs need to call libcosched.
+
+%prep
+%setup -q
+
+%build
+make %{?_smp_mflags} %{settings} CFLAGS='%{optflags}'
+
+%install
+make install DESTDIR=%{buildroot} %{settings} CFLAGS='%{optflags}'
+
+# In an image, neither systemd nor a daemon runs.
+%preun
+if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
+    systemctl disable --now coschedd.service || :
+fi
+if [ "$1" = 0 ] && { [ -e /run/cosched/journal ] || [ -e /run/cosched/isolation ]; }; then
+    %{_prefix}/sbin/coschedd --stop || :
+fi
+
+%files
+%doc README.md docs/*.md
+%config(noreplace) %{_sysconfdir}/cosched.conf
+%{_bindir}/cosched
+%{_prefix}/sbin/coschedd
+%dir %{_libdir}/cosched
+%{_libdir}/cosched/cosched-inject
+%{_libdir}/cosched/cosched-measure
+%{_libdir}/cosched/cosched-record
+%{_prefix}/lib/systemd/system/coschedd.service
+%{_datadir}/bash-completion/completions/cosched
+%{_mandir}/man[15]/*
+%{_mandir}/man8/coschedd.8*
+
+%files slurm
+%{_libdir}/slurm/spank_cosched.so
+%{_datadir}/cosched/plugstack.conf
+%{_mandir}/man8/spank_cosched.8*
+
+%files analysis
+%{_libdir}/cosched/analysis
+%{_libdir}/cosched/cosched-analyze.py
+%{_libdir}/cosched/cosched-simulate
+
+%files libs
+%{_libdir}/libcosched*.so.1
+%dir %{_datadir}/cosched
+%{_datadir}/cosched/python
+
+%files devel
+%{_includedir}/cosched.*
+%{_libdir}/libcosched*.so
+%{_libdir}/pkgconfig/cosched.pc
+%{_mandir}/man3/*

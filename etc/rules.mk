@@ -1,0 +1,40 @@
+# What ties cosched into a system, and the packages.
+
+$(B)/coschedd.service: etc/coschedd.service.in FORCE
+	$(FILL_IN)
+
+$(B)/plugstack.conf: etc/plugstack.conf FORCE
+	@mkdir -p $(@D)
+	@sed 's|/usr/local/lib/|$(libdir)/|' $< >$@
+
+$(eval $(call installs,644,$(B)/coschedd.service,$(unitdir)/coschedd.service))
+$(eval $(call installs,644,$(B)/plugstack.conf,$(datadir)/cosched/plugstack.conf))
+$(eval $(call installs,644,etc/completion.bash,$(datadir)/bash-completion/completions/cosched))
+
+MAINTAINER = cosched developers <cosched@example.org>
+RELEASE = cosched-$(VERSION)
+TARBALL = $(B)/$(RELEASE).tar.gz
+
+.PHONY: dist deb rpm
+
+# An unpacked release has no git, and is packed as it is.
+dist: ## Pack the last commit into build/cosched-VERSION.tar.gz
+	@mkdir -p $(B)
+	if [ -e .git ]; then git archive --prefix=$(RELEASE)/ --output=$(TARBALL) HEAD; else \
+		tar --create --gzip --file=$(TARBALL) --exclude=./$(B) --transform='s|^\.|$(RELEASE)|' .; fi
+
+deb: dist ## Build the Debian packages into build/debs
+	rm -rf $(B)/deb $(B)/debs && mkdir $(B)/deb $(B)/debs
+	umask 022 && tar --extract --no-same-permissions --file=$(TARBALL) --directory=$(B)/deb
+	cd $(B)/deb/$(RELEASE) && umask 022 && mv etc/debian debian && \
+		sed -i 's|@MAINTAINER@|$(MAINTAINER)|' debian/control && \
+		printf 'cosched (%s) unstable; urgency=medium\n\n  * Release %s.\n\n -- %s  %s\n' \
+			$(VERSION) $(VERSION) '$(MAINTAINER)' "$$(date -R -r Makefile)" >debian/changelog && \
+		MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	mv $(B)/deb/*.deb $(B)/debs
+
+rpm: dist ## Build the rpms into build/rpms, for the Slurm in slurm_prefix; RPMFLAGS= go to rpmbuild
+	rm -rf $(B)/rpm $(B)/rpms
+	MAKEFLAGS= rpmbuild -bb etc/cosched.spec --define '_topdir $(abspath $(B))/rpm' \
+		--define '_sourcedir $(abspath $(B))' --define '_rpmdir $(abspath $(B))/rpms' \
+		--define 'cosched_version $(VERSION)' --define 'slurm_prefix $(slurm_prefix)' $(RPMFLAGS)

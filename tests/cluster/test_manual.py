@@ -1,0 +1,77 @@
+"""The manual's commands work, its links lead somewhere, and its reference is complete."""
+
+import json
+import re
+
+import pytest
+
+import manual
+from jobs import ON_N1, status, wait_for
+from lab import paths
+
+SECTIONS = manual.sections()
+PAGE = (paths.CHECKOUT / "docs/man/cosched.1.scd").read_text()
+
+
+@pytest.mark.parametrize("place", sorted(SECTIONS.keys() - set(manual.PROCEDURES)), ids=" ".join)
+def test_the_commands_of(lab, place):
+    env = {}
+    if any("$JOB" in command for *_, command in SECTIONS[place]):
+        lab.start(f"{ON_N1} --cosched=class90 sleep 60")
+        wait_for(lab, "sleep")
+        env["JOB"] = str(status(lab)["steps"][0]["job"])
+    lab.shared.chmod(0o1777)
+    for host, user, command in SECTIONS[place]:
+        assert "cosched:" not in lab.run(command, host, user, check=True, env=env).stderr
+
+
+def test_every_link_has_its_page_and_heading():
+    broken = []
+    for page in [*paths.CHECKOUT.glob("*.md"), *paths.CHECKOUT.glob("docs/*.md")]:
+        for file, heading in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if heading else []
+            anchors = {re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles}
+            if not target.exists() or (heading and heading not in anchors):
+                broken.append((page.name, file, heading))
+    assert broken == []
+
+
+def fields(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(fields, value.values()))
+    return set().union(*map(fields, value)) if isinstance(value, list) else set()
+
+
+def test_the_man_pages_have_every_subcommand_and_field(lab):
+    def bold(text):
+        return set(re.findall(r"\*(\w+)", text))
+
+    lab.run(f"{ON_N1} --cosched=class90,report=r sleep 1", check=True)
+    (record,) = (lab.shared / "r").iterdir()
+    plugins = (paths.CHECKOUT / "docs/man/spank_cosched.8.scd").read_text()
+    assert fields(json.loads(record.read_text())) - bold(plugins) == set()
+
+    lab.start(f"{ON_N1} --cosched=class90 sleep 60")
+    wait_for(lab, "sleep")
+    shown = set(re.findall(r"^  (\w+) ", lab.run("cosched --help").stdout, re.M))
+    for words in (f"status --job {status(lab)['steps'][0]['job']}", "doctor", "report r"):
+        shown |= fields(json.loads(lab.run(f"cosched {words} --json", "n1", "root").stdout))
+    assert shown - bold(PAGE) == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("cosched o", ["off", "on"]),
+        ("cosched --conf x do", ["doctor"]),
+        ("cosched noise m", ["measure"]),
+        ("cosched off --r", ["--reason"]),
+        ("cosched noise simulate --sw", ["--sweep"]),
+        ("cosched detached -- o", []),
+    ],
+)
+def test_completion(lab, line, words):
+    script = f"""source {lab.prefix}/share/bash-completion/completions/cosched
+        COMP_WORDS=({line}); COMP_CWORD={line.count(" ")}; _cosched; echo ${{COMPREPLY[*]}}"""
+    assert lab.run(script, check=True).stdout.split() == words

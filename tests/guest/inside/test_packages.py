@@ -1,0 +1,99 @@
+"""A bare Debian with Slurm, and a new administrator who follows the manual. In this order."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+import manual
+from guest.inside.node import USER, end_jobs, find, run, start, start_slurm
+from jobs import PLAIN, levels_over, wait_flipping
+from lab import processes, wait_until
+
+SECTIONS = manual.sections()
+POLICY = Path("/etc/cosched.conf")
+INSTALL, SET_UP, ROLLOUT, UPGRADE, RETIREMENT = manual.PROCEDURES
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bare_system():
+    assert not POLICY.exists() and not Path("/usr/bin/cc").exists()
+    run("mkdir -p /run/usr/upper /run/usr/work; cp /srv/debs/*.deb /tmp")
+    run("mount -t overlay -o lowerdir=/usr,upperdir=/run/usr/upper,workdir=/run/usr/work usr /usr")
+    start_slurm()
+    run("scontrol create PartitionName=trial Nodes=ALL")
+
+
+def follow(place, expected=""):
+    """EXPECTED is all that cosched may say on standard error."""
+    output = ""
+    for _, user, command in SECTIONS[place]:
+        process = start(f"{'' if user == 'root' else USER} {command}")
+        stdout, stderr = process.communicate(timeout=600)
+        print(f"{user}: {command}\n{stdout[-1500:]}{stderr[-1500:]}")
+        # The guest has no time source, and the doctor must say so.
+        if "doctor" in command and "ClockSource=auto" in POLICY.read_text():
+            assert re.findall(r"^(?:fault|warning): (\w+)", stdout, re.M) == ["clock"]
+        else:
+            assert process.returncode == 0
+        said = [] if "compare" in command else re.findall("^cosched:.*", stderr, re.M)
+        assert all(expected and expected in line for line in said)
+        output += stdout
+    return output
+
+
+def test_from_packages_to_a_proven_job():
+    assert ": co-scheduled; class class90" in follow(INSTALL)
+    assert run("systemctl is-enabled coschedd || true") == "disabled\n"
+
+
+def test_an_upgrade_keeps_the_policy_and_the_step():
+    POLICY.write_text(edited := POLICY.read_text().replace("ClockSource=auto", "ClockSource=none"))
+    start(f"{USER} srun --exclusive --cosched=class90,strict tail -f /dev/null")
+    task = find("tail")
+    run("dpkg-deb -R cosched_*.deb new; echo '# news' >>new/etc/cosched.conf")
+    run("dpkg-deb -b new new.deb; dpkg --force-confdef --install new.deb")
+    assert POLICY.read_text() == edited
+    follow(UPGRADE)
+    wait_flipping(task)
+    end_jobs()
+
+
+def test_the_hardened_unit_schedules_keeps_time_and_isolates():
+    run("coschedd --stop")
+    follow(SET_UP)
+    before = POLICY.read_text()
+    ptp = before.replace("ClockSource=none", "PtpInterface=ptp0 PtpMaster=n1")
+    POLICY.write_text(ptp.replace("=specialized", "=0") + "ClassName=quiet Isolate=yes Pin=yes\n")
+    run("coschedd --stop; systemctl restart coschedd")
+    start(f"{USER} srun --exclusive --cpu-bind=map_cpu:1 --cosched=quiet tail -f /dev/null")
+    wait_flipping(find("tail"))
+    assert "coschedd.service" in Path(f"/proc/{find('coschedd').pid}/cgroup").read_text()
+    wait_until(lambda: os.sched_getaffinity(find("munged").pid) == {0}, "isolation", 60)
+    wait_until(lambda: "synchronized 1" in run("cosched status --prometheus"), "ptp4l", 60)
+
+    run("systemctl stop coschedd")
+    assert levels_over(find("tail"), 1.2) == {PLAIN}
+    wait_until(lambda: os.sched_getaffinity(find("munged").pid) == {0, 1}, "its own CPUs", 60)
+    POLICY.write_text(before)
+    end_jobs()
+
+
+def test_a_rollout():
+    assert ": co-scheduled; class trial" in follow(ROLLOUT)
+    elsewhere = start(f"{USER} srun --exclusive --cosched=trial true").communicate()[1]
+    assert "not open to the partition all" in elsewhere
+
+
+def test_retirement_in_mid_step():
+    POLICY.write_text(POLICY.read_text() + "ClassName=shared\n")
+    job = start(f"{USER} srun --cosched=shared,strict tail -f /dev/null")
+    task = find("tail")
+    wait_flipping(task)
+    follow(RETIREMENT, "Enabled=no")
+    assert job.poll() is None
+    assert levels_over(task, 1.2) == {PLAIN}
+    everyone = processes.snapshot(1, all_threads=True)
+    assert not [each for each in everyone if each.realtime and each.ppid not in (0, 2)]
+    assert not POLICY.exists()

@@ -1,0 +1,26 @@
+"""The commands that the manual shows with a prompt."""
+
+import re
+
+from lab import paths
+
+PROMPTS = {"node#": ("n1", "root"), "node$": ("n1", "alice"), "login$": ("head", "alice")}
+# The guest suite `packages` runs these, since they change the system.
+PROCEDURES = [
+    ("install.md", "From packages"),
+    ("install.md", "Set up"),
+    ("operating.md", "Roll out on some nodes first"),
+    ("operating.md", "Upgrade Slurm"),
+    ("operating.md", "Retire it"),
+]
+
+
+def sections():
+    """For each page and heading that has any, a list of (host, user, command)."""
+    found = {}
+    for page in sorted((paths.CHECKOUT / "docs").glob("*.md")):
+        for section in re.split(r"^#+ ", page.read_text(), flags=re.M):
+            for prompt, command in re.findall(r"^ {4,}(node[#$]|login\$) (.*)", section, re.M):
+                place = page.name, section.partition("\n")[0]
+                found.setdefault(place, []).append((*PROMPTS[prompt], command))
+    return found
