@@ -30,7 +30,7 @@ def policy(system_cpus):
 
 def launch(comm, cpu, options="--cosched=all,strict"):
     run(f"cp -n /bin/sleep /tmp/{comm}")
-    binding = f"--oversubscribe --mincpus=4 -n1 --cpu-bind=map_cpu:{cpu}"
+    binding = f"--oversubscribe -n1 -c4 --cpu-bind=map_cpu:{cpu}"
     return start(f"{USER} srun {binding} {options} /tmp/{comm} 600"), find(comm)
 
 
@@ -165,6 +165,7 @@ def test_balance_on_hardware_threads_parts_the_heavy_ranks_and_lets_the_light_on
     loads = "sh -c 'echo $COSCHED_BALANCE >&2; exec mpi-loads 60 1000 100,10,100,10'"
     job = start(f"{USER} salloc -Q -n4 srun -n4 --overcommit --mpi=pmix --cosched=even {loads}")
     output, errors = job.communicate(timeout=200)
+    print(output)
     places = [int(line.split()[1]) for line in sorted(output.splitlines())]
     assert errors.split().count("sleep") == 4, errors
     assert sorted(places) == [0, 1, 2, 3]
