@@ -108,13 +108,14 @@ static void stay_joined(struct liaison *liaison, int fd)
 
 static void leave_record(struct liaison *liaison)
 {
+    bool counted = liaison->admitted && liaison->leaving;
     struct problem problem;
     eventfd_t command;
 
     while (!liaison->leaving)
         eventfd_read(liaison->command_fd, &command);
     if (!record_finish(liaison->record, &liaison->request, liaison->node_name,
-                       liaison->admitted ? "" : liaison->refusal.text, &problem))
+                       liaison->admitted ? "" : liaison->refusal.text, counted, &problem))
         tell(liaison, problem.text, "");
 }
 

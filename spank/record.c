@@ -126,12 +126,12 @@ static bool have_written(const struct wire_record *out, struct problem *problem)
 }
 
 bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
-                   const char *refusal, struct problem *problem)
+                   const char *refusal, bool counted, struct problem *problem)
 {
     struct wire_record *out = &record->out;
 
     out->step = *step;
-    out->elapsed_ns = read_clock(CLOCK_MONOTONIC) - record->started_ns;
+    out->elapsed_ns = counted ? 0 : read_clock(CLOCK_MONOTONIC) - record->started_ns;
     out->switches = add_up(record, 0);
     out->migrations = add_up(record, 1);
     snprintf(out->node_name, sizeof(out->node_name), "%s", node_name);

@@ -165,18 +165,14 @@ static void print_off(const struct off_switch *off)
 {
     struct problem line;
 
-    problem_set(&line, "Switched off %s by uid %u%s%s",
-                off->job_id ? "for this job" : "on this node", off->uid, *off->reason ? ": " : "",
-                off->reason);
+    problem_set(&line, "Switched off on this node%s%s", *off->reason ? ": " : "", off->reason);
     if (off->thrown)
         puts(line.text);
 }
 
 static json_t *json_off(const struct off_switch *off)
 {
-    if (!off->thrown)
-        return json_null();
-    return json_pack("{sI so}", "uid", (json_int_t)off->uid, "reason", json_text(off->reason));
+    return off->thrown ? json_pack("{so}", "reason", json_text(off->reason)) : json_null();
 }
 
 static bool print_survey(const struct survey *survey, uint32_t job_id)

@@ -34,14 +34,22 @@ static void show(const struct wire_thread *thread, json_t *array)
     free(comm);
     sched_getaffinity(thread->tid, sizeof(cpus), &cpus);
 
-    if (array)
+    bool measured = thread->computing > 0;
+    if (array) {
         json_array_append_new(
-            array, json_pack("{si si so ss ss ss}", "tid", thread->tid, "pid", thread->process,
-                             "name", json_text(name.text), "cpus", cpus_format(&cpus).text, "level",
-                             level_format(level).text, "reason", reasons[why].word));
-    else
-        printf("  %-8d %-8d %-15s %-8s %-9s %s\n", thread->tid, thread->process, name.text,
-               cpus_format(&cpus).text, level_format(level).text, reasons[why].sentence);
+            array,
+            json_pack("{si si so ss ss ss so so}", "tid", thread->tid, "pid", thread->process,
+                      "name", json_text(name.text), "cpus", cpus_format(&cpus).text, "level",
+                      level_format(level).text, "reason", reasons[why].word, "computing",
+                      measured ? json_real(thread->computing) : json_null(), "waiting",
+                      measured ? json_real(thread->waiting) : json_null()));
+        return;
+    }
+    printf("  %-8d %-8d %-15s %-8s %-9s %s", thread->tid, thread->process, name.text,
+           cpus_format(&cpus).text, level_format(level).text, reasons[why].sentence);
+    if (measured)
+        printf("; computes %.0f%%, waits %.0f%%", 100 * thread->computing, 100 * thread->waiting);
+    putchar('\n');
 }
 
 bool threads_show(const struct survey *survey, const struct wire_step *step, json_t *array)

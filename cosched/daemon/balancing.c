@@ -36,6 +36,14 @@ bool balancing_add_rank(struct balancing *balancing, pid_t process, int fd)
     return true;
 }
 
+struct effort balancing_effort(const struct balancing *balancing, pid_t process)
+{
+    for (size_t i = 0; i < balancing->count; i++)
+        if (balancing->reporters[i].process == process)
+            return balancing->ranks[i].effort;
+    return (struct effort){0};
+}
+
 /* Returns false once the rank has gone, or has talked nonsense. */
 static bool hear(int fd, struct effort *effort)
 {

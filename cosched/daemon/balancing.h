@@ -23,6 +23,9 @@ struct balancing {
 /* Takes the descriptor if it returns true. */
 bool balancing_add_rank(struct balancing *balancing, pid_t process, int fd);
 
+/* All zeros for a process that is not measured. */
+struct effort balancing_effort(const struct balancing *balancing, pid_t process);
+
 void balancing_tick(struct balancing *balancing, struct roster *roster,
                     const struct topology *topology);
 void balancing_end(struct balancing *balancing);

@@ -1,5 +1,6 @@
 #include "cosched/daemon/loop.h"
 
+#include "cosched/daemon/isolation/plan.h"
 #include "cosched/daemon/log.h"
 #include "cosched/wire/wire.h"
 
@@ -132,7 +133,7 @@ static void hear_clerk(struct loop *loop)
         return;
     }
     if (report.kind == CLERK_ISOLATION) {
-        node_note_isolation(node, &report.isolation);
+        plan_note_result(node, &report.isolation);
         return;
     }
     if (report.kind == CLERK_STARVATION) {

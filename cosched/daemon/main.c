@@ -1,5 +1,6 @@
 /* coschedd: starts its guard and its clerk, runs the loop, and leaves the node as it found it. */
 #include "config.h"
+#include "cosched/daemon/accounting.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/loop.h"
 #include "cosched/daemon/privilege.h"
@@ -163,7 +164,7 @@ static void finish(struct node *node, bool for_good)
     if (for_good || !node->step_count)
         rundir_clear();
     for (size_t i = 0; for_good && i < node->step_count; i++) {
-        step_send_tally(node->steps[i]);
+        accounting_send(node->steps[i]);
         wire_send_word(node->steps[i]->fd, WIRE_FAREWELL, WIRE_BLAME_NODE,
                        "coschedd was told to exit");
     }

@@ -1,6 +1,8 @@
 #include "cosched/daemon/node.h"
 
 #include "cosched/core/cpus.h"
+#include "cosched/daemon/accounting.h"
+#include "cosched/daemon/isolation/plan.h"
 #include "cosched/daemon/log.h"
 #include "cosched/daemon/notices.h"
 #include "cosched/daemon/pin.h"
@@ -114,51 +116,6 @@ static void review_displacement(struct node *node)
     }
 }
 
-/* Adds the step to the plan, unless that would leave the system no CPU. */
-static bool plan_isolation(struct isolation_plan *plan, const struct step *step)
-{
-    const struct admission *admission = &step->admission;
-    struct isolation_plan joint = {.measures = plan->measures | admission->class.measures};
-
-    joint.system = strcmp(admission->policy.system_cpus, "siblings")
-                       ? admission->system_cpus
-                       : placement_whole_cores(&admission->topology, &step->busy_cpus);
-    CPU_OR(&joint.system, &joint.system, &plan->system);
-    CPU_OR(&joint.jobs, &plan->jobs, &step->busy_cpus);
-    cpus_remove(&joint.system, &joint.jobs);
-    if (!admission->class.measures || !CPU_COUNT(&joint.system))
-        return false;
-    *plan = joint;
-    return true;
-}
-
-/* The steps that are isolated come first, so that none loses that to a newcomer. */
-static void review_isolation(struct node *node, struct step *newcomer)
-{
-    node->isolation = (struct isolation_plan){0};
-    for (size_t i = 0; i < node->step_count; i++)
-        if (node->steps[i]->isolated && !node->steps[i]->roster.unbound)
-            plan_isolation(&node->isolation, node->steps[i]);
-    if (newcomer) {
-        struct isolation_plan plan = node->isolation;
-        newcomer->isolated = plan_isolation(&plan, newcomer);
-        review_isolation(node, NULL);
-    }
-    if (!node->isolation.measures)
-        *node->unmoved.text = '\0';
-}
-
-void node_note_isolation(struct node *node, const struct isolation_result *result)
-{
-    if (!node->isolation.measures)
-        return;
-    if (*result->unmoved.text && strcmp(result->unmoved.text, node->unmoved.text) != 0)
-        log_line(LOG_NOTICE, "isolation could not move %s", result->unmoved.text);
-    node->unmoved = result->unmoved;
-    for (size_t i = 0; i < node->step_count; i++)
-        node->steps[i]->isolation_undone |= result->interrupts_returned;
-}
-
 static void advance(struct node *node, bool at_tick)
 {
     bool clerk_has_work = false;
@@ -187,8 +144,8 @@ void node_add_step(struct node *node, const struct admission *admission, int fd)
     }
     pin_tasks(step, node->steps, node->step_count);
     node->steps[node->step_count++] = step;
-    step_review_detached(step, step->tallied_ns);
-    review_isolation(node, step);
+    accounting_count_detached(step, step->tallied_ns);
+    plan_admit(node, step);
     review_displacement(node);
     advance(node, false);
     order_clerk(node);
@@ -199,8 +156,8 @@ void node_add_step(struct node *node, const struct admission *admission, int fd)
 void node_remove_step(struct node *node, struct step *step)
 {
     notices_end(step, &node->grid);
-    step_book_waits(step, true);
-    step_send_tally(step);
+    accounting_book_waits(step, true);
+    accounting_send(step);
     if (step->answered)
         log_line(LOG_INFO, "step %s leaves after %llu flips, favored for %.1f%% of %s", step->label,
                  (unsigned long long)step->flip_count, 100 * tally_favored_share(&step->tally),
@@ -209,7 +166,7 @@ void node_remove_step(struct node *node, struct step *step)
         if (node->steps[i] == step)
             node->steps[i] = node->steps[--node->step_count];
     step_destroy(step);
-    review_isolation(node, NULL);
+    plan_review(node);
     review_displacement(node);
     order_clerk(node);
 }
@@ -246,7 +203,7 @@ bool node_flip(struct node *node)
     while (node->grid.now.monotonic_ns <= boundary_ns);
     advance(node, false);
     for (size_t i = 0; i < node->step_count; i++)
-        wants_tick |= step_book_waits(node->steps[i], false);
+        wants_tick |= accounting_book_waits(node->steps[i], false);
     return wants_tick;
 }
 
@@ -259,7 +216,7 @@ static void review_switches(struct node *node)
         thrown |= step_review_switch(node->steps[i], &of_node);
     if (thrown) {
         advance(node, false);
-        review_isolation(node, NULL);
+        plan_review(node);
         order_clerk(node);
     }
 }
@@ -336,8 +293,8 @@ void node_tick(struct node *node)
         roster_tick(&node->steps[i]->roster, now_ns, deadline_ns);
     for (size_t i = 0; i < node->step_count; i++) {
         struct step *step = node->steps[i];
-        step_review_detached(step, now_ns);
-        step_book_waits(step, true);
+        accounting_count_detached(step, now_ns);
+        accounting_book_waits(step, true);
         pin_review(step, node->steps, node->step_count);
         balancing_tick(&step->balancing, &step->roster, &step->admission.topology);
     }
@@ -365,7 +322,7 @@ void node_do_chores(struct node *node)
     grid_poll(&node->grid);
     for (size_t i = 0; i < node->step_count; i++) {
         step_check_stepd(node->steps[i]);
-        step_send_tally(node->steps[i]);
+        accounting_send(node->steps[i]);
     }
     node->chore_count++;
     order.scan = *order.protect && (node->last_id != node->id_at_chores ||
@@ -400,7 +357,7 @@ struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
             continue;
 
         if (request != WIRE_QUERY)
-            step_review_detached(step, node->grid.now.monotonic_ns);
+            accounting_count_detached(step, node->grid.now.monotonic_ns);
         step->just_detached |= state != WIRE_ATTACHED;
         if (step->just_detached && step_review_yield(step, false))
             order_clerk(node);

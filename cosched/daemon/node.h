@@ -49,8 +49,6 @@ struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
 /* Hands a rank's connection to its step, and returns false if no step wants it. */
 bool node_take_efforts(struct node *node, pid_t pid, uid_t uid, int fd);
 
-void node_note_isolation(struct node *node, const struct isolation_result *result);
-
 /* Throws a job's switch for its owner, and applies any that root has thrown. */
 bool node_switch(struct node *node, uid_t uid, const struct wire_switch *request,
                  struct problem *problem);

@@ -104,13 +104,15 @@ static void trace_binding(struct roster *roster, struct thread *thread, const st
     }
 }
 
-static void resume_binding(struct roster *roster, struct thread *thread,
+static void resume_binding(struct roster *roster, struct thread *thread, const struct thread *kin,
                            const struct journal_thread *old)
 {
     binding_carry_over(roster->journal, thread->record, roster->previous, old);
     if (!roster->unbound)
         binding_redo(roster->journal, thread->record);
     thread_check_bars(thread, &roster->crew, false);
+    thread->seated =
+        CPU_COUNT(&thread->cpus) == 1 && !(kin && CPU_EQUAL(&kin->cpus, &thread->cpus));
 }
 
 /* Records the thread, then gives it its level. */
@@ -150,7 +152,7 @@ static void admit(struct roster *roster, struct thread thread, struct thread *ki
     if (kin && class_places_threads(roster->crew.class))
         trace_binding(roster, &thread, kin);
     if (old && old->given_cpus)
-        resume_binding(roster, &thread, old);
+        resume_binding(roster, &thread, kin, old);
     thread_settle(&thread, &roster->crew);
 
     size_t i = position(roster, thread.tid);

@@ -102,9 +102,18 @@ bool status_send_threads(const struct node *node, int fd, uid_t uid,
             struct level level = thread->level.kind == LEVEL_OWN
                                      ? setting_level(thread->record->own)
                                      : thread->level;
-            if (thread->tid > request->after && !thread->gone)
-                page.threads[page.count++] = (struct wire_thread){
-                    thread->tid, thread->process, level.kind, level.value, explain(step, thread)};
+            if (thread->tid <= request->after || thread->gone)
+                continue;
+            struct effort effort = balancing_effort(&step->balancing, thread->tid);
+            float elapsed_ns = effort.elapsed_ns ? (float)effort.elapsed_ns : 1;
+            page.threads[page.count++] =
+                (struct wire_thread){thread->tid,
+                                     thread->process,
+                                     level.kind,
+                                     level.value,
+                                     explain(step, thread),
+                                     (float)effort.computed_ns / elapsed_ns,
+                                     (float)effort.waited_ns / elapsed_ns};
         }
     }
     return wire_send(fd, &page, sizeof(page)) == 0;

@@ -1,7 +1,7 @@
 #include "cosched/daemon/step.h"
 
+#include "cosched/daemon/accounting.h"
 #include "cosched/daemon/injector.h"
-#include "cosched/wire/wire.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -160,7 +160,7 @@ void step_advance(struct step *step, struct grid *grid)
     int64_t grid_ns = grid_read(grid), now_ns = grid->now.monotonic_ns;
     enum standing before = step->roster.crew.standing, standing = STANDING_OUT;
 
-    step_book_time(step, now_ns);
+    accounting_book_time(step, now_ns);
     tally_clock(&step->tally, grid->reading.error_ns);
     phase_advance(&step->phase, &step->admission.class.schedule, grid_ns, now_ns);
     step->pause = find_pause(step, grid);
@@ -238,50 +238,4 @@ bool step_review_switch(struct step *step, const struct off_switch *of_node)
     roster_set_unbound(&step->roster, step->off.thrown);
     injector_lower(step->roster.journal, step->roster.record);
     return true;
-}
-
-void step_book_time(struct step *step, int64_t now_ns)
-{
-    enum standing standing = step->roster.crew.standing;
-    enum wire_use use = standing == STANDING_FAVORED  ? WIRE_USE_FAVORED
-                        : standing == STANDING_WINDOW ? WIRE_USE_WINDOW
-                        : step->pause == PAUSE_CLOCK  ? WIRE_USE_OUT_OF_SYNC
-                                                      : WIRE_USE_PAUSED;
-
-    /* Until its verdict, Slurm holds the tasks. */
-    if (step->answered && now_ns > step->tallied_ns)
-        tally_spend(&step->tally, use, step->pause ? 0 : step->detached_share,
-                    now_ns - step->tallied_ns);
-    step->tallied_ns = now_ns > step->tallied_ns ? now_ns : step->tallied_ns;
-}
-
-void step_review_detached(struct step *step, int64_t now_ns)
-{
-    struct census census = roster_census(&step->roster);
-
-    step_book_time(step, now_ns);
-    step->detached_share = census.threads ? (double)census.detached / census.threads : 0;
-}
-
-bool step_book_waits(struct step *step, bool at_tick)
-{
-    enum standing standing = step->waits_due ? step->ended_standing : step->roster.crew.standing;
-
-    if (!(step->admission.flags & WIRE_REPORT) || (!at_tick && !step->waits_due))
-        return false;
-    if (!at_tick && standing == STANDING_WINDOW)
-        return true;
-    int64_t waited_ns = roster_take_waits(&step->roster, step->waits_due);
-    if (standing != STANDING_OUT)
-        step->tally.waited_ns[standing == STANDING_FAVORED ? WIRE_USE_FAVORED : WIRE_USE_WINDOW] +=
-            waited_ns;
-    step->waits_due = false;
-    return false;
-}
-
-void step_send_tally(struct step *step)
-{
-    step_book_time(step, instant_now().monotonic_ns);
-    if (step->answered && step->admission.flags & WIRE_REPORT)
-        wire_send(step->fd, &step->tally, sizeof(step->tally));
 }

@@ -90,14 +90,3 @@ void step_check_stepd(struct step *step);
 
 /* Follows `cosched off` and `on`. Returns true if the step's switch has been thrown. */
 bool step_review_switch(struct step *step, const struct off_switch *of_node);
-
-/* Both bring the tally up to date, and the second counts the detached threads anew. */
-void step_book_time(struct step *step, int64_t now_ns);
-void step_review_detached(struct step *step, int64_t now_ns);
-
-/*
- * For report=: how long the threads have waited for a CPU. The kernel counts a wait only when it is
- * over, so after a window this returns true, and wants a tick once they have had time to run.
- */
-bool step_book_waits(struct step *step, bool at_tick);
-void step_send_tally(struct step *step);

@@ -263,5 +263,7 @@ struct wire_threads {
         int32_t level_kind; /* never LEVEL_OWN */
         int32_t level_value;
         uint32_t why;
+        float computing; /* shares of its time, as Balance has measured them; else 0 */
+        float waiting;
     } threads[WIRE_MAX_THREADS];
 };

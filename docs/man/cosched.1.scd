@@ -32,8 +32,8 @@ version. Each subcommand has *--help*, and each that reports has *--json*: one o
 	faults alone, is silent if there are none, starts nothing and compares nothing.
 
 *off* [*--job* _ID_] [*--reason* _TEXT_]
-	Let the node's steps run as they would without cosched: their levels, CPUs and weights are
-	restored when it returns, and isolation is being undone. New steps run normally, with a
+	Let the node's steps run as they would without cosched: their levels and CPUs are restored
+	when it returns, and the rest is being undone. New steps run normally, with a
 	notice that quotes the reason, of up to 127 bytes; *strict* ones fail. If the daemon does not
 	answer root within 0.4 s, it is killed. No policy is read. The switch lasts until *on* or a
 	reboot.
@@ -121,7 +121,7 @@ the program's own choice, and does not count against it.
 	*pid*, *guard_pid* and *clerk_pid*; null if no daemon runs.
 
 *off*
-	The *uid* that has switched the node off, and the *reason*; else null.
+	The *reason*, if the node is switched off; else null.
 
 *clock*
 	*source* and *why* it was chosen, *synchronized*, *offset_ns*, *error_ns* (null without a
@@ -139,7 +139,8 @@ the program's own choice, and does not count against it.
 	*balance_changes* and *balance_retreats*.
 
 	With *--job*, *thread_levels* lists each thread's *tid*, *pid*, *name*, *cpus*, *level* and
-	*reason*: busy, helper, window, light, detached, paused, strayed or limited.
+	*reason*: busy, helper, window, light, detached, paused, strayed or limited. For a rank that *Balance*
+	measures, *computing* and *waiting* are its shares of time since MPI_Init; else null.
 
 ## doctor
 

@@ -39,9 +39,7 @@ def test_off_frees_running_and_new_steps_and_on_resumes_them(lab, running):
     as_root(lab, r"cosched off --reason $'ticket 42\e[2J'")
     assert levels_over(task, 0.5) == {PLAIN}
     assert is_restored(lab)
-    assert (
-        "Switched off on this node by uid 0: ticket 42?[2J" in as_root(lab, "cosched status").stdout
-    )
+    assert "Switched off on this node: ticket 42?[2J" in as_root(lab, "cosched status").stdout
 
     later = lab.start(f"{ON_N1} --oversubscribe --cosched=quick tail -f /dev/null")
     assert later.stderr.readline() == (
@@ -79,7 +77,7 @@ def test_off_needs_no_daemon_guard_plugin_or_policy(lab, running, number):
 def test_off_holds_with_no_daemon_running(lab):
     lab.policy(QUICK)
     as_root(lab, "umask 077; cosched off")
-    assert status(lab, user="alice")["off"] == {"uid": 0, "reason": None}
+    assert status(lab, user="alice")["off"] == {"reason": None}
     job = lab.run(f"{ON_N1} --cosched=quick witness doze 0.5", check=True)
     assert job.stdout == ""
     assert len(notices(job.stderr)) == 1

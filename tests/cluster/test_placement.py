@@ -1,5 +1,6 @@
 """Pin and Balance, on one node of two CPUs. Isolate changes the machine, so guests test it."""
 
+import json
 import os
 import signal
 
@@ -151,6 +152,11 @@ def test_status_counts_the_ranks_and_their_weights_are_restored(lab):
         "Balance=adaptive; 4 threads pinned; 4 ranks measured"
         in lab.run("cosched status", "n1").stdout
     )
+
+    command = f"cosched status --json --job {status(lab)['steps'][0]['job']}"
+    (step,) = json.loads(lab.run(command, "n1").stdout)["steps"]
+    heavy, light, _, _ = (each for each in step["thread_levels"] if each["computing"])
+    assert heavy["computing"] > 3 * light["computing"] and heavy["waiting"] < light["waiting"]
 
     os.kill(wait_for(lab, "coschedd").pid, signal.SIGTERM)
     wait_until(lambda: not any(rank.nice for rank in named(lab, "mpi-loads")), "nice 0")

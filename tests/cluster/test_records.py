@@ -48,6 +48,11 @@ def test_each_node_leaves_a_record_as_the_user_and_the_report_merges_them(lab):
     assert 55 < float(re.search(r"favored for ([\d.]+)%", end)[1]) < 80
 
 
+def test_the_shortest_step_is_proven_too(lab):
+    lab.run(f"{ON_BOTH} --cosched=quick,report=r true", check=True)
+    assert [record["time"]["paused_ns"] for record in records(lab)] == [0, 0]
+
+
 def test_time_detached_and_out_of_sync(lab):
     lab.run(f"{ON_N1} --cosched=quick,report=r cosched detached -- sleep 1", check=True)
     assert share(records(lab)[0], "detached") > 0.6

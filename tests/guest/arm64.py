@@ -32,6 +32,10 @@ def sysroot() -> Path:
         apt("apt-get", "download", "--quiet=2", *headers, *wanted, "libudev1", "libcap2")
         for package in draft.glob("apt/*.deb"):
             subprocess.run(["dpkg-deb", "--extract", package, draft], check=True)
+        for link in draft.rglob("*.so"):
+            if link.is_symlink() and (target := link.readlink()).is_absolute():
+                link.unlink()
+                link.symlink_to(f"{root}{target}")
         draft.rename(root)
     return root
 

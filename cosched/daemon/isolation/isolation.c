@@ -7,6 +7,7 @@
 #include "cosched/daemon/startup.h"
 
 #include <stdarg.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 bool isolation_plan_equal(const struct isolation_plan *a, const struct isolation_plan *b)
@@ -81,8 +82,14 @@ struct isolation_result isolation_carry_out(const struct isolation_plan *plan)
 
 void isolation_undo_in_background(void)
 {
-    if (access(LEDGER_PATH, F_OK) < 0 || fork() != 0)
+    pid_t pid = access(LEDGER_PATH, F_OK) < 0 ? -1 : fork();
+
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    if (pid != 0)
         return;
+    if (fork() > 0)
+        _exit(0);
     startup_close_all_but(-1, -1);
     startup_close_stderr();
     privilege_assume(RANK_ISOLATOR);

@@ -162,7 +162,8 @@ def test_a_crash(restored, victims):
 def test_balance_on_hardware_threads_parts_the_heavy_ranks_and_lets_the_light_ones_sleep():
     policy("0")
     # Ranks 0 and 2 start on one core.
-    loads = "sh -c 'echo $COSCHED_BALANCE >&2; OMPI_MCA_btl=self,vader exec mpi-loads 60 1000 100,10,100,10'"
+    program = "env OMPI_MCA_btl=self,vader mpi-loads 60 1000 100,10,100,10"
+    loads = f"sh -c 'echo $COSCHED_BALANCE >&2; exec {program}'"
     job = start(f"{USER} salloc -Q -n4 srun -n4 --overcommit --mpi=pmix --cosched=even {loads}")
     output, errors = job.communicate(timeout=200)
     assert job.returncode == 0, errors
