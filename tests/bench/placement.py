@@ -102,7 +102,7 @@ def balance(lab: Lab) -> Iterator[Row]:
     """Four ranks on two CPUs, which stand in for two cores of two hardware threads"""
     lab.policy(POLICY)
     # Each has the greatest ratios to the peers that it must beat, and the heuristics that must.
-    loads = {
+    loads: dict[str, tuple[int, str, dict[str, float], tuple[str, ...]]] = {
         "BT-MZ": (400, BT_MZ, {"yield": 0.82, "best static": 1.05}, ("uniform", "adaptive")),
         "Moving": (200, f"{BT_MZ} 100,18,29,66 66,100,18,29", {"best static": 1}, ("adaptive",)),
         "Even": (300, "50", {"yield": 1.02, "best static": 1.02}, ("uniform", "adaptive")),

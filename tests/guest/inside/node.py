@@ -28,6 +28,7 @@ ClassName=class90
 ClassName=half Duty=50
 ClassName=quick Period=200ms Duty=70
 """
+START_BY_HAND = "slurmctld; echo 0 >/sys/fs/cgroup/system.slice/slurmd.service/cgroup.procs; slurmd"
 USER = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
 WORK = Path("/tmp")
 
@@ -64,8 +65,7 @@ def start_without_systemd():
         for name in ("cpuset", "freezer"):
             run(f"cd /sys/fs/cgroup; mkdir {name}; mount -t cgroup -o {name} {name} {name}")
     run("install -d -o munge /run/munge; setpriv --reuid=munge --regid=munge --clear-groups munged")
-    run("slurmctld")
-    run("echo 0 >/sys/fs/cgroup/system.slice/slurmd.service/cgroup.procs; slurmd")
+    run(START_BY_HAND)
 
 
 def set_up():
@@ -93,6 +93,18 @@ def start_slurm():
         run("systemctl start munge && systemctl start slurmctld slurmd || ! journalctl --lines=40")
     else:
         start_without_systemd()
+    wait_idle()
+
+
+def restart_slurm(node_settings):
+    run(f"sed -i '/^NodeName/s/$/ {node_settings}/' /etc/slurm/slurm.conf")
+    if SYSTEMD:
+        run("systemctl restart slurmctld slurmd")
+    else:
+        daemons = [Path(f"/proc/{find(name).pid}") for name in ("slurmctld", "slurmd")]
+        run("scontrol shutdown")
+        wait_until(lambda: not any((each / "exe").exists() for each in daemons), "Slurm's end", 60)
+        run(START_BY_HAND)
     wait_idle()
 
 

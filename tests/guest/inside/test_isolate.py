@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from guest.inside.node import SYSTEMD, USER, end_jobs, find, run, start
+from guest.inside.node import SYSTEMD, USER, end_jobs, find, restart_slurm, run, start
 from lab import cgroups, paths, processes, wait_until
 
 pytestmark = pytest.mark.usefixtures("node")
@@ -82,7 +82,7 @@ def isolation():
 
 
 def wait_isolated():
-    # slurmd is always among what is left, so this is the end of the first pass.
+    # The timer is always among what is left, so this is the end of the first pass.
     return wait_until(lambda: (isolation() or {}).get("unmoved"), "isolation", PATIENCE_S)
 
 
@@ -171,3 +171,13 @@ def test_balance_on_hardware_threads_parts_the_heavy_ranks_and_lets_the_light_on
     assert errors.split().count("sleep") == 4, errors
     assert sorted(places) == [0, 1, 2, 3]
     assert places[0] // 2 != places[2] // 2
+
+
+def test_the_default_is_slurms_specialized_cores():
+    """This comes last, as it takes a core from the node."""
+    policy("specialized")
+    restart_slurm("CpuSpecList=2-3")
+    start(f"{USER} srun -c2 --cosched=all,strict tail -f /dev/null")
+    find("tail")
+    wait_isolated()
+    assert (cpus("tail"), cpus("free"), isolation()["system_cpus"]) == ({0, 1}, {2, 3}, "2-3")

@@ -100,3 +100,15 @@ def test_slurmd_restarts_in_mid_step():
     run("echo done >/tmp/pipe")
     assert job.communicate(timeout=60) == ("done\n", "")
     assert spans(run(f"{USER} srun --cosched=class90,strict witness doze 3"))
+
+
+def test_a_default_by_partition_and_a_record():
+    paths.POLICY.write_text(POLICY + "ClassName=ours AllowAccounts=physics DefaultFor=all\n")
+    try:
+        assert spans(run(f"{USER} srun -A physics witness doze 3"))
+        assert run(f"{USER} srun -A art witness doze 2") == ""
+        run(f"{USER} srun -A physics --cosched=ours,strict,report=proof sleep 2")
+    finally:
+        paths.POLICY.write_text(POLICY)
+    assert ": co-scheduled; class ours" in run("cosched report proof")
+    assert "plugin" not in run("cosched doctor || true")
