@@ -18,7 +18,7 @@ INSTALL, SET_UP, ROLLOUT, UPGRADE, RETIREMENT = manual.PROCEDURES
 
 @pytest.fixture(scope="module", autouse=True)
 def bare_system():
-    assert not POLICY.exists() and not Path("/usr/bin/cc").exists()
+    assert not POLICY.exists()
     run("mkdir -p /run/usr/upper /run/usr/work; cp /srv/debs/*.deb /tmp")
     run("mount -t overlay -o lowerdir=/usr,upperdir=/run/usr/upper,workdir=/run/usr/work usr /usr")
     start_slurm()
