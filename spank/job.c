@@ -62,9 +62,10 @@ void job_begin(spank_t spank)
 {
     uint32_t job_id;
 
-    job_end(spank);
     if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
         return;
+    unlink(path_of(job_id).text); /* of an earlier run, whose epilog never came */
+
     /* A prolog that hangs with the policy's file system would drain the node. */
     pid_t pid = fork();
     if (pid == 0) {

@@ -53,9 +53,7 @@ static void exit_with_help(void)
     for (size_t i = 0; policy && i < policy->class_count; i++) {
         const struct policy_class *entry = &policy->classes[i];
         struct class_text extras = class_format_extras(&entry->class);
-        printf("  %-12s %s for %g%% of every %s, else %s%s%s%s\n", entry->class.name,
-               level_format(entry->class.favored).text, (double)policy_class_duty(entry) / 100,
-               duration_format(entry->period_ns).text, level_format(entry->class.unfavored).text,
+        printf("  %-12s %s%s%s%s\n", entry->class.name, policy_class_format(entry).text,
                *extras.text ? "; " : "", extras.text,
                may_use(entry, &problem) ? "" : " (not open to you)");
         if (entry->allow_accounts)

@@ -54,9 +54,7 @@ static void print_class(const struct policy_class *entry)
     const struct job_class *class = &entry->class;
     int spans = schedule_flips_per_period(&class->schedule) / 2, index = 0;
 
-    printf("\n%s: %s for %g%% of every %s, else %s\n  favored over", class->name,
-           level_format(class->favored).text, (double)policy_class_duty(entry) / 100,
-           duration_format(entry->period_ns).text, level_format(class->unfavored).text);
+    printf("\n%s: %s\n  favored over", class->name, policy_class_format(entry).text);
     for (struct span span = {0}; next_favored(&class->schedule, &span); index++) {
         if (index < 4 || index == spans - 1)
             printf(" [%g, %g)", (double)span.start_ns / NS_PER_S, (double)span.end_ns / NS_PER_S);

@@ -231,3 +231,17 @@ const struct policy_class *policy_default(const struct policy *policy, const cha
             return &policy->classes[i];
     return NULL;
 }
+
+struct class_text policy_class_format(const struct policy_class *entry)
+{
+    const struct job_class *class = &entry->class;
+    struct class_text out;
+
+    if (schedule_flips(&class->schedule))
+        snprintf(out.text, sizeof(out.text), "%s for %g%% of every %s, else %s",
+                 level_format(class->favored).text, (double)policy_class_duty(entry) / 100,
+                 duration_format(entry->period_ns).text, level_format(class->unfavored).text);
+    else
+        snprintf(out.text, sizeof(out.text), "%s all the time", level_format(class->favored).text);
+    return out;
+}

@@ -58,3 +58,6 @@ bool policy_enabled(const struct policy *policy, struct problem *problem);
 
 /* The class of jobs in that partition which name none, or NULL. */
 const struct policy_class *policy_default(const struct policy *policy, const char *partition);
+
+/* Such as "fifo:10 for 90% of every 1s, else idle". */
+struct class_text policy_class_format(const struct policy_class *entry);

@@ -291,11 +291,12 @@ void node_tick(struct node *node)
     review_switches(node);
     for (size_t i = 0; i < node->step_count; i++)
         roster_tick(&node->steps[i]->roster, now_ns, deadline_ns);
+    deadline_ns = scan_deadline(node);
     for (size_t i = 0; i < node->step_count; i++) {
         struct step *step = node->steps[i];
         accounting_count_detached(step, now_ns);
         accounting_book_waits(step, true);
-        pin_review(step, node->steps, node->step_count);
+        pin_review(step, node->steps, node->step_count, deadline_ns);
         balancing_tick(&step->balancing, &step->roster, &step->admission.topology);
     }
     review_crowding(node, now_ns);

@@ -131,7 +131,7 @@ static void seat(struct step *step, struct thread *thread, struct step *const *s
     thread->seated = true;
 }
 
-void pin_review(struct step *step, struct step *const *steps, size_t count)
+void pin_review(struct step *step, struct step *const *steps, size_t count, int64_t deadline_ns)
 {
     struct roster *roster = &step->roster;
 
@@ -139,7 +139,8 @@ void pin_review(struct step *step, struct step *const *steps, size_t count)
         return;
     for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
         bool may_launch = t->tid == t->rank && !t->home;
-        if (t->eager_samples >= (may_launch ? SAMPLES_FOR_A_LAUNCHER : 1) && !t->seated && !t->gone)
+        if (t->eager_samples >= (may_launch ? SAMPLES_FOR_A_LAUNCHER : 1) && !t->seated &&
+            !t->gone && instant_now().monotonic_ns < deadline_ns)
             seat(step, t, steps, count);
         /* hwloc puts back the CPUs that it found, which may be those from before its seat. */
         if (t->seated && t->home && t->home != t->record->given_cpus) {

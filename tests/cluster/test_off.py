@@ -18,7 +18,7 @@ from jobs import (
     wait_flipping,
     wait_for,
 )
-from lab import wait_until
+from lab import BINDING_NODE, wait_until
 
 
 @pytest.fixture
@@ -81,6 +81,27 @@ def test_off_holds_with_no_daemon_running(lab):
     job = lab.run(f"{ON_N1} --cosched=quick witness doze 0.5", check=True)
     assert job.stdout == ""
     assert len(notices(job.stderr)) == 1
+
+
+def test_a_job_can_be_switched_off_before_its_first_step(lab):
+    lab.policy(QUICK)
+    step = f"{ON_N1} --cosched=quick witness doze 0.5"
+    job = lab.start(f"salloc -Q -w n1 sh -c 'echo $SLURM_JOB_ID; read go; {step}'")
+    as_root(lab, f"cosched off --job {job.stdout.readline()}")
+    stdout, stderr = job.communicate("\n", timeout=30)
+    assert stdout == "" and "switched off for this job" in stderr
+
+
+def test_off_takes_back_pin_and_on_gives_the_same_places(make_lab):
+    lab = make_lab(**BINDING_NODE)
+    lab.policy(QUICK.rstrip() + " Pin=yes\n")
+    lab.start("srun -n2 --mpi=none --cpu-bind=none --cosched=quick sleep 60")
+    task = wait_for(lab, "sleep", count=2)
+    place = os.sched_getaffinity(task.tid)
+    as_root(lab, "cosched off")
+    assert os.sched_getaffinity(task.tid) > place
+    as_root(lab, "cosched on")
+    assert os.sched_getaffinity(task.tid) == place
 
 
 def test_an_owner_frees_one_job_and_nobody_else_can(lab, running):

@@ -60,7 +60,8 @@ static bool lacks_budget(const char *controllers, const char *cgroup)
 /* In a job, its own cgroup; elsewhere that of slurmd, from which jobs descend. */
 void check_realtime(struct exam *exam)
 {
-    pid_t pid = getenv("SLURMD_NODENAME") ? getpid() : exam_find_process("slurmd");
+    pid_t pid = getenv("SLURMD_NODENAME") && getenv("SLURM_JOB_ID") ? getpid()
+                                                                    : exam_find_process("slurmd");
     char path[32];
 
     snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
