@@ -4,7 +4,8 @@ import re
 
 from lab import paths
 
-PROMPTS = {"node#": ("n1", "root"), "node$": ("n1", "alice"), "login$": ("head", "alice")}
+HOSTS = {"node": "n1", "login": "head"}
+USERS = {"#": "root", "$": "alice"}
 # The guest suite `packages` runs these, since they change the system.
 PROCEDURES = [
     ("install.md", "From packages"),
@@ -20,7 +21,7 @@ def sections():
     found = {}
     for page in sorted((paths.CHECKOUT / "docs").glob("*.md")):
         for section in re.split(r"^#+ ", page.read_text(), flags=re.M):
-            for prompt, command in re.findall(r"^ {4,}(node[#$]|login\$) (.*)", section, re.M):
+            for host, sign, command in re.findall(r"^ {4,}(node|login)([#$]) (.*)", section, re.M):
                 place = page.name, section.partition("\n")[0]
-                found.setdefault(place, []).append((*PROMPTS[prompt], command))
+                found.setdefault(place, []).append((HOSTS[host], USERS[sign], command))
     return found

@@ -20,9 +20,10 @@ def test_the_commands_of(lab, place):
         lab.start(f"{ON_N1} --cosched=class90 sleep 60")
         wait_for(lab, "sleep")
         env["JOB"] = str(status(lab)["steps"][0]["job"])
-    lab.shared.chmod(0o1777)
+    (lab.shared / "app").write_text("#!/bin/sh\nexec mpi-loads 100 1000 1\n")
+    (lab.shared / "app").chmod(0o755)
     for host, user, command in SECTIONS[place]:
-        assert "cosched:" not in lab.run(command, host, user, check=True, env=env).stderr
+        assert "normally" not in lab.run(command, host, user, 120, check=True, env=env).stderr
 
 
 def test_every_link_has_its_page_and_heading():

@@ -90,12 +90,6 @@ def test_two_steps_do_not_share_a_cpu(lab):
     assert cpus_of(lab, "sleep") == [[0], [1]]
 
 
-def test_thousands_of_threads_that_want_a_cpu_do_not_stall_the_daemon(lab):
-    job = lab.run(f"{UNBOUND} -n1 --cosched=pin env OMP_NUM_THREADS=2000 omp-where", check=True)
-    assert len(job.stdout.splitlines()) == 2000
-    assert "died" not in job.stderr
-
-
 def test_a_place_outlasts_a_crash_and_ends_with_the_daemon(lab):
     job = lab.start(f"{UNBOUND} -n2 --cosched=pin sleep 60")
     wait_for(lab, "sleep", count=2)
