@@ -113,10 +113,3 @@ EXPORT int slurm_spank_job_prolog(spank_t spank, int argc, char **argv)
     job_begin(spank);
     return 0;
 }
-
-EXPORT int slurm_spank_job_epilog(spank_t spank, int argc, char **argv)
-{
-    (void)argc, (void)argv;
-    job_end(spank);
-    return 0;
-}

@@ -1,5 +1,5 @@
 /*
- * The plugin in the node's prolog and epilog. Only the prolog gets a job's account and partition
+ * The plugin in the node's prolog. Only that gets a job's account and partition
  * from its signed credential, and it leaves them in /run for the steps.
  */
 #include "cosched/core/policy.h"
@@ -8,14 +8,17 @@
 #include "spank/plugin.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define PATIENCE_MS 3000
+#define MOST_KEPT 1024
 
 struct path {
     char text[sizeof(WIRE_RUN_DIR) + 32];
@@ -58,18 +61,40 @@ static void leave_facts(uint32_t job_id)
         dprintf(fd, "%s\n%s\n%s\n", problem.text, partition, class ? class->class.name : "");
 }
 
+/* An epilog would know when a job's files may go, but would hold up the next job of every node. */
+static void drop_oldest(const char *pattern)
+{
+    const char *oldest = NULL;
+    time_t oldest_time = 0;
+    struct stat info;
+    glob_t found;
+
+    glob(pattern, GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; found.gl_pathc > MOST_KEPT && i < found.gl_pathc; i++) {
+        if (stat(found.gl_pathv[i], &info) == 0 && (!oldest || info.st_mtime < oldest_time)) {
+            oldest = found.gl_pathv[i];
+            oldest_time = info.st_mtime;
+        }
+    }
+    if (oldest)
+        unlink(oldest);
+    globfree(&found);
+}
+
 void job_begin(spank_t spank)
 {
     uint32_t job_id;
 
     if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
         return;
-    unlink(path_of(job_id).text); /* of an earlier run, whose epilog never came */
+    unlink(path_of(job_id).text); /* of an earlier run */
 
     /* A prolog that hangs with the policy's file system would drain the node. */
     pid_t pid = fork();
     if (pid == 0) {
         leave_facts(job_id);
+        drop_oldest(WIRE_RUN_DIR "/job.*");
+        drop_oldest(WIRE_RUN_DIR "/off.*");
         _exit(0);
     }
     for (int waited_ms = 0; pid > 0 && waitpid(pid, NULL, WNOHANG) == 0; waited_ms++) {
@@ -97,16 +122,7 @@ struct job_facts job_read_facts(uint32_t job_id)
         snprintf(facts.partition, sizeof(facts.partition), "%s", partition);
         snprintf(facts.default_class, sizeof(facts.default_class), "%s", class_name);
     }
+    futimens(fd, NULL); /* so that a job with steps is the last to be forgotten */
     close(fd);
     return facts;
-}
-
-void job_end(spank_t spank)
-{
-    uint32_t job_id = 0;
-
-    if (spank_get_item(spank, S_JOB_ID, &job_id) == ESPANK_SUCCESS && job_id) {
-        unlink(path_of(job_id).text);
-        switch_set(job_id, false, 0, "");
-    }
 }

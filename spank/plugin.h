@@ -49,7 +49,6 @@ struct job_facts {
 };
 void job_begin(spank_t spank);
 struct job_facts job_read_facts(uint32_t job_id);
-void job_end(spank_t spank);
 
 /* In slurmstepd, in this order. None can fail, since that could drain the node. */
 void remote_begin(spank_t spank);

@@ -38,7 +38,7 @@ version. Each subcommand has *--help*, and each that reports has *--json*: one o
 	answer root within 0.4 s, it is killed. No policy is read. The switch lasts until *on* or a
 	reboot.
 
-	With *--job* it frees one job on this node, until the job ends. The job's owner may do that
+	With *--job* it frees one job on this node, also for its later steps. The job's owner may do that
 	too, while the job has a co-scheduled step here.
 
 *on* [*--job* _ID_]
@@ -157,7 +157,8 @@ the program's own choice, and does not count against it.
 
 *steps*
 	Each has *job*, *step*, *class*, *verdict*, *node_count* and *elapsed_ns*; the *shares* of its
-	time; *flips*, *mean_lateness_ns*, *max_lateness_ns* and *max_clock_error_ns*; the sums
+	time that were *favored*, *unfavored*, *detached*, *out_of_sync* and *paused*;
+	*flips*, *mean_lateness_ns*, *max_lateness_ns* and *max_clock_error_ns*; the sums
 	*context_switches* and *migrations*; a node's mean *waited_favored_ns* and
 	*waited_window_ns*; the nodes that *fell_out*, each with *node*, *share* and *cause*; and the
 	names of those *missing*.

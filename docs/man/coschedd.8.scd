@@ -59,7 +59,8 @@ step 42.0 leaves after 120 flips, favored for 90.0% of 60s
 	The switches of *cosched off*.
 
 /run/cosched/job._JOB_
-	A job's account and partition, if the policy needs them.
+	A job's account and partition, if the policy needs them. Of these, and of the jobs' switches,
+	the latest 1,024 are kept.
 
 # SEE ALSO
 

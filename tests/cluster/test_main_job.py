@@ -271,7 +271,14 @@ def test_a_step_whose_flips_cost_too_much_is_told_and_left_alone(lab):
 
 
 def test_status_shows_the_clock_and_the_step(lab):
-    assert status(lab) == {"format": 1, "daemon": None, "clock": None, "steps": []}
+    assert status(lab) == {
+        "format": 1,
+        "daemon": None,
+        "off": None,
+        "clock": None,
+        "isolation": None,
+        "steps": [],
+    }
     lab.policy(QUICK)
     lab.start(f"{ON_N1} --cosched=quick sh -c 'sleep 60 & cat'")
     task = wait_for(lab, "cat")

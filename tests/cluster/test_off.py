@@ -119,14 +119,12 @@ def test_an_owner_frees_one_job_and_nobody_else_can(lab, running):
     wait_flipping(task)
 
 
-def test_an_owner_cannot_undo_root_and_the_switch_ends_with_the_job(lab, running):
-    job, task, job_id = running
+def test_an_owner_cannot_undo_root(lab, running):
+    _, task, job_id = running
     as_root(lab, f"cosched off --job {job_id}")
     refused = lab.run(f"cosched off --job {job_id}; cosched on --job {job_id}", "n1")
     assert refused.returncode == 1 and "an administrator" in refused.stderr
     assert levels_over(task, 0.5) == {PLAIN}
-    finish(lab, job)
-    wait_until(lambda: not lab.path("n1", f"/run/cosched/off.{job_id}").exists(), "the epilog")
 
 
 def test_enabled_no_keeps_the_option_and_says_so_once(lab):

@@ -69,3 +69,12 @@ def test_a_launch_asks_slurmctld_nothing(lab):
 
     lab.policy(QUICK.rstrip() + " AllowAccounts=physics AllowPartitions=big\n")
     assert queries("--cosched=quick,strict") <= queries("--cosched=off") != queries("squeue >&2;")
+
+
+def test_old_jobs_are_forgotten(lab):
+    lab.policy(QUICK.rstrip() + " DefaultFor=big\n")
+    old = "mkdir /run/cosched; cd $_; touch job.{90001..91023}; touch -d 2000-01-01 job.999999"
+    lab.run(old, "n1", "root", check=True)
+    assert outcome(lab, f"{ON_N1} -p big {WITNESS}") == (True, [])
+    kept = {file.name for file in lab.path("n1", "/run/cosched").glob("job.*")}
+    assert len(kept) == 1024 and "job.999999" not in kept
