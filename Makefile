@@ -72,10 +72,16 @@ $(B)/%.o: %.c $(B)/config.h | $(B)/paths.h
 $(B)/bin/coschedd: $(call objects,cosched/daemon) $(call objects,cosched/daemon/isolation) \
 		$(CORE) $(WIRE) $(CLOCKSYNC)
 	@mkdir -p $(@D)
-	$(LINK) -pie -lm -lhwloc $(if $(filter yes,$(with_libcgroup)),-lcgroup)
+	$(LINK) -pie -lm $(if $(filter yes,$(with_libcgroup)),-lcgroup)
+
+$(B)/libexec/cosched-topology: $(call objects,cosched/daemon/topology) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -pie -lhwloc
 
 $(B)/libexec/cosched-record: $(call objects,cosched/daemon/record) $(CORE) $(WIRE) \
 		$(patsubst %,$(B)/cosched/daemon/%.o,cgroups log procfs startup tally task)
+	@mkdir -p $(@D)
+	$(LINK) -pie -ljansson
 
 $(B)/bin/cosched: $(call objects,cosched/cli) $(call objects,cosched/cli/doctor) $(CORE) $(WIRE)
 	@mkdir -p $(@D)
@@ -108,7 +114,8 @@ endef
 $(eval $(call installs,755,$(B)/bin/cosched,$(bindir)/cosched))
 $(eval $(call installs,755,$(B)/bin/coschedd,$(sbindir)/coschedd))
 $(eval $(call installs,644,$(B)/spank_cosched.so,$(libdir)/slurm/spank_cosched.so))
-$(eval $(call installs,755,$(B)/libexec/cosched-record,$(programsdir)/cosched-record))
+$(foreach name,record topology,\
+	$(eval $(call installs,755,$(B)/libexec/cosched-$(name),$(programsdir)/cosched-$(name))))
 
 include noise/rules.mk
 include pmix-hook/rules.mk

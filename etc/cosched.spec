@@ -75,6 +75,7 @@ fi
 %{_libdir}/cosched/cosched-inject
 %{_libdir}/cosched/cosched-measure
 %{_libdir}/cosched/cosched-record
+%{_libdir}/cosched/cosched-topology
 %{_prefix}/lib/systemd/system/coschedd.service
 %{_datadir}/bash-completion/completions/cosched
 %{_mandir}/man[15]/*

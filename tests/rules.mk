@@ -8,7 +8,7 @@ LAB_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
 RUN_PYTHON = COSCHED_BUILD=$(B) PYTHONPATH=tests:noise $(PYTHON)
 
 $(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(CORE) $(WIRE) $(CLOCKSYNC) \
-		$(B)/cosched/daemon/tally.o $(B)/cosched/daemon/topology.o
+		$(B)/cosched/daemon/tally.o $(B)/cosched/daemon/topology/topology.o
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 

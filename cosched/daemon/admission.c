@@ -4,18 +4,22 @@
 #include "cosched/core/cpus.h"
 #include "cosched/daemon/exclusive.h"
 #include "cosched/daemon/log.h"
-#include "cosched/daemon/topology.h"
 #include "cosched/daemon/yield.h"
 #include "cosched/wire/wire.h"
+#include "paths.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define DEADLINE_S 5
+#define TOPOLOGY_PATH PROGRAMS_PATH "/cosched-topology"
 
 static int late_fd;
 static struct wire_word late_refusal;
@@ -61,6 +65,32 @@ static bool receive(int fd, struct wire_join *join, pid_t *stepd)
     return false;
 }
 
+static bool ask_hwloc(struct topology *topology, struct problem *problem)
+{
+    posix_spawn_file_actions_t actions;
+    int ends[2];
+    pid_t pid;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return problem_set(problem, "cannot run " TOPOLOGY_PATH ": %m");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    int error = posix_spawn(&pid, TOPOLOGY_PATH, &actions, NULL,
+                            (char *[]){"cosched-topology", NULL}, (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    if (!error)
+        waitpid(pid, NULL, 0);
+    ssize_t length = read(ends[0], topology, sizeof(*topology));
+    close(ends[0]);
+
+    if (error)
+        return problem_set(problem, "cannot run " TOPOLOGY_PATH ": %s", strerror(error));
+    return length == sizeof(*topology) ||
+           problem_set(problem, TOPOLOGY_PATH " has failed: %.*s", length < 0 ? 0 : (int)length,
+                       (const char *)topology);
+}
+
 static bool survey(const struct wire_join *join, struct admission *admission,
                    struct problem *problem)
 {
@@ -75,7 +105,7 @@ static bool survey(const struct wire_join *join, struct admission *admission,
     CPU_AND(&admission->system_cpus, &admission->system_cpus, &online);
 
     return !(class_places_threads(&admission->class) || !strcmp(setting, "siblings")) ||
-           topology_read(&admission->topology, problem);
+           ask_hwloc(&admission->topology, problem);
 }
 
 static bool describe(const struct wire_join *join, pid_t stepd, const struct job_class *class,

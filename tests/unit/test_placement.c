@@ -1,6 +1,6 @@
 /* Placement on machines that hwloc makes up. */
 #include "cosched/core/cpus.h"
-#include "cosched/daemon/topology.h"
+#include "cosched/daemon/topology/topology.h"
 #include "tests/unit/clock_check.h"
 
 #include <stdio.h>

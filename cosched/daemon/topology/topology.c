@@ -1,4 +1,4 @@
-#include "cosched/daemon/topology.h"
+#include "cosched/daemon/topology/topology.h"
 
 #include <hwloc.h>
 #include <stdlib.h>

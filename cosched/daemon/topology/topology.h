@@ -1,4 +1,4 @@
-/* This machine's topology, from hwloc. It reads many files, so this is for an admission. */
+/* This machine's topology, from hwloc. */
 #pragma once
 
 #include "cosched/core/placement.h"
