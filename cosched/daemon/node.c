@@ -14,7 +14,6 @@
 
 #define LONGEST_LEAD_NS (100 * NS_PER_US)
 #define SCAN_BUDGET_NS (10 * NS_PER_MS)
-#define TICKS_PER_SWITCH 5 /* `cosched off` tells us too, if it can get through */
 #define CHORES_PER_SEARCH 3
 #define CHORES_PER_ISOLATION 5
 #define CHORES_PER_BLIND_SCAN 10 /* a process can take a name to protect without any fork */
@@ -289,8 +288,6 @@ void node_tick(struct node *node)
     int64_t now_ns = instant_now().monotonic_ns, deadline_ns = scan_deadline(node);
 
     note_births(node);
-    if (++node->tick_count % TICKS_PER_SWITCH == 0)
-        review_switches(node);
     for (size_t i = 0; i < node->step_count; i++)
         roster_tick(&node->steps[i]->roster, now_ns, deadline_ns);
     deadline_ns = scan_deadline(node);
@@ -320,8 +317,9 @@ static bool others_are_runnable(const struct node *node)
 
 void node_do_chores(struct node *node)
 {
-    struct clerk_order order = standing_order(node);
+    review_switches(node); /* `cosched off` tells us at once, if it can get through */
 
+    struct clerk_order order = standing_order(node);
     grid_poll(&node->grid);
     for (size_t i = 0; i < node->step_count; i++) {
         step_check_stepd(node->steps[i]);

@@ -21,7 +21,6 @@ struct node {
     int loadavg_fd;
     pid_t last_id; /* that the kernel had handed out when we last looked */
     pid_t id_at_chores;
-    unsigned tick_count;
     unsigned chore_count;
 };
 
