@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -63,6 +64,28 @@ static bool receive(int fd, struct wire_join *join, pid_t *stepd)
         wire_send(fd, &reply, sizeof(reply));
     }
     return false;
+}
+
+/*
+ * The plugin tells us where slurmstepd started. On cgroup version 2 it had by then left slurmd's
+ * cgroup, and with that the specialized cores, so slurmd itself is the better witness.
+ */
+static void find_slurmd_cpus(cpu_set_t *cpus)
+{
+    struct id_list services = {0};
+    pid_t slurmd = 0;
+    int count = 0;
+
+    procfs_read_ids(&services, "/proc/1/task/1/children");
+    for (size_t i = 0; i < services.count; i++) {
+        if (task_is_roots(services.ids[i], "slurmd")) {
+            slurmd = services.ids[i];
+            count++;
+        }
+    }
+    if (count == 1)
+        sched_getaffinity(slurmd, sizeof(*cpus), cpus);
+    free(services.ids);
 }
 
 static bool ask_hwloc(struct topology *topology, struct problem *problem)
@@ -183,6 +206,7 @@ bool admission_decide(int fd, const char *policy_path, struct admission *admissi
 
     *admission = (struct admission){.flags = join.flags, .policy = policy->node};
     if (!(join.flags & WIRE_CLOCK_ONLY)) {
+        find_slurmd_cpus(&join.slurmd_cpus);
         set_deadline(fd, "the name service, asked about AllowUsers and AllowGroups,");
         const struct policy_class *class = judge(policy, &join, &blame, &problem);
         set_deadline(fd, "the cgroup file system, or hwloc,");

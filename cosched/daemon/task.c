@@ -144,6 +144,15 @@ bool task_read_name(pid_t tid, char *name, size_t size)
     return true;
 }
 
+bool task_is_roots(pid_t tid, const char *name)
+{
+    struct task_status status;
+    char own[32];
+
+    return task_read_name(tid, own, sizeof(own)) && !strcmp(own, name) &&
+           task_read_status(tid, &status) && status.uid == 0;
+}
+
 int64_t task_count_sleeps(pid_t tid)
 {
     char text[8192];

@@ -13,12 +13,7 @@
 
 static bool is_slurm_daemon(pid_t pid)
 {
-    struct task_status status;
-    char name[32];
-
-    return task_read_name(pid, name, sizeof(name)) &&
-           (!strcmp(name, "slurmd") || !strcmp(name, "slurmstepd")) &&
-           task_read_status(pid, &status) && status.uid == 0;
+    return task_is_roots(pid, "slurmd") || task_is_roots(pid, "slurmstepd");
 }
 
 bool threads_are_slurms(pid_t process)

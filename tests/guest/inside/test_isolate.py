@@ -14,6 +14,7 @@ from lab import cgroups, paths, processes, wait_until
 pytestmark = pytest.mark.usefixtures("node")
 CLASSES = """ClockSource=none
 ClassName=all Isolate=yes
+ClassName=whole Isolate=yes Exclusive=yes
 ClassName=queues Isolate=workqueues
 ClassName=even Favored=nice:0 Duty=100 Balance=adaptive
 """
@@ -173,11 +174,11 @@ def test_balance_on_hardware_threads_parts_the_heavy_ranks_and_lets_the_light_on
     assert places[0] // 2 != places[2] // 2
 
 
-def test_the_default_is_slurms_specialized_cores():
+def test_specialized_cores_are_the_default_and_no_part_of_a_whole_node():
     """This comes last, as it takes a core from the node."""
     policy("specialized")
     restart_slurm("CpuSpecList=2-3")
-    start(f"{USER} srun -c2 --cosched=all,strict tail -f /dev/null")
+    start(f"{USER} srun -c2 --cosched=whole,strict tail -f /dev/null")
     find("tail")
     wait_isolated()
     assert (cpus("tail"), cpus("free"), isolation()["system_cpus"]) == ({0, 1}, {2, 3}, "2-3")
