@@ -150,7 +150,7 @@ bool task_is_roots(pid_t tid, const char *name)
     char own[32];
 
     return task_read_name(tid, own, sizeof(own)) && !strcmp(own, name) &&
-           task_read_status(tid, &status) && status.uid == 0;
+           task_read_status(tid, &status) && status.uid == 0 && status.state != 'Z';
 }
 
 int64_t task_count_sleeps(pid_t tid)

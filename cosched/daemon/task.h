@@ -35,7 +35,7 @@ bool setting_raised_by(struct setting setting, const struct job_class *class);
 bool task_read_status(pid_t tid, struct task_status *status);
 bool task_read_name(pid_t tid, char *name, size_t size);
 
-/* Whether it has that name and belongs to root; any process can give itself any name. */
+/* Whether it lives, has that name, and is root's; any process can give itself any name. */
 bool task_is_roots(pid_t tid, const char *name);
 
 /* How often it has gone to sleep, or -1. */

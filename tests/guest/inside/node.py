@@ -104,6 +104,9 @@ def restart_slurm(node_settings):
         daemons = [Path(f"/proc/{find(name).pid}") for name in ("slurmctld", "slurmd")]
         run("scontrol shutdown")
         wait_until(lambda: not any((each / "exe").exists() for each in daemons), "Slurm's end", 60)
+        if cgroups.version() == 2:
+            for folder in (cgroups.MOUNT, cgroups.MOUNT / "system.slice"):
+                (folder / "cgroup.subtree_control").write_text("+cpuset")
         run(START_BY_HAND)
     wait_idle()
 

@@ -178,6 +178,7 @@ def test_specialized_cores_are_the_default_and_no_part_of_a_whole_node():
     """This comes last, as it takes a core from the node."""
     policy("specialized")
     restart_slurm("CpuSpecList=2-3")
+    assert cpus("slurmd") == {2, 3}
     start(f"{USER} srun -c2 --cosched=whole,strict tail -f /dev/null")
     find("tail")
     wait_isolated()
