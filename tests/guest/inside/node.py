@@ -105,8 +105,8 @@ def restart_slurm(node_settings):
         run("scontrol shutdown")
         wait_until(lambda: not any((each / "exe").exists() for each in daemons), "Slurm's end", 60)
         if cgroups.version() == 2:
-            for folder in (cgroups.MOUNT, cgroups.MOUNT / "system.slice"):
-                (folder / "cgroup.subtree_control").write_text("+cpuset")
+            # Without systemd, Slurm 22.05 confines slurmd only if it does so by affinity.
+            run("sed -i /ConstrainCores/d /etc/slurm/cgroup.conf")
         run(START_BY_HAND)
     wait_idle()
 
