@@ -5,11 +5,6 @@
 #include "spank/spawn.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,27 +17,13 @@
 bool join_start_daemon(const char *policy_path, struct problem *problem)
 {
     char *arguments[] = {"coschedd", "--on-demand", "--conf", (char *)policy_path, NULL};
-    char complaint[sizeof(problem->text)] = "";
-    int errors[2];
-    pid_t pid;
 
     if (!*policy_path)
         arguments[2] = NULL;
-    if (pipe2(errors, O_CLOEXEC) < 0)
-        return problem_set(problem, "cannot start " DAEMON_PATH ": %m");
-    int error = spawn_program(&pid, DAEMON_PATH, arguments, errors[1], STDERR_FILENO);
-    close(errors[1]);
-    /* The daemon closes the pipe when it is ready, and writes to it only if it fails. */
-    bool in_time = !error && poll(&(struct pollfd){errors[0], POLLIN, 0}, 1, START_MS) > 0;
-    bool complained = in_time && read(errors[0], complaint, sizeof(complaint) - 1) > 0;
-    close(errors[0]);
-
-    if (error)
-        return problem_set(problem, "cannot start " DAEMON_PATH ": %s", strerror(error));
-    waitpid(pid, NULL, in_time ? 0 : WNOHANG); /* slurmstepd may have reaped it already */
-    if (complained)
-        return problem_set(problem, "%.*s", (int)strcspn(complaint, "\n"), complaint);
-    return in_time || problem_set(problem, "coschedd did not start within %d s", START_MS / 1000);
+    enum errand outcome = spawn_errand(DAEMON_PATH, arguments, NULL, 0, START_MS, problem);
+    if (outcome == ERRAND_LATE)
+        problem_set(problem, "coschedd did not start within %d s", START_MS / 1000);
+    return outcome == ERRAND_DONE;
 }
 
 static time_t monotonic_s(void)

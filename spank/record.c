@@ -6,13 +6,9 @@
 #include "spank/spawn.h"
 
 #include <linux/perf_event.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -100,31 +96,6 @@ static bool find_folder(struct record *record, uint32_t job_id)
            option_expand_report(record->folder, job_id, folder + used, size - used);
 }
 
-static bool have_written(const struct wire_record *out, struct problem *problem)
-{
-    char complaint[sizeof(problem->text)] = "";
-    int ends[2];
-    pid_t pid;
-
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return problem_set(problem, "cannot start " WRITER_PATH ": %m");
-    send(ends[0], out, sizeof(*out), MSG_DONTWAIT);
-    int error = spawn_program(&pid, WRITER_PATH, (char *[]){"cosched-record", NULL}, ends[1],
-                              STDERR_FILENO);
-    close(ends[1]);
-    bool in_time = !error && poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, PATIENCE_MS) > 0;
-    bool complained = in_time && read(ends[0], complaint, sizeof(complaint) - 1) > 0;
-    close(ends[0]);
-
-    if (error)
-        return problem_set(problem, "cannot start " WRITER_PATH ": %s", strerror(error));
-    waitpid(pid, NULL, WNOHANG);
-    if (complained)
-        return problem_set(problem, "%s", complaint);
-    return in_time ||
-           problem_set(problem, "%s does not answer, and may get its record late", out->folder);
-}
-
 bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
                    const char *refusal, bool counted, struct problem *problem)
 {
@@ -139,5 +110,10 @@ bool record_finish(struct record *record, const struct wire_join *step, const ch
     if (!find_folder(record, step->job_id))
         return problem_set(problem, "the folder for the record is too long or unknown; give "
                                     "report= a short absolute path");
-    return have_written(out, problem);
+
+    enum errand outcome = spawn_errand(WRITER_PATH, (char *[]){"cosched-record", NULL}, out,
+                                       sizeof(*out), PATIENCE_MS, problem);
+    if (outcome == ERRAND_LATE)
+        problem_set(problem, "%s does not answer, and may get its record late", out->folder);
+    return outcome == ERRAND_DONE;
 }
