@@ -1,5 +1,6 @@
 #include "spank/injector.h"
 
+#include "cosched/core/cpus.h"
 #include "paths.h"
 #include "spank/spawn.h"
 
@@ -35,14 +36,11 @@ static bool hear(const struct injector *injector, struct problem *line)
 
 bool injector_start(struct injector *injector, const cpu_set_t *cpus, struct problem *problem)
 {
-    char list[5 * CPU_SETSIZE + 16] = "--cpus=", uid[32], gid[32],
-                                signature[sizeof(injector->text)];
+    char list[sizeof(struct cpus_text) + 16], uid[32], gid[32], signature[sizeof(injector->text)];
     char *arguments[] = {"cosched-inject", uid, gid, list, signature, "--aligned", NULL};
     pid_t pid;
 
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, cpus))
-            snprintf(strchr(list, '\0'), sizeof(list) - strlen(list), "%d,", cpu);
+    snprintf(list, sizeof(list), "--cpus=%s", cpus_format(cpus).text);
     snprintf(uid, sizeof(uid), "--for-step=%u", injector->uid);
     snprintf(gid, sizeof(gid), "--gid=%u", injector->gid);
     snprintf(signature, sizeof(signature), "%.*s", (int)strcspn(injector->text, ","),

@@ -85,7 +85,6 @@ static void print_class(const struct policy_class *entry)
 static void print_policy(const struct policy *policy)
 {
     const struct node_policy *node = &policy->node;
-    unsigned measures = 0;
 
     printf(
         "The policy is valid.\nClockSource=%s MaxClockError=%s KernelGuard=%s StarvationLimit=%s\n",
@@ -99,9 +98,7 @@ static void print_policy(const struct policy *policy)
         puts("Enabled=no: jobs may name a class, and run normally");
     if (*node->protect)
         printf("Protect=%s\n", node->protect);
-    for (size_t i = 0; i < policy->class_count; i++)
-        measures |= policy->classes[i].class.measures;
-    if (measures || strcmp(node->system_cpus, "specialized") != 0)
+    if (policy_measures(policy) || strcmp(node->system_cpus, "specialized") != 0)
         printf("SystemCpus=%s\n", node->system_cpus);
     for (size_t i = 0; i < policy->class_count; i++)
         print_class(&policy->classes[i]);

@@ -90,15 +90,17 @@ cpu_set_t cpus_of_one(int cpu)
     return cpus;
 }
 
+int cpus_first(const cpu_set_t *cpus)
+{
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, cpus))
+            return cpu;
+    return -1;
+}
+
 int cpus_sole(const cpu_set_t *cpus)
 {
-    int cpu = 0;
-
-    if (CPU_COUNT(cpus) != 1)
-        return -1;
-    while (!CPU_ISSET(cpu, cpus))
-        cpu++;
-    return cpu;
+    return CPU_COUNT(cpus) == 1 ? cpus_first(cpus) : -1;
 }
 
 void cpus_remove(cpu_set_t *cpus, const cpu_set_t *unwanted)

@@ -21,6 +21,9 @@ struct cpus_text cpus_format_mask(const cpu_set_t *cpus);
 
 cpu_set_t cpus_of_one(int cpu);
 
+/* The lowest CPU of the set, or -1. */
+int cpus_first(const cpu_set_t *cpus);
+
 /* The CPU of a set that has just one, else -1. */
 int cpus_sole(const cpu_set_t *cpus);
 

@@ -245,3 +245,12 @@ struct class_text policy_class_format(const struct policy_class *entry)
         snprintf(out.text, sizeof(out.text), "%s all the time", level_format(class->favored).text);
     return out;
 }
+
+unsigned policy_measures(const struct policy *policy)
+{
+    unsigned measures = 0;
+
+    for (size_t i = 0; i < policy->class_count; i++)
+        measures |= policy->classes[i].class.measures;
+    return measures;
+}

@@ -61,3 +61,6 @@ const struct policy_class *policy_default(const struct policy *policy, const cha
 
 /* Such as "fifo:10 for 90% of every 1s, else idle". */
 struct class_text policy_class_format(const struct policy_class *entry);
+
+/* What any of the classes isolates. */
+unsigned policy_measures(const struct policy *policy);

@@ -1,5 +1,7 @@
 #include "cosched/core/role.h"
 
+#include "cosched/core/cpus.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,9 +38,7 @@ void role_find_crowding(const cpu_set_t **threads, size_t count, cpu_set_t *crow
             CPU_OR(crowded, crowded, threads[i]);
             continue;
         }
-        size_t cpu = 0;
-        while (!CPU_ISSET(cpu, &choice))
-            cpu++;
+        int cpu = cpus_first(&choice);
         CPU_CLR(cpu, &vacant);
     }
 }

@@ -87,14 +87,6 @@ static bool inherits_seat(const struct roster *roster, const struct thread *thre
     return thread->tid == thread->process && CPU_COUNT(&thread->cpus) == 1;
 }
 
-static int first_of(const cpu_set_t *cpus)
-{
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, cpus))
-            return cpu;
-    return -1;
-}
-
 static int choose(const struct step *step, const struct thread *thread, const cpu_set_t *allowed,
                   const struct occupancy *occupancy)
 {
@@ -103,7 +95,7 @@ static int choose(const struct step *step, const struct thread *thread, const cp
     cpu_set_t home = journal_mask(step->roster.journal, thread->home);
 
     CPU_AND(&home, &home, allowed);
-    int near = first->seated ? first_of(&first->cpus) : -1;
+    int near = first->seated ? cpus_first(&first->cpus) : -1;
     int cpu = placement_choose(topology, occupancy, &home, near);
     if (cpu >= 0 && !occupancy->claims[cpu])
         return cpu;

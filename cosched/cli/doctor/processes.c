@@ -61,10 +61,8 @@ void check_protect(struct exam *exam)
 
 void check_rivals(struct exam *exam)
 {
-    unsigned measures = 0;
+    unsigned measures = policy_measures(exam->policy);
 
-    for (size_t i = 0; i < exam->policy->class_count; i++)
-        measures |= exam->policy->classes[i].class.measures;
     if (exam_find_process("stalld"))
         exam_find(exam, WARNING, "services", "Run systemctl disable --now stalld.",
                   "stalld runs waiting daemons in the favored span");
