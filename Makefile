@@ -1,12 +1,13 @@
 # `make help` lists the targets and settings.
 
-VERSION = 1.0.0
+VERSION = 1.1.0
 
 prefix = /usr/local
 bindir = $(prefix)/bin
 sbindir = $(prefix)/sbin
 libdir = $(prefix)/lib
 programsdir = $(libdir)/cosched
+sitedir = $(programsdir)/site
 includedir = $(prefix)/include
 datadir = $(prefix)/share
 mandir = $(datadir)/man
@@ -15,6 +16,7 @@ sysconfdir = /etc
 slurm_prefix = /usr
 builddir = build
 
+NM = nm
 PKG_CONFIG = pkg-config
 PYTHON = /usr/bin/python3
 MPICC = mpicc
@@ -33,9 +35,11 @@ ALL_LDFLAGS = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDF
 LINK = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
 objects = $(patsubst %.c,$(B)/%.o,$(wildcard $(1)/*.c))
-CORE = $(call objects,cosched/core)
-WIRE = $(call objects,cosched/wire)
-CLOCKSYNC = $(call objects,clocksync)
+archives = $(patsubst %,$(B)/lib%.a,$(1))
+# Each may use only those after it.
+ARCHIVES = $(call archives,json orders journal linux wire core clocksync)
+HELPERS = admit clerk guard isolate record topology
+LIBCGROUP = $(if $(filter yes,$(with_libcgroup)),-lcgroup)
 
 .PHONY: all install uninstall clean help FORCE
 .DELETE_ON_ERROR:
@@ -47,7 +51,7 @@ all: $(B)/bin/cosched $(B)/bin/coschedd $(B)/spank_cosched.so ## Build everythin
 $(B)/config.h: FORCE
 	@mkdir -p $(@D)
 	@printf '%s\n' '/* $(CC) $(CFLAGS) $(slurm_prefix) */' \
-		'#define COSCHED_VERSION "$(VERSION)"' \
+		'#define COSCHED_VERSION "$(VERSION)"' '#define RUN_DIR "/run/cosched"' \
 		'#define HAVE_LIBCGROUP $(if $(filter yes,$(with_libcgroup)),1,0)' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
@@ -61,6 +65,8 @@ $(B)/paths.h: FORCE
 		'#define PROGRAMS_PATH "$(programsdir)"' \
 		'#define PYTHON_PATH "$(PYTHON)"' \
 		'#define HOOK_PATH "$(libdir)/libcosched-pmix.so.1"' \
+		'#define SCHED_PATH "$(libdir)/libcosched-sched.so.1"' \
+		'#define SITE_PATH "$(sitedir)"' \
 		'#define SLURM_PREFIX "$(slurm_prefix)"' \
 		'#define SCANCEL_PATH "$(slurm_prefix)/bin/scancel"' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
@@ -69,27 +75,33 @@ $(B)/%.o: %.c $(B)/config.h | $(B)/paths.h
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(B)/bin/coschedd: $(call objects,cosched/daemon) $(call objects,cosched/daemon/isolation) \
-		$(CORE) $(WIRE) $(CLOCKSYNC)
-	@mkdir -p $(@D)
-	$(LINK) -pie -lm $(if $(filter yes,$(with_libcgroup)),-lcgroup)
+.SECONDEXPANSION:
+$(B)/libclocksync.a: $(call objects,clocksync)
+$(filter-out %/libclocksync.a,$(ARCHIVES)): $(B)/lib%.a: $$(call objects,cosched/$$*)
+$(ARCHIVES):
+	rm -f $@ && $(AR) rcs $@ $^
 
-$(B)/libexec/cosched-topology: $(call objects,cosched/daemon/topology) $(CORE)
-	@mkdir -p $(@D)
-	$(LINK) -pie -lhwloc
+# All that loop_run() can reach, and nothing else.
+$(B)/loop.so: $(call objects,cosched/daemon) $(ARCHIVES) cosched/daemon/loop-calls
+	$(LINK) -shared -Wl,--entry=loop_run
+	NM=$(NM) cosched/daemon/loop-calls $@
 
-$(B)/libexec/cosched-record: $(call objects,cosched/daemon/record) $(CORE) $(WIRE) \
-		$(patsubst %,$(B)/cosched/daemon/%.o,cgroups log procfs startup tally task)
+$(B)/bin/coschedd: $(call objects,cosched/daemon) $(ARCHIVES) $(B)/loop.so
 	@mkdir -p $(@D)
-	$(LINK) -pie -ljansson
+	$(LINK) -pie -lm $(LIBCGROUP)
 
-$(B)/bin/cosched: $(call objects,cosched/cli) $(call objects,cosched/cli/doctor) $(CORE) $(WIRE)
+$(HELPERS:%=$(B)/libexec/cosched-%): $(B)/libexec/cosched-%: $$(call objects,cosched/$$*) $(ARCHIVES)
 	@mkdir -p $(@D)
-	$(LINK) -pie -ljansson
+	$(LINK) -pie -lhwloc -ljansson -lm $(LIBCGROUP)
+
+$(B)/bin/cosched: $(call objects,cosched/cli) $(call objects,cosched/cli/doctor) \
+		$(call archives,json linux wire core clocksync)
+	@mkdir -p $(@D)
+	$(LINK) -pie -ljansson -lm
 
 $(B)/spank/%.o: ALL_CPPFLAGS += $(if $(filter-out /usr,$(slurm_prefix)),-isystem $(slurm_prefix)/include)
-$(B)/spank_cosched.so: $(call objects,spank) $(CORE) $(WIRE)
-	$(LINK) -shared -pthread -Wl,-z,nodelete
+$(B)/spank_cosched.so: $(call objects,spank) $(call archives,linux wire core)
+	$(LINK) -shared -pthread -Wl,-z,nodelete -lm
 
 # $(call installs,MODE,SOURCE,DESTINATION) adds a file to `all`, `install` and `uninstall`.
 define installs
@@ -107,14 +119,14 @@ RPATH_FLAG = -Wl,-rpath,$${libdir}
 # A recipe that copies its source, with the settings for each @name@.
 define FILL_IN
 @mkdir -p $(@D)
-@sed $(foreach name,prefix sbindir libdir includedir pythondir VERSION,-e 's|@$(name)@|$($(name))|') \
+@sed $(foreach name,prefix bindir sbindir libdir includedir pythondir VERSION,-e 's|@$(name)@|$($(name))|') \
 	-e 's|@rpath@|$(if $(filter /usr/lib% /lib%,$(libdir)),,$(RPATH_FLAG))|' $< >$@
 endef
 
 $(eval $(call installs,755,$(B)/bin/cosched,$(bindir)/cosched))
 $(eval $(call installs,755,$(B)/bin/coschedd,$(sbindir)/coschedd))
 $(eval $(call installs,644,$(B)/spank_cosched.so,$(libdir)/slurm/spank_cosched.so))
-$(foreach name,record topology,\
+$(foreach name,$(HELPERS),\
 	$(eval $(call installs,755,$(B)/libexec/cosched-$(name),$(programsdir)/cosched-$(name))))
 
 include noise/rules.mk
@@ -142,4 +154,4 @@ help: ## Show this list
 	@$(foreach name,DESTDIR prefix libdir sysconfdir slurm_prefix builddir with_libcgroup \
 		with_mpi,echo '  $(name)=$($(name))';)
 
--include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* cosched/*/* noise noise/* pmix-hook/* spank tests/*))
+-include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* cosched/*/* noise noise/* pmix-hook pmix-hook/* spank tests/*))

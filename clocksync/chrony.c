@@ -33,6 +33,22 @@ static int64_t hop_ns(struct chrony_history *history, const struct chrony_status
     return history->hop_ns ? history->hop_ns : status->hop_ns;
 }
 
+static void find_weakness(int64_t hop, const struct chrony_status *status, struct finding *finding)
+{
+    double between_polls_ns = status->rate_error * ldexp(SEC, status->selected.log_poll_s);
+
+    finding->peak_error_ns = whole_ns((double)hop + (double)status->spread_ns + between_polls_ns);
+    if (between_polls_ns > (double)hop + (double)status->spread_ns)
+        finding->weakness = "chronyd polls too seldom for how well it knows the clock's rate; add "
+                            "maxpoll 4 to its server lines";
+    else if (hop >= status->spread_ns)
+        finding->weakness = "chronyd's server is too far away, by the round trip alone; give all "
+                            "nodes one server inside the cluster";
+    else
+        finding->weakness = "chronyd combines servers that are far away or disagree; give all "
+                            "nodes one server inside the cluster";
+}
+
 void chrony_judge(struct chrony_history *history, const struct chrony_status *status,
                   int64_t monotonic_ns, struct finding *finding)
 {
@@ -69,6 +85,7 @@ void chrony_judge(struct chrony_history *history, const struct chrony_status *st
     double error_ns = (double)hop_ns(history, status) + (double)status->spread_ns +
                       drift * (double)source->age_ns;
 
+    find_weakness(hop_ns(history, status), status, finding);
     finding->estimate = (struct estimate){
         .bounded = has_past || llabs(status->offset_ns) <= CALM_NS,
         .monotonic_ns = monotonic_ns,

@@ -164,12 +164,14 @@ struct clocksync_description clocksync_describe(struct clocksync *clock, struct 
     const struct finding *finding = &clock->inquiry.finding;
 
     if (!source)
-        return (struct clocksync_description){"none", clock->choice.why, "", ""};
+        return (struct clocksync_description){"none", clock->choice.why, "", "", 0, ""};
     notice_step(clock, now);
     return (struct clocksync_description){
         .source = source->name,
         .why = clock->choice.why,
         .reference = finding->reference,
+        .weakness = finding->weakness ? finding->weakness : "",
+        .peak_error_ns = finding->peak_error_ns,
         .trouble = finding->trouble ? finding->trouble : "",
     };
 }

@@ -40,6 +40,8 @@ struct clocksync_description {
     const char *source;    /* the one in use, never "auto" */
     const char *why;       /* why that one */
     const char *reference; /* the grandmaster or server, or "" */
+    const char *weakness;  /* the greatest part of `peak_error_ns`, with the remedy, or "" */
+    int64_t peak_error_ns; /* that the bound reaches while all is well, or 0 if that is not known */
     const char *trouble;   /* what is wrong, with the remedy, or "" */
 };
 
@@ -71,6 +73,14 @@ struct clocksync_gate {
 /* Closes at once when the error passes the limit, and opens again without flapping. */
 bool clocksync_gate_update(struct clocksync_gate *gate, int64_t error_ns, int64_t limit_ns,
                            int64_t monotonic_ns);
+
+/* The time stamps that our ptp4l would take from the interface. Software's need no other clock. */
+enum clocksync_stamps {
+    CLOCKSYNC_NO_STAMPS,
+    CLOCKSYNC_SOFTWARE_STAMPS,
+    CLOCKSYNC_HARDWARE_STAMPS
+};
+enum clocksync_stamps clocksync_stamps_of(const char *interface);
 
 /*
  * Replaces this process with a free-running ptp4l on settings->ptp_interface, which writes only

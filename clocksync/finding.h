@@ -6,8 +6,10 @@
 struct finding {
     struct estimate estimate;
     char reference[48];
-    const char *trouble; /* static, or NULL */
-    bool final;          /* the trouble is no part of starting up, so waiting is of no use */
+    const char *trouble;  /* static, or NULL */
+    const char *weakness; /* likewise; see struct clocksync_description */
+    int64_t peak_error_ns;
+    bool final; /* the trouble is no part of starting up, so waiting is of no use */
 };
 
 static inline void finding_fail(struct finding *finding, const char *trouble)

@@ -8,7 +8,7 @@
 /* Starts as all zeros. */
 struct phc {
     bool open;
-    int fd;
+    int fd, index;
     char interface[16];
 };
 
@@ -18,8 +18,8 @@ struct phc_reading {
     int64_t error_ns; /* the two were read at most this far apart */
 };
 
-/* Keeps the clock open for the next call. */
-bool phc_read(struct phc *phc, const char *interface, struct phc_reading *reading);
+/* Of /dev/ptpINDEX or, for -1, of the interface's own. Keeps the clock open for the next call. */
+bool phc_read(struct phc *phc, const char *interface, int index, struct phc_reading *reading);
 void phc_close(struct phc *phc);
 
 /* Picks the tightest of the kernel's samples. Fails if none is in order. */

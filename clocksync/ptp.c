@@ -13,6 +13,9 @@
 /* A running phc2sys holds the system clock far closer than this. */
 #define UNSTEERED_NS (100 * USEC)
 
+/* A hardware clock that runs free may drift by one part in so many, from a Sync to our reading. */
+#define FREE_DRIFT 10000
+
 /* The system clock as the stamping clock sees it. With software stamps they are one. */
 struct stamper {
     int64_t now_ns;
@@ -90,9 +93,10 @@ static void follow(struct ptp_history *history, const struct ptp_round *round,
     if (advanced) {
         int64_t offset_ns = whole_ns((double)status->offset_ns + (double)stamper.behind_ns);
         struct sample sample = {status->hardware ? now_ns : now_ns - age_ns, offset_ns};
+        int64_t drift_ns = status->hardware && round->runs_free ? llabs(age_ns) / FREE_DRIFT : 0;
 
         /* However unequal the two directions are, they shift the offset by under the mean delay. */
-        fit_add(&history->fit, sample, llabs(status->delay_ns) + stamper.error_ns,
+        fit_add(&history->fit, sample, llabs(status->delay_ns) + stamper.error_ns + drift_ns,
                 &finding->estimate);
     }
     if (now_ns - history->advanced_ns > SILENCE_NS)
@@ -128,17 +132,19 @@ void ptp_judge(struct ptp_history *history, const struct ptp_round *round, struc
             .monotonic_ns = round->now.monotonic_ns,
             .offset_ns = stamper.behind_ns,
             .error_ns = stamper.error_ns,
+            .rate_error = status->hardware && round->runs_free ? 1.0 / FREE_DRIFT : 0,
         };
 
     /* With nothing to steer the system clock, the site's time service is broken: own up to it. */
-    if (finding->estimate.error_ns < llabs(stamper.behind_ns))
-        finding->estimate.error_ns = llabs(stamper.behind_ns);
+    int64_t unsteered_ns = round->runs_free ? 0 : llabs(stamper.behind_ns);
+    if (finding->estimate.error_ns < unsteered_ns)
+        finding->estimate.error_ns = unsteered_ns;
 
     if (is_tai_for_utc(finding->estimate.offset_ns, status->utc_offset_s)) {
         finding->estimate.bounded = false;
         finding_fail(finding, "the system clock is off by the difference between TAI and UTC; "
                               "check the master's time scale, and run phc2sys with -w or -a");
-    } else if (llabs(stamper.behind_ns) > UNSTEERED_NS + stamper.error_ns) {
+    } else if (unsteered_ns > UNSTEERED_NS + stamper.error_ns) {
         finding_fail(finding, "the system clock does not follow the hardware clock; check phc2sys");
     }
 }

@@ -18,6 +18,7 @@ struct ptp_round {
     struct instant now;
     bool may_serve;                /* this host is PtpMaster */
     const struct phc_reading *phc; /* under hardware stamps; NULL if it could not be read */
+    bool runs_free;                /* the ptp4l is ours, so nothing steers that clock */
 };
 
 void ptp_judge(struct ptp_history *history, const struct ptp_round *round, struct finding *finding);

@@ -57,7 +57,9 @@ void clocksync_exec_ptp4l(const struct clocksync_settings *settings)
     const char *arguments[24] = {
         "ptp4l",
         "--free_running=1",
-        "--time_stamping=software",
+        clocksync_stamps_of(settings->ptp_interface) == CLOCKSYNC_HARDWARE_STAMPS
+            ? "--time_stamping=hardware"
+            : "--time_stamping=software",
         "--hybrid_e2e=1", /* or every node would hear every other's delay requests */
         "--tx_timestamp_timeout=100",
         "--fault_reset_interval=0", /* 1 s, not 16 */

@@ -32,6 +32,7 @@ enum {
     ACTION_RESPONSE = 2,
     TLV_MANAGEMENT = 1,
     FLAG_PTP_TIMESCALE = 1 << 3,
+    FLAG_VIRTUAL_CLOCK = 1 << 0,
     STAMPS_SOFTWARE = 0,
     MECHANISM_E2E = 1,
 };
@@ -44,12 +45,12 @@ enum {
     STATE_SLAVE = 9,
 };
 
-void ptp_request(uint8_t request[PTP_REQUEST_SIZE], enum ptp_id id, uint8_t domain,
-                 uint16_t sequence)
+void ptp_request(uint8_t request[PTP_REQUEST_SIZE], enum ptp_id id, uint8_t transport,
+                 uint8_t domain, uint16_t sequence)
 {
     /* Zero is also the action GET, and the number of boundary hops. */
     memset(request, 0, PTP_REQUEST_SIZE);
-    request[AT_TYPE] = TYPE_MANAGEMENT;
+    request[AT_TYPE] = (uint8_t)(transport << 4 | TYPE_MANAGEMENT);
     request[AT_VERSION] = VERSION;
     put_be16(request + AT_LENGTH, PTP_REQUEST_SIZE);
     request[AT_DOMAIN] = domain;
@@ -119,9 +120,22 @@ static bool parse_port_properties(const uint8_t *data, size_t size, struct ptp_s
         return false;
     if (role_of(data[10]) > status->role) {
         status->role = role_of(data[10]);
+        status->port = get_be16(data + 8);
         status->hardware = data[11] != STAMPS_SOFTWARE;
         memcpy(status->interface, data + 13, data[12]);
         status->interface[data[12]] = '\0';
+    }
+    return true;
+}
+
+/* portIdentity(10) phc_index(4) flags(1) */
+static bool parse_hardware_clock(const uint8_t *data, size_t size, struct ptp_status *status)
+{
+    if (size < 15)
+        return false;
+    if (get_be16(data + 8) == status->port) {
+        status->clock_index = (int32_t)get_be32(data + 10);
+        status->is_virtual = data[14] & FLAG_VIRTUAL_CLOCK;
     }
     return true;
 }
@@ -157,6 +171,8 @@ static bool parse_data(int id, const uint8_t *data, size_t size, struct ptp_stat
         return parse_port(data, size, status);
     case PTP_PORT_PROPERTIES_NP:
         return parse_port_properties(data, size, status);
+    case PTP_PORT_HWCLOCK_NP:
+        return parse_hardware_clock(data, size, status);
     case PTP_TIME_STATUS_NP:
         return parse_time_status(data, size, status);
     default:

@@ -12,6 +12,8 @@ struct inquiry {
     struct link link;
     struct phc phc;
     uint16_t sequence; /* of the round */
+    uint8_t transport; /* PTP's transportSpecific, which is found by trying */
+    int patience;      /* with that value, in rounds without an answer */
     struct finding finding;
 
     /* Zeroed at the start, and whenever the system clock steps. */

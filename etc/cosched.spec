@@ -1,9 +1,12 @@
 # Built by `make rpm`. Untested on RHEL and with SELinux.
 
 %global debug_package %{nil}
+%global policy %{_sysconfdir}/cosched.conf
+%global sample %{_datadir}/cosched/cosched.conf
+%global module %{_datadir}/selinux/packages/cosched.cil
 %global settings prefix=%{_prefix} libdir=%{_libdir} sysconfdir=%{_sysconfdir} \\\
     pythondir=%{_datadir}/cosched/python slurm_prefix=%{slurm_prefix} WERROR= \\\
-    with_libcgroup=no with_mpi=no with_fortran=no
+    with_libcgroup=no with_pmix=yes with_mpi=no with_fortran=no
 
 Name: cosched
 Version: %{cosched_version}
@@ -11,7 +14,8 @@ Release: 1%{?dist}
 Summary: Co-scheduler for Slurm: the daemon and the command
 License: LicenseRef-none-chosen
 Source0: cosched-%{version}.tar.gz
-BuildRequires: gcc make pkgconfig hwloc-devel jansson-devel scdoc
+BuildRequires: gcc make pkgconfig hwloc-devel jansson-devel pmix-devel scdoc
+Requires(post,preun): coreutils
 Suggests: linuxptp
 
 %description
@@ -56,27 +60,43 @@ make %{?_smp_mflags} %{settings} CFLAGS='%{optflags}'
 
 %install
 make install DESTDIR=%{buildroot} %{settings} CFLAGS='%{optflags}'
+install -D -m 644 etc/cosched.cil %{buildroot}%{module}
+
+# The policy is a ghost, since rpm would replace an unedited one with each new sample.
+%post
+if [ "$1" = 1 ] && [ ! -e %{policy} ]; then
+    cp -p %{sample} %{policy}
+fi
+if [ -e /etc/selinux/config ] && command -v semodule >/dev/null; then
+    semodule --priority 200 --install %{module} || :
+fi
 
 # In an image, neither systemd nor a daemon runs.
 %preun
+if [ "$1" = 0 ] && [ -e %{policy} ] && [ "$(cat %{policy})" != "$(cat %{sample})" ]; then
+    cp -p %{policy} %{policy}.rpmsave
+fi
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
-    systemctl disable --now coschedd.service || :
+    systemctl disable --now coschedd.service cosched-ticks.service || :
 fi
 if [ "$1" = 0 ] && { [ -e /run/cosched/journal ] || [ -e /run/cosched/isolation ]; }; then
     %{_prefix}/sbin/coschedd --stop || :
 fi
+if [ "$1" = 0 ] && [ -e /etc/selinux/config ] && command -v semodule >/dev/null; then
+    semodule --priority 200 --remove cosched || :
+fi
 
 %files
-%doc README.md docs/*.md
-%config(noreplace) %{_sysconfdir}/cosched.conf
+%doc README.md docs/*.md docs/examples
+%ghost %config(noreplace) %{policy}
+%{sample}
+%{module}
 %{_bindir}/cosched
 %{_prefix}/sbin/coschedd
 %dir %{_libdir}/cosched
-%{_libdir}/cosched/cosched-inject
-%{_libdir}/cosched/cosched-measure
-%{_libdir}/cosched/cosched-record
-%{_libdir}/cosched/cosched-topology
-%{_prefix}/lib/systemd/system/coschedd.service
+%{_libdir}/cosched/cosched-{admit,clerk,guard,inject,isolate,measure,record,topology}
+%{_prefix}/lib/systemd/system/{coschedd,cosched-ticks}.service
+%{_datadir}/cosched/tuned
 %{_datadir}/bash-completion/completions/cosched
 %{_mandir}/man[15]/*
 %{_mandir}/man8/coschedd.8*
@@ -93,6 +113,7 @@ fi
 
 %files libs
 %{_libdir}/libcosched*.so.1
+%{_libdir}/cosched/site
 %dir %{_datadir}/cosched
 %{_datadir}/cosched/python
 

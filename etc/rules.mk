@@ -1,6 +1,6 @@
 # What ties cosched into a system, and the packages.
 
-$(B)/coschedd.service: etc/coschedd.service.in FORCE
+$(B)/%.service: etc/%.service.in FORCE
 	$(FILL_IN)
 
 $(B)/plugstack.conf: etc/plugstack.conf FORCE
@@ -8,7 +8,10 @@ $(B)/plugstack.conf: etc/plugstack.conf FORCE
 	@sed 's|/usr/local/lib/|$(libdir)/|' $< >$@
 
 $(eval $(call installs,644,$(B)/coschedd.service,$(unitdir)/coschedd.service))
+$(eval $(call installs,644,$(B)/cosched-ticks.service,$(unitdir)/cosched-ticks.service))
+$(eval $(call installs,644,etc/tuned.conf,$(datadir)/cosched/tuned/tuned.conf))
 $(eval $(call installs,644,$(B)/plugstack.conf,$(datadir)/cosched/plugstack.conf))
+$(eval $(call installs,644,etc/cosched.conf,$(datadir)/cosched/cosched.conf))
 $(eval $(call installs,644,etc/completion.bash,$(datadir)/bash-completion/completions/cosched))
 
 MAINTAINER = cosched developers <cosched@example.org>

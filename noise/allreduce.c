@@ -6,6 +6,8 @@
  * step time of every rank. Rank 0 keeps the times in memory, and reports when the loop is over.
  */
 
+#include "cosched/linux/clock.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -16,11 +18,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define PROGRAM "cosched-allreduce"
 #define TRACE_VERSION 1
-#define NS_PER_S INT64_C(1000000000)
 #define STALL_NS 500000 /* a step that is this much longer than the median has stalled */
 #define WARM_UP_STEPS 200
 #define STEPS_PER_LOOK 16  /* how often a rank asks for its own scheduling policy */
@@ -68,14 +68,6 @@ static const char help[] =
     "A stall is a step that takes over 0.5 ms longer than the median; the excess is lost.\n"
     "A trace has '#' headers, then a line for each step: its start on rank 0's\n"
     "CLOCK_REALTIME, a tab, and its duration, both in nanoseconds.\n";
-
-static int64_t now_ns(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
 
 static bool parse_number(const char *option, const char *text, double min, double max,
                          double *value, char *error, size_t error_size)
@@ -153,9 +145,9 @@ static int64_t calibrate(double work_us)
     int64_t best_ns = INT64_MAX;
 
     for (int trial = 0; trial < 200; trial++) {
-        int64_t start_ns = now_ns(CLOCK_MONOTONIC);
+        int64_t start_ns = clock_now();
         work(trial_iterations);
-        int64_t took_ns = now_ns(CLOCK_MONOTONIC) - start_ns;
+        int64_t took_ns = clock_now() - start_ns;
         if (took_ns > 0 && took_ns < best_ns)
             best_ns = took_ns;
     }
@@ -174,14 +166,14 @@ static bool take_step(int64_t iterations, int stop)
 /* Lets MPI connect its peers. Returns the shortest step. */
 static int64_t warm_up(const struct run *run)
 {
-    int64_t end_ns = now_ns(CLOCK_MONOTONIC) + NS_PER_S / 2;
+    int64_t end_ns = clock_now() + NS_PER_S / 2;
     int64_t shortest_ns = INT64_MAX;
     bool more = true;
 
     for (int step = 1; more; step++) {
-        int64_t start_ns = now_ns(CLOCK_MONOTONIC);
+        int64_t start_ns = clock_now();
         more = take_step(run->iterations, step == WARM_UP_STEPS || start_ns > end_ns);
-        int64_t took_ns = now_ns(CLOCK_MONOTONIC) - start_ns;
+        int64_t took_ns = clock_now() - start_ns;
         if (took_ns > 0 && took_ns < shortest_ns)
             shortest_ns = took_ns;
     }
@@ -216,11 +208,11 @@ static void measure(struct run *run, double seconds)
     bool more = true;
 
     MPI_Barrier(MPI_COMM_WORLD);
-    int64_t start_ns = now_ns(CLOCK_MONOTONIC);
+    int64_t start_ns = clock_now();
     int64_t end_ns = start_ns + (int64_t)(seconds * NS_PER_S);
 
     for (; more; run->count++) {
-        int64_t start_realtime_ns = now_ns(CLOCK_REALTIME);
+        int64_t start_realtime_ns = clock_read(CLOCK_REALTIME);
         bool last = run->steps && (start_ns >= end_ns || run->count + 1 == run->capacity);
 
         if (run->count % STEPS_PER_LOOK == 0) {
@@ -230,7 +222,7 @@ static void measure(struct run *run, double seconds)
         more = take_step(run->iterations, last);
 
         /* One step ends where the next starts, so that no delay falls between them. */
-        int64_t next_ns = now_ns(CLOCK_MONOTONIC);
+        int64_t next_ns = clock_now();
         if (run->steps)
             run->steps[run->count] = (struct step){start_realtime_ns, next_ns - start_ns};
         start_ns = next_ns;

@@ -1,7 +1,6 @@
 #include "noise/node.h"
 
 #include "cosched/core/cpus.h"
-#include "cosched/core/quantity.h"
 #include "cosched/wire/wire.h"
 
 #include <ctype.h>
@@ -13,30 +12,50 @@
 
 #define DAEMON_TIMEOUT_MS 1000
 
-int64_t now_ns(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 struct grid_clock node_grid_clock(void)
 {
     struct grid_clock clock = {0, "system"};
     struct wire_header request = wire_header(WIRE_GET_NODE);
     struct wire_node reply;
-    int fd = wire_connect(wire_public_path(), DAEMON_TIMEOUT_MS);
+    struct wire_link link = wire_connect(wire_public_path(), DAEMON_TIMEOUT_MS);
 
-    if (fd < 0)
+    if (link.fd < 0)
         return clock;
-    if (wire_call(fd, &request, sizeof(request), WIRE_NODE, &reply, sizeof(reply)) == 0 &&
-        reply.synchronized) {
+    if (wire_call(&link, &request, WIRE_NODE, &reply, sizeof(reply)) == 0 && reply.synchronized) {
         clock.offset_ns = reply.offset_ns;
         snprintf(clock.source, sizeof(clock.source), "%s", reply.source);
     }
-    close(fd);
+    close(link.fd);
     return clock;
+}
+
+struct node_class node_class(void)
+{
+    struct wire_link link = wire_connect(wire_public_path(), DAEMON_TIMEOUT_MS);
+    struct wire_header query = wire_header(WIRE_QUERY);
+    struct wire_get_step request = {wire_header(WIRE_GET_STEP), 0};
+    const char *job = getenv("SLURM_JOB_ID"), *id = getenv("SLURM_STEP_ID");
+    struct node_class found = {0};
+    struct wire_process process;
+    static struct wire_step step;
+
+    bool attached = job && link.fd >= 0 &&
+                    !wire_call(&link, &query, WIRE_PROCESS, &process, sizeof(process)) &&
+                    process.state == WIRE_ATTACHED;
+    while (attached && !wire_call(&link, &request, WIRE_STEP, &step, sizeof(step)) &&
+           step.cursor > request.cursor) {
+        request.cursor = step.cursor;
+        if (step.job_id == strtoul(job, NULL, 10) &&
+            step.step_id == (id ? strtoul(id, NULL, 10) : WIRE_BATCH_STEP)) {
+            memcpy(found.name, step.class_name, sizeof(found.name));
+            found.schedule =
+                (struct schedule){step.details.class.period_ns, step.details.class.favored_ns,
+                                  step.details.class.longest_ns};
+        }
+    }
+    if (link.fd >= 0)
+        close(link.fd);
+    return found;
 }
 
 const char *node_name(void)
@@ -65,8 +84,7 @@ bool node_choose_cpus(const char *list, cpu_set_t *cpus, struct problem *problem
     if (!list)
         return true;
     CPU_ZERO(cpus);
-    cpus_add_list(cpus, list);
-    if (list[strspn(list, "0123456789,-")] || !CPU_COUNT(cpus) || !cpus_within(cpus, &allowed))
+    if (!cpus_add_list(cpus, list) || !cpus_within(cpus, &allowed))
         return problem_set(problem,
                            "--cpus=%.64s is not a list, such as 0,4-7, of CPUs that this process "
                            "may use",
@@ -78,10 +96,8 @@ bool node_start_thread(pthread_t *thread, int cpu, void *(*run)(void *), void *a
                        struct problem *problem)
 {
     pthread_attr_t attributes;
-    cpu_set_t only;
+    cpu_set_t only = cpus_of_one(cpu);
 
-    CPU_ZERO(&only);
-    CPU_SET(cpu, &only);
     pthread_attr_init(&attributes);
     pthread_attr_setaffinity_np(&attributes, sizeof(only), &only);
     int error = pthread_create(thread, &attributes, run, argument);

@@ -1,11 +1,12 @@
 # The programs behind cosched noise, profile and compare, and the Allreduce benchmark.
 
-NOISE_SHARED = $(B)/noise/node.o $(B)/noise/usage.o $(CORE) $(WIRE)
+NOISE_SHARED = $(B)/libnoise.a $(call archives,linux wire core)
 
-$(B)/libexec/cosched-measure: $(call objects,noise/measure) $(NOISE_SHARED)
-$(B)/libexec/cosched-inject: $(call objects,noise/inject) $(NOISE_SHARED)
-$(B)/libexec/cosched-simulate: $(call objects,noise/simulate) $(NOISE_SHARED)
-$(B)/libexec/cosched-%:
+$(B)/libnoise.a: $(B)/noise/node.o
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(addprefix $(B)/libexec/cosched-,measure inject simulate): $(B)/libexec/cosched-%: \
+		$$(call objects,noise/$$*) $(NOISE_SHARED)
 	@mkdir -p $(@D)
 	$(LINK) -pie -pthread -ljansson -lm
 

@@ -40,10 +40,17 @@ int cosched_attach(void);
 int cosched_state(void);
 
 /*
- * Gives the present window, or else the next, in nanoseconds of this node's CLOCK_REALTIME.
- * Both times are 0 if there is none, as outside a co-scheduled step.
+ * Gives the present window, or else the next, in nanoseconds of this node's CLOCK_REALTIME. An
+ * elastic one may close before that end. Both times are 0 if there is none, as outside a
+ * co-scheduled step.
  */
 int cosched_next_window(int64_t *start_ns, int64_t *end_ns);
+
+/*
+ * Counts one unit of the job's work, such as an iteration, for --cosched=CLASS,trial. It then
+ * counts in place of MPI's collectives. It is cheap, and always returns 0.
+ */
+int cosched_progress(void);
 
 #ifdef __cplusplus
 }

@@ -5,21 +5,27 @@
 
 #include <fcntl.h>
 #include <stdbool.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 struct descriptor {
     int fd; /* starts as -1 */
-    struct stat identity;
+    uint64_t identity;
 };
+
+/* A number that the kernel gives to no other socket, or 0. Older glibc does not export fstat(). */
+static inline uint64_t descriptor_identify(int fd)
+{
+    uint64_t cookie = 0;
+
+    getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof(cookie)});
+    return cookie;
+}
 
 /* The application may have closed it, and opened a file of its own in its place. */
 static inline bool descriptor_is_open(const struct descriptor *descriptor)
 {
-    struct stat now;
-
-    return descriptor->fd >= 0 && fstat(descriptor->fd, &now) == 0 &&
-           now.st_dev == descriptor->identity.st_dev && now.st_ino == descriptor->identity.st_ino;
+    return descriptor->fd >= 0 && descriptor_identify(descriptor->fd) == descriptor->identity;
 }
 
 static inline void descriptor_close(struct descriptor *descriptor)
@@ -32,7 +38,7 @@ static inline void descriptor_close(struct descriptor *descriptor)
 /* Returns 0, or -1 with errno. */
 static inline int descriptor_connect(struct descriptor *descriptor, int timeout_ms)
 {
-    int fd = wire_connect(wire_public_path(), timeout_ms);
+    int fd = wire_connect(wire_public_path(), timeout_ms).fd;
 
     /* In the place of a closed standard stream, the socket would get the application's output. */
     if (fd >= 0 && fd <= STDERR_FILENO) {
@@ -41,5 +47,5 @@ static inline int descriptor_connect(struct descriptor *descriptor, int timeout_
         close(low);
     }
     descriptor->fd = fd;
-    return fd < 0 ? -1 : fstat(fd, &descriptor->identity);
+    return fd >= 0 && (descriptor->identity = descriptor_identify(fd)) ? 0 : -1;
 }

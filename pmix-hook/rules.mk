@@ -11,14 +11,33 @@ pythondir := $(firstword $(filter $(prefix)/lib%,\
 	$(shell $(PYTHON) -c 'import site; print(*site.getsitepackages())' 2>/dev/null)) \
 	$(datadir)/cosched/python)
 
-# Both libraries leave fork handlers behind, and the hook a thread, so neither can be unloaded.
-LINK_LIBRARY = $(LINK) -shared -pthread -Wl,-soname,$(@F),-z,defs,-z,nodelete
+# These must load under musl and old glibc too. So they are linked against an empty stand-in for the
+# C library, which leaves their symbols without versions, and call only what all of those have.
+STAND_IN = $(B)/stand-in/libc.so
+$(STAND_IN): $(B)/config.h
+	@mkdir -p $(@D)
+	$(CC) -shared -nostdlib -Wl,-soname,libc.so.6 -o $@ -x c /dev/null
 
-$(B)/lib/libcosched.so.1: $(call objects,pmix-hook/lib) $(WIRE) pmix-hook/lib/versions.map
+PORTABLE_FLAGS = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=0
+$(B)/pmix-hook/%.o $(B)/cosched/wire/%.o: ALL_CFLAGS += $(PORTABLE_FLAGS)
+
+# They leave fork handlers behind, and the hook a thread, so none can be unloaded.
+LINK_LIBRARY = $(LINK) -shared -L$(B)/stand-in -Wl,-soname,$(@F),-z,nodelete,--no-as-needed
+
+$(B)/lib/libcosched.so.1: $(call objects,pmix-hook/lib) $(B)/libwire.a pmix-hook/lib/versions.map $(STAND_IN)
 	@mkdir -p $(@D)
 	$(LINK_LIBRARY) -Wl,--version-script=$(filter %.map,$^)
 
-HOOK = $(call objects,pmix-hook/hook)
+$(B)/lib/libcosched-sched.so.1: $(call objects,pmix-hook/sched) $(B)/pmix-hook/next.o $(STAND_IN)
+	@mkdir -p $(@D)
+	$(LINK_LIBRARY) -Wl,-z,noseparate-code
+
+# Python supplies the symbols that this one lacks.
+$(B)/lib/libcosched-gc.so.1: $(call objects,pmix-hook/gc) $(B)/libwire.a $(STAND_IN)
+	@mkdir -p $(@D)
+	$(LINK_LIBRARY)
+
+HOOK = $(call objects,pmix-hook/hook) $(B)/pmix-hook/next.o
 ifeq ($(with_pmix),yes)
 $(B)/pmix-hook/hook/events.o: ALL_CPPFLAGS += $(patsubst -I%,-isystem %,\
 	$(shell $(PKG_CONFIG) --cflags-only-I pmix))
@@ -26,9 +45,9 @@ else
 HOOK := $(filter-out %/events.o,$(HOOK))
 endif
 
-$(B)/lib/libcosched-pmix.so.1: $(HOOK) $(WIRE) $(B)/lib/libcosched.so.1
+$(B)/lib/libcosched-pmix.so.1: $(HOOK) $(B)/libwire.a $(B)/lib/libcosched.so.1
 	$(if $(filter yes,$(with_pmix)),,@echo 'Without PMIx headers, the hook ignores PMIx events.')
-	$(LINK_LIBRARY) $(B)/lib/libcosched.so.1 -ldl -Wl,-rpath,'$$ORIGIN'
+	$(LINK_LIBRARY) $(B)/lib/libcosched.so.1 -Wl,-rpath,'$$ORIGIN'
 
 # The compiler leaves the time of an unchanged module alone.
 $(B)/fortran/cosched.mod: pmix-hook/fortran/cosched.f90
@@ -44,6 +63,9 @@ $(B)/python/cosched/__init__.py: pmix-hook/python/cosched/__init__.py FORCE
 LIBRARIES = libcosched.so libcosched-pmix.so
 $(foreach name,$(LIBRARIES),\
 	$(eval $(call installs,755,$(B)/lib/$(name).1,$(libdir)/$(name).1)))
+$(eval $(call installs,755,$(B)/lib/libcosched-sched.so.1,$(libdir)/libcosched-sched.so.1))
+$(eval $(call installs,755,$(B)/lib/libcosched-gc.so.1,$(libdir)/libcosched-gc.so.1))
+$(eval $(call installs,644,pmix-hook/python/site/sitecustomize.py,$(sitedir)/sitecustomize.py))
 $(eval $(call installs,644,pmix-hook/cosched.h,$(includedir)/cosched.h))
 $(eval $(call installs,644,pmix-hook/fortran/cosched.f90,$(includedir)/cosched.f90))
 $(eval $(call installs,644,$(B)/cosched.pc,$(libdir)/pkgconfig/cosched.pc))
@@ -60,5 +82,5 @@ install-links: $(LIBRARIES:%=install-%.1)
 INSTALLED += $(addprefix $(libdir)/,$(LIBRARIES))
 
 install-libraries: ## Install only what applications use, as for a container image
-install-libraries: install-links $(addprefix install-,cosched.h cosched.f90 cosched.pc \
-	__init__.py py.typed $(if $(filter yes,$(with_fortran)),cosched.mod))
+install-libraries: install-links $(addprefix install-,libcosched-sched.so.1 libcosched-gc.so.1 \
+	sitecustomize.py cosched.h cosched.f90 cosched.pc __init__.py py.typed $(if $(filter yes,$(with_fortran)),cosched.mod))

@@ -79,6 +79,13 @@ EXPORT int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     return 0;
 }
 
+EXPORT int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    digest_start(spank);
+    return 0;
+}
+
 EXPORT int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 {
     (void)argc, (void)argv;
@@ -104,6 +111,7 @@ EXPORT int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
     (void)spank, (void)argc, (void)argv;
     remote_end();
+    digest_end();
     return 0;
 }
 

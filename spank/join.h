@@ -2,15 +2,12 @@
 #pragma once
 
 #include "cosched/core/problem.h"
-#include "cosched/wire/messages.h"
+#include "cosched/wire/wire.h"
 
 /*
- * Returns the connection that keeps the step in the schedule, or -1 with the refusal. Takes
+ * Opens the connection that keeps the step in the schedule, or gives the refusal. Takes
  * milliseconds as a rule, and never over JOIN_LONGEST_S.
  */
 #define JOIN_LONGEST_S 45
-int join_daemon(const struct wire_join *request, struct wire_word *verdict,
-                struct problem *problem);
-
-/* Succeeds too if a daemon already runs. A new one first undoes what a dead one has left. */
-bool join_start_daemon(const char *policy_path, struct problem *problem);
+bool join_daemon(struct wire_link *link, struct wire_join *request, struct wire_word *answer,
+                 struct problem *problem);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cosched/core/option.h"
+#include "cosched/core/policy.h"
 #include "cosched/core/signature.h"
 #include "cosched/wire/messages.h"
 
@@ -15,6 +16,7 @@
  */
 #define CARRIED_OPTION "SLURM_COSCHED_BATCH_OPTION"
 #define CARRIED_MP_PRIORITY "SLURM_COSCHED_MP_PRIORITY"
+#define CARRIED_INPUT "SLURM_COSCHED_INPUT" /* the value of an input variable, if that counts */
 #define SUBMIT_OUTCOME "SLURM_COSCHED_OUTCOME"
 #define OUTCOME_ALLOWED "allowed"
 
@@ -28,6 +30,8 @@ struct plugin {
 
 extern struct plugin plugin;
 
+struct policy *plugin_load_policy(struct problem *problem);
+
 struct outcome {
     char text[16];
 };
@@ -40,15 +44,26 @@ void submit_offer_help(void); /* before sbatch waits for a script on its standar
 int submit_check_option(void);
 int submit_check_noise(void);
 void submit_prepare(void);
+bool submit_may_get_class(void);
+bool submit_may_get_trial(void);
+
+/* In srun, around the step; see notices.h. */
+void digest_start(spank_t spank);
+void digest_end(void);
 
 /* What Slurm vouches for, which it tells only the node's prolog. All "" where it was not needed. */
 struct job_facts {
     char account[WIRE_TEXT_SIZE];
     char partition[WIRE_TEXT_SIZE];
     char default_class[CLASS_NAME_SIZE];
+    char qos[WIRE_TEXT_SIZE];
+    bool has_core_spec;
 };
 void job_begin(spank_t spank);
 struct job_facts job_read_facts(uint32_t job_id);
+
+/* Before release 23.02 the prolog is not told that, so this asks slurmctld. It can block. */
+bool job_ask_for_core_spec(uint32_t job_id);
 
 /* In slurmstepd, in this order. None can fail, since that could drain the node. */
 void remote_begin(spank_t spank);
@@ -59,7 +74,6 @@ void remote_end(void);
 
 /* --cosched-noise, from the hooks above and in this order. `request` is NULL without a class. */
 void noise_begin(spank_t spank, uint32_t node_index);
-void noise_add_task(pid_t task);
-void noise_start(const char *node_name, struct wire_join *request);
+void noise_start(const char *node_name, const cpu_set_t *cpus, struct wire_join *request);
 void noise_release(bool admitted);
 void noise_end(const char *node_name);

@@ -1,15 +1,17 @@
 #include "spank/record.h"
 
 #include "cosched/core/option.h"
+#include "cosched/linux/clock.h"
+#include "cosched/linux/program.h"
 #include "cosched/wire/record.h"
 #include "paths.h"
-#include "spank/spawn.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #define WRITER_PATH PROGRAMS_PATH "/cosched-record"
@@ -24,22 +26,32 @@ struct record {
     size_t task_count;
 };
 
-static int64_t read_clock(clockid_t clock)
+/* The name of a script says more than that of its interpreter. */
+static void name_program(spank_t spank, char *name, size_t size)
 {
-    struct timespec now;
+    char **words = NULL;
+    int count = 0, index = 0;
 
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
+    spank_get_item(spank, S_JOB_ARGV, &count, &words);
+    if (count > 1 && !strncmp(basename(*words), "python", strlen("python")))
+        for (index = 1; index < count - 1 && *words[index] == '-' && words[index][1] != 'c';)
+            index++;
+    if (count)
+        snprintf(name, size, "%s", basename(*words[index] == '-' ? *words : words[index]));
 }
 
 struct record *record_prepare(spank_t spank, const char *folder, uint32_t node_index,
                               uint32_t node_count)
 {
     struct record *record = calloc(1, sizeof(*record));
+    char count[16];
 
     if (!record)
         return NULL;
     record->folder = folder;
+    name_program(spank, record->out.program, sizeof(record->out.program));
+    if (spank_getenv(spank, "SLURM_RESTART_COUNT", count, sizeof(count)) == ESPANK_SUCCESS)
+        record->out.restart = strtoul(count, NULL, 10) % 100000;
     record->out.node_index = node_index;
     record->out.node_count = node_count ? node_count : 1;
     if (node_count && spank_getenv(spank, "SLURM_STEP_NODELIST", record->out.node_list,
@@ -70,8 +82,8 @@ void record_start(struct record *record, const pid_t *tasks, size_t count)
         record->counters[i][0] = open_counter(tasks[i], PERF_COUNT_SW_CONTEXT_SWITCHES);
         record->counters[i][1] = open_counter(tasks[i], PERF_COUNT_SW_CPU_MIGRATIONS);
     }
-    record->out.start_ns = read_clock(CLOCK_REALTIME);
-    record->started_ns = read_clock(CLOCK_MONOTONIC);
+    record->out.start_ns = clock_read(CLOCK_REALTIME);
+    record->started_ns = clock_now();
 }
 
 static int64_t add_up(const struct record *record, int which)
@@ -90,7 +102,7 @@ static bool find_folder(struct record *record, uint32_t job_id)
 {
     char *folder = record->out.folder;
     size_t size = sizeof(record->out.folder);
-    size_t used = *record->folder == '/' ? 0 : snprintf(folder, size, "%s/", record->start);
+    size_t used = strchr("/~", *record->folder) ? 0 : snprintf(folder, size, "%s/", record->start);
 
     return used < size && used != 1 &&
            option_expand_report(record->folder, job_id, folder + used, size - used);
@@ -101,8 +113,9 @@ bool record_finish(struct record *record, const struct wire_join *step, const ch
 {
     struct wire_record *out = &record->out;
 
-    out->step = *step;
-    out->elapsed_ns = counted ? 0 : read_clock(CLOCK_MONOTONIC) - record->started_ns;
+    memcpy(out->step, step, sizeof(out->step));
+    out->details = step->details;
+    out->elapsed_ns = counted ? 0 : clock_now() - record->started_ns;
     out->switches = add_up(record, 0);
     out->migrations = add_up(record, 1);
     snprintf(out->node_name, sizeof(out->node_name), "%s", node_name);
@@ -111,9 +124,11 @@ bool record_finish(struct record *record, const struct wire_join *step, const ch
         return problem_set(problem, "the folder for the record is too long or unknown; give "
                                     "report= a short absolute path");
 
-    enum errand outcome = spawn_errand(WRITER_PATH, (char *[]){"cosched-record", NULL}, out,
-                                       sizeof(*out), PATIENCE_MS, problem);
-    if (outcome == ERRAND_LATE)
-        problem_set(problem, "%s does not answer, and may get its record late", out->folder);
-    return outcome == ERRAND_DONE;
+    struct program writer = {WRITER_PATH, (char *[]){"cosched-record", NULL}, .apart = true};
+    if (program_run(writer,
+                    (struct exchange){STDERR_FILENO, PATIENCE_MS, out, .input_size = sizeof(*out)},
+                    problem) == 0)
+        return true;
+    return errno == ETIMEDOUT &&
+           problem_set(problem, "%s does not answer, and may get its record late", out->folder);
 }

@@ -1,25 +1,28 @@
 /* The plugin in slurmstepd, and in each task until it runs its program. */
 #include "cosched/core/cpus.h"
+#include "cosched/linux/procfs.h"
+#include "cosched/linux/program.h"
 #include "cosched/wire/wire.h"
 #include "paths.h"
+#include "spank/connection.h"
 #include "spank/environment.h"
-#include "spank/liaison.h"
 #include "spank/plugin.h"
+#include "spank/trial.h"
 
 #include <slurm/slurm.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum verdict {
-    VERDICT_NONE,
-    VERDICT_ADMITTED,
-    VERDICT_REFUSED_EVERYWHERE,
-    VERDICT_REFUSED_HERE
+#define MOST_COMPONENTS 128 /* of a heterogeneous job, as in Slurm */
+
+enum decision {
+    DECISION_NONE,
+    DECISION_ADMITTED,
+    DECISION_REFUSED_EVERYWHERE,
+    DECISION_REFUSED_HERE
 };
 
 static struct {
@@ -31,23 +34,29 @@ static struct {
     uint32_t task_count;
     uint32_t tasks_forked;
     uint32_t tasks_exited;
-    bool has_liaison;
+    bool has_connection;
     struct problem obstacle; /* why not */
     enum wire_blame blame;
     /* Shared with the tasks, which are forked before it is known and held until after. */
     struct {
-        _Atomic enum verdict verdict;
+        _Atomic enum decision decision;
         _Atomic enum wire_advice advice;
+        _Atomic bool has_trial;
     } * shared;
 } step;
 
-static struct liaison liaison;
+static struct connection connection;
 
 static bool read_option(spank_t spank, const char *default_class)
 {
     char *text = plugin.option;
+    char input[sizeof(plugin.option)];
 
-    if (!plugin.option_given && liaison.request.step_id == SLURM_BATCH_SCRIPT)
+    if (spank_getenv(spank, CARRIED_INPUT, input, sizeof(input)) == ESPANK_SUCCESS) {
+        memcpy(text, input, sizeof(input));
+        plugin.option_given = true;
+    }
+    if (!plugin.option_given && connection.request.step_id == SLURM_BATCH_SCRIPT)
         plugin.option_given =
             spank_getenv(spank, CARRIED_OPTION, text, sizeof(plugin.option)) == ESPANK_SUCCESS;
     if (!plugin.option_given) {
@@ -68,13 +77,17 @@ static bool read_option(spank_t spank, const char *default_class)
     return true;
 }
 
+static bool is_heterogeneous(spank_t spank)
+{
+    return spank_getenv(spank, "SLURM_HET_SIZE", (char[1]){0}, 1) != ESPANK_ENV_NOEXIST;
+}
+
 /* The user can forge the variables, but only to be out of step with themselves. */
 static bool job_has_one_node(spank_t spank)
 {
     char text[256];
 
-    return step.node_count <= 1 &&
-           spank_getenv(spank, "SLURM_HET_SIZE", text, sizeof(text)) == ESPANK_ENV_NOEXIST &&
+    return step.node_count <= 1 && !is_heterogeneous(spank) &&
            spank_getenv(spank, "SLURM_JOB_NODELIST", text, sizeof(text)) == ESPANK_SUCCESS &&
            !strpbrk(text, ",[");
 }
@@ -116,20 +129,26 @@ static bool fill_request(spank_t spank, struct wire_join *request, struct proble
     request->header = wire_header(WIRE_JOIN);
     if (request->step_id == SLURM_BATCH_SCRIPT)
         request->step_id = WIRE_BATCH_STEP;
-    request->flags =
+    request->flags |=
         (step.option.strict ? WIRE_STRICT : 0) | (step.option.detached ? WIRE_START_DETACHED : 0) |
-        (liaison.record ? WIRE_REPORT : 0) | (job_has_one_node(spank) ? WIRE_ONE_NODE : 0) |
+        (step.option.beside ? WIRE_BESIDE : 0) | (connection.record ? WIRE_REPORT : 0) |
+        (job_has_one_node(spank) ? WIRE_ONE_NODE : 0) |
         (request->step_id == WIRE_BATCH_STEP || environment_binds_itself(spank) ? WIRE_BINDS_ITSELF
                                                                                 : 0);
+    /* The policy picks jobs by their ids, and each component has its own. */
+    request->flags |= (step.option.gc ? WIRE_GC : 0) | (step.option.trial ? WIRE_TRIAL : 0) |
+                      (step.option.no_trial || is_heterogeneous(spank) ? WIRE_NO_TRIAL : 0);
     spank_get_item(spank, S_STEP_CPUS_PER_TASK, &request->cpus_per_task);
     snprintf(request->class_name, sizeof(request->class_name), "%s", step.option.class_name);
+    if (getenv("SLURM_CONF"))
+        snprintf(request->slurm_conf, sizeof(request->slurm_conf), "%s", getenv("SLURM_CONF"));
     snprintf(request->policy_path, sizeof(request->policy_path), "%s", path);
     return true;
 }
 
 void remote_begin(spank_t spank)
 {
-    struct wire_join *request = &liaison.request;
+    struct wire_join *request = &connection.request;
     const char *node_name = getenv("SLURMD_NODENAME");
 
     spank_get_item(spank, S_JOB_ID, &request->job_id);
@@ -139,14 +158,17 @@ void remote_begin(spank_t spank)
         return;
 
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &step.task_count);
+    connection.tasks = calloc(step.task_count, sizeof(*connection.tasks));
     if (request->step_id != SLURM_BATCH_SCRIPT) {
         spank_get_item(spank, S_JOB_NODEID, &step.node_index);
         spank_get_item(spank, S_JOB_NNODES, &step.node_count);
     }
+    connection.node_count = step.node_count;
     if (node_name)
-        snprintf(liaison.node_name, sizeof(liaison.node_name), "%s", node_name);
+        snprintf(connection.node_name, sizeof(connection.node_name), "%s", node_name);
     else
-        gethostname(liaison.node_name, sizeof(liaison.node_name) - 1);
+        gethostname(connection.node_name, sizeof(connection.node_name) - 1);
+    notices_prepare(&connection.notices, spank, connection.node_name, step.node_index);
     /* A batch script's steps inherit the option, and would get its noise twice. */
     if (request->step_id != SLURM_BATCH_SCRIPT)
         noise_begin(spank, step.node_index);
@@ -156,20 +178,21 @@ void remote_begin(spank_t spank)
         return;
     memcpy(request->account, facts.account, sizeof(request->account));
     memcpy(request->partition, facts.partition, sizeof(request->partition));
+    memcpy(request->qos, facts.qos, sizeof(request->qos));
+    request->flags = facts.has_core_spec ? WIRE_CORE_SPEC : 0;
     if (*step.option.report)
-        liaison.record =
+        connection.record =
             record_prepare(spank, step.option.report, step.node_index, step.node_count);
 
     void *page =
         mmap(NULL, sizeof(*step.shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     step.shared = page == MAP_FAILED ? NULL : page;
-    liaison.tasks = calloc(step.task_count, sizeof(*liaison.tasks));
-    if (!step.shared || !liaison.tasks)
+    if (!step.shared || !connection.tasks)
         problem_set(&step.obstacle, "slurmstepd is out of memory");
     else if (step.option.kind == OPTION_CLASS && !fill_request(spank, request, &step.obstacle))
         step.blame = WIRE_BLAME_REQUEST;
     else if (step.option.kind == OPTION_CLASS)
-        step.has_liaison = liaison_start(&liaison, &step.obstacle);
+        step.has_connection = connection_start(&connection, &step.obstacle);
 }
 
 static bool cause_is_shared(spank_t spank)
@@ -183,79 +206,130 @@ static bool cause_is_shared(spank_t spank)
         return !strcmp(outcome, outcome_of(step.obstacle.text).text);
     /* A submitting host without the policy cannot tell, and a mistyped class is the common case. */
     return step.blame == WIRE_BLAME_REQUEST &&
-           (!step.has_liaison || strcmp(outcome, OUTCOME_ALLOWED) != 0);
+           (!step.has_connection || strcmp(outcome, OUTCOME_ALLOWED) != 0);
 }
 
 static void ask_daemon(spank_t spank)
 {
     const char *outcome =
         step.option.strict ? "strict, so the step fails" : "the job runs normally";
-    enum verdict verdict = VERDICT_ADMITTED;
+    enum decision decision = DECISION_ADMITTED;
 
-    if (!step.has_liaison || !liaison_join(&liaison, &step.blame, &step.obstacle))
-        verdict = cause_is_shared(spank) ? VERDICT_REFUSED_EVERYWHERE : VERDICT_REFUSED_HERE;
+    if (!step.has_connection || !connection_join(&connection, &step.blame, &step.obstacle))
+        decision = cause_is_shared(spank) ? DECISION_REFUSED_EVERYWHERE : DECISION_REFUSED_HERE;
     /* The user has not asked for a default, and needs no word if it is not for this job. */
     bool quiet =
         step.by_default && (step.blame == WIRE_BLAME_REQUEST || step.blame == WIRE_BLAME_JOB);
-    if (!quiet && verdict == VERDICT_REFUSED_HERE)
-        slurm_spank_log("cosched: %s: %s; %s", liaison.node_name, step.obstacle.text, outcome);
-    else if (!quiet && verdict == VERDICT_REFUSED_EVERYWHERE && step.node_index == 0)
+    if (!quiet && decision == DECISION_REFUSED_HERE)
+        notices_tell(&connection.notices, step.obstacle.text, "; ", outcome);
+    else if (!quiet && decision == DECISION_REFUSED_EVERYWHERE && step.node_index == 0)
         slurm_spank_log("cosched: %s; %s", step.obstacle.text, outcome);
+    bool has_trial = decision == DECISION_ADMITTED && connection.answer.details.trial.block_ns;
+    if (has_trial && !step.option.trial && step.node_index == 0)
+        trial_announce(&connection.request);
     if (step.shared) {
-        step.shared->advice = verdict == VERDICT_ADMITTED ? liaison.verdict.advice : 0;
-        step.shared->verdict = verdict;
+        step.shared->has_trial = has_trial;
+        step.shared->advice = decision == DECISION_ADMITTED ? connection.answer.advice : 0;
+        step.shared->decision = decision;
     }
+}
+
+static void describe_tasks(struct wire_join *request)
+{
+    cpu_set_t cpus;
+
+    if (!connection.tasks)
+        return;
+    for (size_t i = 0; i < connection.task_count; i++) {
+        if (sched_getaffinity(connection.tasks[i], sizeof(cpus), &cpus) == 0)
+            CPU_OR(&request->cpus, &request->cpus, &cpus);
+        else
+            problem_set(&connection.refusal, "cannot read a task's CPUs (at most %d): %m",
+                        CPU_SETSIZE);
+    }
+    if (step.has_connection)
+        procfs_read(request->cgroups, sizeof(request->cgroups), "/proc/%d/cgroup",
+                    *connection.tasks);
 }
 
 void remote_task_forked(spank_t spank)
 {
-    pid_t task = 0;
-
     if (step.tasks_forked == step.task_count)
         return;
-    spank_get_item(spank, S_TASK_PID, &task);
-    noise_add_task(task);
-    if (step.has_liaison)
-        liaison.tasks[liaison.task_count++] = task;
-    if (++step.tasks_forked < step.task_count)
+    if (connection.tasks)
+        spank_get_item(spank, S_TASK_PID, &connection.tasks[connection.task_count++]);
+    if (++step.tasks_forked < step.task_count || !(step.asked || *plugin.noise))
         return;
 
-    noise_start(liaison.node_name, step.has_liaison ? &liaison.request : NULL);
+    describe_tasks(&connection.request);
+    noise_start(connection.node_name, &connection.request.cpus,
+                step.has_connection ? &connection.request : NULL);
     if (step.asked)
         ask_daemon(spank);
-    noise_release(step.shared && step.shared->verdict == VERDICT_ADMITTED);
+    noise_release(step.shared && step.shared->decision == DECISION_ADMITTED);
+}
+
+/* This runs as the user, who may as well forge the id. Returns 0 beyond the last component. */
+static unsigned long component_id(spank_t spank, int index)
+{
+    char name[64], id[16];
+
+    /* Some releases give a step only the older name. */
+    for (int older = 0; older < 2; older++) {
+        snprintf(name, sizeof(name), "SLURM_JOB_ID_%s_GROUP_%d", older ? "PACK" : "HET", index);
+        if (spank_getenv(spank, name, id, sizeof(id)) == ESPANK_SUCCESS)
+            return strtoul(id, NULL, 10);
+    }
+    return 0;
+}
+
+/* Without --ctld, scancel calls on each node itself, and may die with ours before it is through. */
+static void cancel_in_jobs(const unsigned long *jobs, int count)
+{
+    static char ids[MOST_COMPONENTS][32];
+    char *arguments[MOST_COMPONENTS + 5] = {"scancel", "--quiet", "--ctld", "--signal=KILL"};
+
+    for (int i = 0; i < count; i++)
+        snprintf(arguments[i + 4] = ids[i], sizeof(*ids), "%lu.%u", jobs[i],
+                 connection.request.step_id);
+    if (count)
+        program_run((struct program){SCANCEL_PATH, arguments, .environment = environ},
+                    (struct exchange){STDOUT_FILENO, .patience_ms = -1}, &step.obstacle);
 }
 
 /* The other nodes know nothing of our refusal, and their ranks would wait for ours for ever. */
-static void cancel_step(void)
+static void cancel_step(spank_t spank)
 {
-    char id[32];
-    pid_t pid;
+    unsigned long own = connection.request.job_id, others[MOST_COMPONENTS];
+    int count = 0;
 
-    snprintf(id, sizeof(id), "%u.%u", liaison.request.job_id, liaison.request.step_id);
+    for (int i = 0; i < MOST_COMPONENTS && (others[count] = component_id(spank, i)); i++)
+        count += others[count] != own;
     /* They get time to print their own refusals; and if all have one, few have to cancel. */
     usleep(1000000 + step.node_index % 256 * 20000);
-    if (posix_spawn(&pid, SCANCEL_PATH, NULL, NULL,
-                    (char *[]){"scancel", "--quiet", "--signal=KILL", id, NULL}, environ) == 0)
-        waitpid(pid, NULL, 0);
+    /* Each component is a job of its own, and the end of ours is the end of scancel too. */
+    cancel_in_jobs(others, count);
+    cancel_in_jobs(&own, 1);
 }
 
 void remote_task_starts(spank_t spank)
 {
-    enum verdict verdict = step.shared ? step.shared->verdict : VERDICT_REFUSED_HERE;
+    enum decision decision = step.shared ? step.shared->decision : DECISION_REFUSED_HERE;
     int task = 0;
 
-    if (!step.asked)
-        return;
-    environment_prepare(spank, verdict == VERDICT_ADMITTED && step.option.io_auto,
-                        step.shared ? step.shared->advice : WIRE_ADVISE_NOTHING);
-    if (verdict == VERDICT_ADMITTED || !step.option.strict)
+    environment_clear(spank);
+    if (decision == DECISION_ADMITTED)
+        environment_prepare(spank, &step.option, step.shared->advice, step.shared->has_trial);
+    if (!step.asked || decision == DECISION_ADMITTED || !step.option.strict)
         return;
 
     /* An optional plugin's failure would be ignored. */
     spank_get_item(spank, S_TASK_ID, &task);
-    if (verdict == VERDICT_REFUSED_HERE && step.node_count > 1 && task == 0)
-        cancel_step();
+    bool others_go_on = decision == DECISION_REFUSED_HERE
+                            ? step.node_count > 1 || is_heterogeneous(spank)
+                            : step.node_index == 0 && is_heterogeneous(spank);
+    if (others_go_on && task == 0 && connection.request.step_id != WIRE_BATCH_STEP)
+        cancel_step(spank);
     _exit(1);
 }
 
@@ -268,7 +342,7 @@ void remote_task_exited(void)
 
 void remote_end(void)
 {
-    noise_end(liaison.node_name);
-    if (step.has_liaison)
-        liaison_leave(&liaison);
+    noise_end(connection.node_name);
+    if (step.has_connection)
+        connection_leave(&connection);
 }

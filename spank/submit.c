@@ -1,15 +1,19 @@
 /* The plugin in srun, sbatch and salloc. Nothing here decides: the nodes do. */
 #include "cosched/core/access.h"
+#include "cosched/core/list.h"
 #include "paths.h"
+#include "spank/notices.h"
 #include "spank/plugin.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static struct policy *load(struct problem *problem)
+#define COMMAND_LINE_SIZE 32768
+
+struct policy *plugin_load_policy(struct problem *problem)
 {
     return policy_load(plugin.policy_path ? plugin.policy_path : POLICY_PATH, true, problem);
 }
@@ -33,17 +37,22 @@ static bool may_use(const struct policy_class *class, struct problem *problem)
 static void exit_with_help(void)
 {
     struct problem problem;
-    struct policy *policy = load(&problem);
+    struct policy *policy = plugin_load_policy(&problem);
 
     puts("Usage: --cosched=" OPTION_SYNTAX "\n"
          "Runs the job at its class's favored level for most of each period, and lets the system\n"
          "work in the rest, at the same moments on all nodes.\n\n"
-         "  strict    fail, instead of running normally, if that cannot be done\n"
-         "  detached  start outside the schedule, until the program calls cosched_attach()\n"
-         "  io=auto   leave the schedule for MPI-IO, MPI_Init and MPI_Finalize\n"
-         "  report=   leave each node's record in DIR, for cosched report; %j is the job's id\n\n"
-         "MP_PRIORITY=CLASS counts where the option is absent. --cosched=off overrides that, and\n"
-         "the option of the allocation, and a partition's default.\n");
+         "  strict      fail, instead of running normally, if that cannot be done\n"
+         "  detached    start outside the schedule, until the program calls cosched_attach()\n"
+         "  io=auto     leave the schedule for MPI-IO, MPI_Init and MPI_Finalize\n"
+         "  gc          make Python's full collections in the window, on all ranks at once\n"
+         "  beside      the step is a tool, such as perf or a shell, beside a job of that class\n"
+         "  preload=no  leave LD_PRELOAD alone, as for a container that lacks our libraries\n"
+         "  trial       switch the class on and off in turns, and tell what it gains\n"
+         "  trial=no    decline a trial that the site gives to a share of jobs\n"
+         "  report=     leave each node's record in DIR, for cosched report; %j is the job's id\n\n"
+         "SLURM_COSCHED, or else MP_PRIORITY, counts where the option is absent. --cosched=off\n"
+         "overrides those, the option of the allocation, and a partition's default.\n");
     if (!policy)
         printf("The classes are not known on this host: %s\n", problem.text);
     else if (!policy_enabled(policy, &problem))
@@ -56,29 +65,32 @@ static void exit_with_help(void)
         printf("  %-12s %s%s%s%s\n", entry->class.name, policy_class_format(entry).text,
                *extras.text ? "; " : "", extras.text,
                may_use(entry, &problem) ? "" : " (not open to you)");
-        if (entry->allow_accounts)
-            printf("  %-12s only for the accounts %s\n", "", entry->allow_accounts);
-        if (entry->allow_partitions)
-            printf("  %-12s only in the partitions %s\n", "", entry->allow_partitions);
-        if (entry->default_for)
-            printf("  %-12s the default in the partitions %s\n", "", entry->default_for);
+        for (enum list list = ALLOW_ACCOUNTS; list < LISTS; list++)
+            if (entry->lists[list] &&
+                (list % 2 || list == DEFAULT_FOR || !list_has_all(entry->lists[list])))
+                printf("  %-12s %s %s\n", "", list_phrases[list], entry->lists[list]);
     }
     policy_free(policy);
     exit(0);
 }
 
-int submit_check_option(void)
+static int check_option(const char *source)
 {
     struct option_value value;
     struct problem problem;
 
     if (!option_parse(plugin.option, &value, &problem)) {
-        slurm_spank_log("cosched: --cosched: %s", problem.text);
+        slurm_spank_log("cosched: %s: %s", source, problem.text);
         return -1;
     }
     if (value.kind == OPTION_HELP)
         exit_with_help();
     return 0;
+}
+
+int submit_check_option(void)
+{
+    return check_option("--cosched");
 }
 
 int submit_check_noise(void)
@@ -92,16 +104,22 @@ int submit_check_noise(void)
     return -1;
 }
 
-void submit_offer_help(void)
+static size_t read_command_line(char line[COMMAND_LINE_SIZE])
 {
-    static const char asking[] = "\0--cosched=help";
-    char line[PATH_MAX];
     FILE *file = fopen("/proc/self/cmdline", "re");
-    size_t size = file ? fread(line, 1, sizeof(line), file) : 0;
-    size_t command = strnlen(line, size);
+    size_t size = file ? fread(line, 1, COMMAND_LINE_SIZE, file) : 0;
 
     if (file)
         fclose(file);
+    return size;
+}
+
+void submit_offer_help(void)
+{
+    static const char asking[] = "\0--cosched=help";
+    char line[COMMAND_LINE_SIZE];
+    size_t size = read_command_line(line), command = strnlen(line, size);
+
     if (size - command == sizeof(asking) && !memcmp(line + command, asking, sizeof(asking)))
         exit_with_help();
 }
@@ -117,8 +135,53 @@ struct outcome outcome_of(const char *refusal)
     return outcome;
 }
 
+/* SPANK does not tell an option that was typed from one of the script or of the allocation. */
+static bool option_was_typed(void)
+{
+    char line[COMMAND_LINE_SIZE];
+    size_t size = read_command_line(line);
+
+    return plugin.option_given && (memmem(line, size, "\0--cosched=", sizeof("--cosched=")) ||
+                                   memmem(line, size, "\0--cosched", sizeof("\0--cosched")));
+}
+
+/* As with Slurm's own input variables, only the command line outranks it. */
+static void take_input_variable(void)
+{
+    const char *name = !strcmp(program_invocation_short_name, "sbatch")   ? "SBATCH_COSCHED"
+                       : !strcmp(program_invocation_short_name, "salloc") ? "SALLOC_COSCHED"
+                                                                          : "SLURM_COSCHED";
+    const char *text = getenv(name);
+
+    if (!text || !*text)
+        text = getenv(name = "SLURM_COSCHED");
+    unsetenv(CARRIED_INPUT);
+    if (!text || !*text)
+        return;
+    if (!option_was_typed()) {
+        snprintf(plugin.option, sizeof(plugin.option), "%s", text);
+        plugin.option_given = true;
+        if (check_option(name) < 0)
+            exit(1); /* an optional plugin's failure would be ignored */
+        setenv(CARRIED_INPUT, plugin.option, 1);
+    }
+    setenv("SLURM_COSCHED", plugin.option, 1); /* for the steps inside */
+}
+
+/* A batch job may wait for days before a node refuses it. */
+static void warn_of_unknown_class(const char *name)
+{
+    struct problem problem;
+    struct policy *policy = plugin_load_policy(&problem);
+
+    if (policy && !policy_find(policy, name, &problem))
+        slurm_spank_log("cosched: warning: %s", problem.text);
+    policy_free(policy);
+}
+
 void submit_prepare(void)
 {
+    take_input_variable();
     const char *variable = getenv("MP_PRIORITY");
     const char *text = plugin.option_given ? plugin.option : variable;
     struct option_value value;
@@ -127,19 +190,57 @@ void submit_prepare(void)
     unsetenv(CARRIED_MP_PRIORITY);
     unsetenv(CARRIED_OPTION);
     unsetenv(SUBMIT_OUTCOME);
+    unsetenv(NOTICES_VARIABLE);
     if (plugin.option_given && spank_context() == S_CTX_ALLOCATOR)
         setenv(CARRIED_OPTION, plugin.option, 1);
     if (variable)
         setenv(CARRIED_MP_PRIORITY, variable, 1);
-    if (spank_context() != S_CTX_LOCAL || !text || !option_parse(text, &value, &problem) ||
-        value.kind != OPTION_CLASS)
+    if (!text || !option_parse(text, &value, &problem) || value.kind != OPTION_CLASS)
         return;
+    if (spank_context() != S_CTX_LOCAL) {
+        warn_of_unknown_class(value.class_name);
+        return;
+    }
 
-    struct policy *policy = load(&problem);
+    struct policy *policy = plugin_load_policy(&problem);
     const struct policy_class *class = policy && policy_enabled(policy, &problem)
                                            ? policy_find(policy, value.class_name, &problem)
                                            : NULL;
     setenv(SUBMIT_OUTCOME,
            class && may_use(class, &problem) ? OUTCOME_ALLOWED : outcome_of(problem.text).text, 1);
     policy_free(policy);
+}
+
+bool submit_may_get_class(void)
+{
+    const char *text = plugin.option_given ? plugin.option : getenv("MP_PRIORITY");
+    struct option_value value;
+    struct problem problem;
+
+    if (text && *text)
+        return option_parse(text, &value, &problem) && value.kind == OPTION_CLASS;
+    struct policy *policy = plugin_load_policy(&problem);
+    bool has_default = false;
+    for (size_t i = 0; policy && i < policy->class_count; i++)
+        has_default |= policy->classes[i].lists[DEFAULT_FOR] != NULL;
+    policy_free(policy);
+    return has_default;
+}
+
+bool submit_may_get_trial(void)
+{
+    const char *text = plugin.option_given ? plugin.option : getenv("MP_PRIORITY");
+    struct option_value value = {.kind = OPTION_CLASS};
+    struct problem problem;
+
+    if (text && *text && (!option_parse(text, &value, &problem) || value.kind != OPTION_CLASS))
+        return false;
+    if (value.trial || value.no_trial)
+        return value.trial;
+    struct policy *policy = plugin_load_policy(&problem);
+    bool has_trials = false;
+    for (size_t i = 0; policy && i < policy->class_count; i++)
+        has_trials |= policy->classes[i].trial_share > 0;
+    policy_free(policy);
+    return has_trials;
 }

@@ -2,12 +2,13 @@
 
 import json
 import os
+import signal
 import statistics
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 from lab import wait_until
+from lab.ladder import OURS, above_jobs
 
 MS = 10**6
 SECOND = 10**9
@@ -32,7 +33,8 @@ def named(lab, comm, host="n1"):
 
 
 def wait_for(lab, comm, host="n1", count=1):
-    wait_until(lambda: len(named(lab, comm, host)) >= count, f"{count} of {comm} on {host}")
+    """Under emulation, a launch beside a busy process can take over ten seconds."""
+    wait_until(lambda: len(named(lab, comm, host)) >= count, f"{count} of {comm} on {host}", 40)
     return named(lab, comm, host)[0]
 
 
@@ -120,16 +122,6 @@ def phase(times, period, around=0):
     return statistics.median((t - around + period // 2) % period - period // 2 for t in times)
 
 
-@contextmanager
-def above_jobs():
-    """Lets the test itself run in the favored span. Its children do not inherit that."""
-    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(42))
-    try:
-        yield
-    finally:
-        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-
-
 def ran(thread):
     return int(Path(f"/proc/{thread.tid}/schedstat").read_text().split()[0])
 
@@ -147,3 +139,14 @@ def window_share(system, task):
             shares.append(got[0] / sum(got))
             poll(lambda: is_realtime(task), "the favored span")
     return statistics.median(shares)
+
+
+def kill_all_three(lab):
+    pids = [wait_for(lab, comm).pid for comm in OURS]
+    # From above the ladder, so that none of them sees another go.
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(50))
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, lab.cpus("n1"))
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
+    os.sched_setaffinity(0, cpus)

@@ -1,22 +1,31 @@
 # Tests, linters, the demo and the benchmarks. Each target first installs what it lacks.
 
-.PHONY: test unit-programs test-programs test-sanitized test-packages test-arm64 soak install-lab lint demo lab bench
+.PHONY: test unit-programs test-programs test-sanitized test-packages test-arm64 soak install-lab
+.PHONY: lint run-linters demo lab bench
 
 UNIT_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c tests/unit/*_probe.c))
 UNIT_SUPPORT = $(filter-out $(UNIT_PROGRAMS:=.o),$(call objects,tests/unit))
 LAB_PROGRAMS = $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
 RUN_PYTHON = COSCHED_BUILD=$(B) PYTHONPATH=tests:noise $(PYTHON)
 
-$(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(CORE) $(WIRE) $(CLOCKSYNC) \
-		$(B)/cosched/daemon/tally.o $(B)/cosched/daemon/topology/topology.o
+$(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(B)/cosched/topology/topology.o \
+		$(B)/pmix-hook/gc/pace.o
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(UNIT_PROGRAMS): %: %.o $(B)/tests/unit/support.a
-	$(LINK) -lcmocka -lm -lhwloc
+# The simulated node holds several of our processes in one program.
+SIM = $(call objects,tests/sim)
+SIM_PROGRAMS = $(filter $(B)/tests/unit/test_sim_%,$(UNIT_PROGRAMS))
+SIMULATED = $(filter-out %/main.o,$(foreach name,admit clerk daemon guard,$(call objects,cosched/$(name))))
+
+$(SIM_PROGRAMS): %: %.o $(SIM) $(SIMULATED) $(ARCHIVES)
+	$(LINK) $$($(NM) $(SIM) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -lcmocka -lm
+
+$(filter-out $(SIM_PROGRAMS),$(UNIT_PROGRAMS)): %: %.o $(B)/tests/unit/support.a $(ARCHIVES)
+	$(LINK) -pthread -lcmocka -lm -lhwloc
 
 # A program whose name starts with mpi- is built with MPI and OpenMP, and with omp-, with OpenMP.
-$(B)/tests/programs/%: tests/programs/%.c $(B)/config.h
+$(B)/tests/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(B)/config.h
 	@mkdir -p $(@D)
 	$(if $(filter mpi-%,$*),$(MPICC),$(CC)) $(if $(filter mpi-% omp-%,$*),-fopenmp) \
 		$(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS) -pthread -o $@ $< -lm
@@ -32,19 +41,21 @@ test: ## Run the unit and cluster tests, as root; TESTS= selects some
 	$(MAKE) -j2 test-programs
 	$(RUN_PYTHON) -m pytest $(or $(TESTS),tests/unit tests/cluster)
 
+# Fortified calls would pass the sanitizer by, and the simulated kernel too.
 # UBSan traps, so that its findings reach AddressSanitizer's reports too. Slurm must preload the
 # runtime for the plugin's sake, and its own leaks are none of our business.
 REPORTS = /var/lib/cosched-sanitizer
 SANITIZE = -O1 -g -fsanitize=address,undefined -fsanitize-undefined-trap-on-error \
-	-include tests/sanitizer.h
-SANITIZED_LAB = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
+	-U_FORTIFY_SOURCE -include tests/sanitizer.h
+SANITIZED_LAB = LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) \
 	ASAN_OPTIONS=log_path=$(REPORTS)/report:handle_sigill=1:detect_leaks=0
 SANITIZED_TESTS = tests/unit $(patsubst %,tests/cluster/test_%.py,main_job detach clients) \
 	--deselect tests/unit/test_library.py::test_the_libraries_need_nothing_but_libc
 
 test-sanitized: ## Run the unit and main cluster tests under AddressSanitizer and UBSan, as root
+	tests/lab/install-deps build
 	rm -rf $(REPORTS) && mkdir -m 1777 $(REPORTS)
-	ASAN_OPTIONS=verify_asan_link_order=0 COSCHED_LAB_ENV='$(SANITIZED_LAB)' \
+	ASAN_OPTIONS=verify_asan_link_order=0 COSCHED_LAB_ENV="$(SANITIZED_LAB)" \
 		$(MAKE) test builddir=$(B)/sanitized \
 		CFLAGS='$(SANITIZE)' TESTS='$(or $(TESTS),$(SANITIZED_TESTS))'; \
 	status=$$?; rmdir $(REPORTS) || { cat $(REPORTS)/*; exit 1; }; exit $$status
@@ -70,14 +81,18 @@ lab: ## Keep a two-node cluster up and open a shell on it, as root
 
 bench: ## Measure against the speed and memory targets, as root; BENCH= selects some
 	tests/lab/install-deps build lab test bench
-	$(RUN_PYTHON) -m bench $(BENCH)
+	$(RUN_PYTHON) -m bench $(BENCH) || test $$? = 3 # a target that is not shown holds nothing up
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 TIDY_FLAGS = -std=c11 $(ALL_CPPFLAGS) -Ipmix-hook -fopenmp $(patsubst -I%,-isystem %,\
-	$(shell $(PKG_CONFIG) --cflags-only-I ompi-c pmix hdf5-openmpi))
+	$(shell $(PKG_CONFIG) --cflags-only-I ompi-c pmix hdf5-openmpi PETSc))
 
-lint: $(B)/config.h $(B)/paths.h ## Run the formatters, linters and type checker
+# Make looks for libraries before a recipe starts, so a second make follows the installation.
+lint: ## Run the formatters, linters and type checker
 	tests/lab/install-deps build lab test lint
+	$(MAKE) run-linters
+
+run-linters: $(B)/config.h $(B)/paths.h
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h' '*.cpp')
 	printf '%s\n' $(call tracked,'*.c') | \
 		xargs -P2 -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)

@@ -1,44 +1,14 @@
 #include "cosched/cli/cli.h"
-#include "cosched/core/access.h"
+#include "cosched/core/list.h"
 #include "paths.h"
 
 #include <string.h>
 #include <unistd.h>
 
-static void warn(json_t *warnings, const struct problem *problem)
-{
-    json_array_append_new(warnings, json_text(problem->text));
-}
-
-void review_policy(const struct policy *policy, json_t *warnings)
-{
-    const struct node_policy *node = &policy->node;
-    struct problem problem;
-
-    if (!policy->class_count) {
-        problem_set(&problem,
-                    "there is no class, so no job can be co-scheduled; add a ClassName= line");
-        warn(warnings, &problem);
-    }
-    if ((*node->ptp_interface || *node->ptp_socket) && strcmp(node->clock_source, "auto") != 0 &&
-        strcmp(node->clock_source, "ptp") != 0) {
-        problem_set(&problem, "ClockSource=%s leaves the Ptp keys unused; write ptp or auto",
-                    node->clock_source);
-        warn(warnings, &problem);
-    }
-    for (size_t i = 0; i < policy->class_count; i++) {
-        const struct policy_class *entry = &policy->classes[i];
-        if (policy_class_duty(entry) < entry->duty) {
-            problem_set(
-                &problem, "%s: Duty=%g runs at %g, as KernelGuard=avoid keeps %s of every second",
-                entry->place, (double)entry->duty / 100, (double)policy_class_duty(entry) / 100,
-                duration_format(GUARD_WINDOW_NS).text);
-            warn(warnings, &problem);
-        }
-        if (!access_names_exist(entry, &problem))
-            warn(warnings, &problem);
-    }
-}
+static const char *const list_fields[LISTS] = {
+    "allow_users",    "deny_users",    "allow_groups",     "deny_groups",
+    "allow_accounts", "deny_accounts", "allow_partitions", "deny_partitions",
+    "allow_qos",      "deny_qos",      "default_for"};
 
 /* Passes the next favored span of the first period. Starts from a span of all zeros. */
 static bool next_favored(const struct schedule *schedule, struct span *span)
@@ -47,6 +17,26 @@ static bool next_favored(const struct schedule *schedule, struct span *span)
     if (!span->favored)
         *span = schedule_span(schedule, span->end_ns);
     return span->start_ns < schedule->period_ns;
+}
+
+static void print_lists(const struct policy_class *entry)
+{
+    char *const *its = entry->lists;
+    bool anyone = (!its[ALLOW_USERS] && !its[ALLOW_GROUPS]) || list_has_all(its[ALLOW_USERS]) ||
+                  list_has_all(its[ALLOW_GROUPS]);
+
+    if (anyone)
+        puts(its[DENY_USERS] || its[DENY_GROUPS] ? "  open to all other users"
+             : its[ALLOW_ACCOUNTS] && !list_has_all(its[ALLOW_ACCOUNTS]) ? "  open to all users"
+                                                                         : "  open to all");
+    for (int list = 0; list < LISTS; list++) {
+        bool allows = list % 2 == 0 && list != DEFAULT_FOR;
+        if (list == DEFAULT_FOR && list_has_all(its[list]))
+            puts("  the default in ALL partitions that have none of their own");
+        else if (its[list] &&
+                 !(allows && (list_has_all(its[list]) || (anyone && list < ALLOW_ACCOUNTS))))
+            printf("  %s %s\n", list_phrases[list], its[list]);
+    }
 }
 
 static void print_class(const struct policy_class *entry)
@@ -66,20 +56,11 @@ static void print_class(const struct policy_class *entry)
         printf("  with %s\n", class_format_extras(class).text);
     if (entry->exclusive)
         puts("  only for jobs that hold the whole node");
+    if (entry->trial_share)
+        printf("  %g%% of its jobs get a trial\n", (double)entry->trial_share / 100);
     if (class->allows_noise)
         puts("  jobs may inject hard noise");
-    if (!entry->allow_users && !entry->allow_groups)
-        puts(entry->allow_accounts ? "  open to all users" : "  open to all");
-    if (entry->allow_users)
-        printf("  open to the users %s\n", entry->allow_users);
-    if (entry->allow_groups)
-        printf("  open to the groups %s\n", entry->allow_groups);
-    if (entry->allow_accounts)
-        printf("  only for the accounts %s\n", entry->allow_accounts);
-    if (entry->allow_partitions)
-        printf("  only in the partitions %s\n", entry->allow_partitions);
-    if (entry->default_for)
-        printf("  the default in the partitions %s\n", entry->default_for);
+    print_lists(entry);
 }
 
 static void print_policy(const struct policy *policy)
@@ -123,16 +104,14 @@ static json_t *json_class(const struct policy_class *entry)
     for (struct span span = {0}; next_favored(&class->schedule, &span);)
         json_array_append_new(spans, json_pack("{sIsI}", "start_ns", (json_int_t)span.start_ns,
                                                "end_ns", (json_int_t)span.end_ns));
-    json_t *object =
-        json_pack("{ss ss ss sI sf so sb sb so so}", "name", class->name, "favored",
-                  level_format(class->favored).text, "unfavored",
-                  level_format(class->unfavored).text, "period_ns", (json_int_t)entry->period_ns,
-                  "duty", (double)policy_class_duty(entry) / 100, "favored_spans", spans,
-                  "exclusive", entry->exclusive, "allow_noise", class->allows_noise, "allow_users",
-                  json_list(entry->allow_users), "allow_groups", json_list(entry->allow_groups));
-    json_object_set_new(object, "allow_accounts", json_list(entry->allow_accounts));
-    json_object_set_new(object, "allow_partitions", json_list(entry->allow_partitions));
-    json_object_set_new(object, "default_for", json_list(entry->default_for));
+    json_t *object = json_pack(
+        "{ss ss ss sI sf so sb sb}", "name", class->name, "favored",
+        level_format(class->favored).text, "unfavored", level_format(class->unfavored).text,
+        "period_ns", (json_int_t)entry->period_ns, "duty", (double)policy_class_duty(entry) / 100,
+        "favored_spans", spans, "exclusive", entry->exclusive, "allow_noise", class->allows_noise);
+    for (int list = 0; list < LISTS; list++)
+        json_object_set_new(object, list_fields[list], json_list(entry->lists[list]));
+    json_object_set_new(object, "trial_share", json_real((double)entry->trial_share / 100));
     json_add_extras(object, class);
     return object;
 }
@@ -170,11 +149,11 @@ static int run(const struct invocation *invocation)
     if (!policy && invocation->operand_count && geteuid() != 0) {
         distrust = problem;
         if ((policy = policy_load(path, false, &problem)))
-            warn(warnings, &distrust);
+            json_array_append_new(warnings, json_text(distrust.text));
     }
 
     if (policy)
-        review_policy(policy, warnings);
+        review_policy(policy, warnings, warnings);
     if (invocation->json && policy) {
         json_t *report = json_policy(policy);
         json_object_set(report, "warnings", warnings);

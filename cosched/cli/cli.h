@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cosched/core/policy.h"
+#include "cosched/json/details.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -11,10 +12,12 @@ enum {
 };
 
 struct invocation {
+    const struct command *command;
     const char *policy_path; /* from --conf, or NULL */
     bool json;
     bool prometheus;
     bool quick;
+    bool align;
     uint32_t job_id; /* 0 if none is given */
     const char *reason;
     int operand_count;
@@ -27,6 +30,7 @@ struct command {
     const char *summary;
     const char *details;
     int (*run)(const struct invocation *invocation);
+    const char *module;   /* of noise/analysis, if it is written in Python */
     const char *options;  /* those that it takes beside --conf and --help, separated by commas */
     bool runs_command;    /* its options end at the first operand */
     int most_operands;    /* otherwise */
@@ -34,7 +38,8 @@ struct command {
 };
 
 extern const struct command check_command, compare_command, detached_command, doctor_command,
-    noise_command, off_command, on_command, profile_command, report_command, status_command;
+    noise_command, off_command, on_command, profile_command, report_command, status_command,
+    ticks_command;
 
 /* For NULL, of `cosched` itself. `cause` is NULL if getopt has told it. */
 void print_usage(FILE *to, const struct command *command);
@@ -43,17 +48,16 @@ _Noreturn void wrong_usage(const struct command *command, const char *cause);
 /* Prints the problem, and returns EXIT_FAILURE. */
 int complain(const struct problem *problem);
 
-/* As `cosched check --json` reports it, but for the warnings, which the second adds to a list. */
+/* As `cosched check --json` reports it, but for the warnings. */
 json_t *json_policy(const struct policy *policy);
-void review_policy(const struct policy *policy, json_t *warnings);
+
+/* Adds to two lists, which may be one. The news may well be meant, and is worth a second look. */
+void review_policy(const struct policy *policy, json_t *warnings, json_t *news);
 
 /* Up to 16 MiB of it, terminated, to be freed; or NULL with errno. `size` may be NULL. */
 char *read_file(const char *path, size_t *size);
 
-/* Takes any bytes, where JSON takes only UTF-8. NULL and "" give null. */
-json_t *json_text(const char *text);
-
-/* Sets "pin", "isolate" and "balance". */
+/* Sets "window", "rescue", "pin", "isolate" and "balance". */
 void json_add_extras(json_t *object, const struct job_class *class);
 
 /* Prints the object with its format version first, and frees it. */

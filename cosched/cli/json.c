@@ -1,24 +1,6 @@
 #include "cosched/cli/cli.h"
 
-#include <string.h>
-
 #define FORMAT_VERSION 1
-
-json_t *json_text(const char *text)
-{
-    if (!text || !*text)
-        return json_null();
-
-    json_t *value = json_string(text);
-    char *copy = value ? NULL : strdup(text);
-
-    for (char *c = copy; c && *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    value = copy ? json_string(copy) : value;
-    free(copy);
-    return value;
-}
 
 void json_add_extras(json_t *object, const struct job_class *class)
 {
@@ -27,6 +9,8 @@ void json_add_extras(json_t *object, const struct job_class *class)
     for (unsigned i = 0; i < MEASURE_KINDS; i++)
         if (class->measures & 1U << i)
             json_array_append_new(measures, json_string(measure_names[i]));
+    json_object_set_new(object, "window", json_string(class->elastic ? "elastic" : "fixed"));
+    json_object_set_new(object, "rescue", json_boolean(class->rescue));
     json_object_set_new(object, "pin", json_boolean(class->pin));
     json_object_set_new(object, "isolate", measures);
     json_object_set_new(object, "balance",

@@ -7,17 +7,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command,
-    &status_command,
-    &doctor_command,
-    &off_command,
-    &on_command,
-    &report_command,
-    &detached_command,
-    &noise_command,
-    &profile_command,
-    &compare_command,
-    NULL,
+    &check_command, &status_command,  &doctor_command,  &ticks_command,
+    &off_command,   &on_command,      &report_command,  &detached_command,
+    &noise_command, &profile_command, &compare_command, NULL,
 };
 
 void print_usage(FILE *to, const struct command *command)
@@ -61,15 +53,11 @@ static void parse_options(int argc, char **argv, const struct command *command,
                           struct invocation *invocation)
 {
     static const struct option options[] = {
-        {"conf", required_argument, NULL, 'c'},
-        {"json", no_argument, NULL, 'j'},
-        {"prometheus", no_argument, NULL, 'p'},
-        {"quick", no_argument, NULL, 'q'},
-        {"job", required_argument, NULL, 'J'},
-        {"reason", required_argument, NULL, 'r'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {0},
+        {"conf", required_argument, NULL, 'c'},   {"json", no_argument, NULL, 'j'},
+        {"prometheus", no_argument, NULL, 'p'},   {"quick", no_argument, NULL, 'q'},
+        {"align", no_argument, NULL, 'a'},        {"job", required_argument, NULL, 'J'},
+        {"reason", required_argument, NULL, 'r'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},      {0},
     };
     const char *letters = !command || command->runs_command ? "+h" : "h";
 
@@ -79,7 +67,7 @@ static void parse_options(int argc, char **argv, const struct command *command,
         struct problem problem;
         int64_t number;
 
-        if (strchr(command ? "jpqJr" : "pqJr", option) &&
+        if (strchr(command ? "jpqaJr" : "pqaJr", option) &&
             !list_has(command ? command->options : NULL, options[index].name)) {
             problem_set(&problem, "%s has no --%s", command ? "this subcommand" : "cosched itself",
                         options[index].name);
@@ -93,6 +81,8 @@ static void parse_options(int argc, char **argv, const struct command *command,
             invocation->prometheus = true;
         } else if (option == 'q') {
             invocation->quick = true;
+        } else if (option == 'a') {
+            invocation->align = true;
         } else if (option == 'r') {
             invocation->reason = optarg;
         } else if (option == 'J') {
@@ -136,7 +126,7 @@ int main(int argc, char **argv)
     parse_options(argc, argv, NULL, &invocation);
     if (invocation.operand_count < 1)
         wrong_usage(NULL, "no subcommand given");
-    const struct command *command = find_command(invocation.operands[0]);
+    const struct command *command = invocation.command = find_command(invocation.operands[0]);
     if (command->has_own_options) {
         invocation.operands++;
         invocation.operand_count--;

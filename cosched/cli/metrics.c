@@ -19,24 +19,13 @@ static void of_node(const char *name, const char *help, double value)
 /* Prometheus keeps the label "job" for itself. */
 static void of_step(const char *name, const struct wire_step *step, const char *more, double value)
 {
-    char number[32];
-
     printf("cosched_%s{slurm_job=\"%u\",step=\"%s\",class=\"%s\"%s} %.15g\n", name, step->job_id,
-           step_name(step, number), step->class_name, more, value);
+           wire_step_name(step->step_id).text, step->class_name, more, value);
 }
 
 static double seconds(int64_t ns)
 {
     return (double)ns / NS_PER_S;
-}
-
-static int32_t worst_lateness(const struct wire_step *step)
-{
-    int32_t worst_ns = 0;
-
-    for (size_t i = 0; i < WIRE_MAX_FLIPS; i++)
-        worst_ns = step->flips[i].lateness_ns > worst_ns ? step->flips[i].lateness_ns : worst_ns;
-    return worst_ns;
 }
 
 static void print_steps(const struct wire_step *steps, const struct wire_step *end)
@@ -57,8 +46,28 @@ static void print_steps(const struct wire_step *steps, const struct wire_step *e
         of_step("step_flips_total", step, "", (double)step->flip_count);
     declare("step_lateness_seconds", "The worst lateness among the step's last 256 flips.");
     for (step = steps; step < end; step++)
-        of_step("step_lateness_seconds", step, "", seconds(worst_lateness(step)));
-    declare("step_seconds_total", "The time that the step has spent in each state.");
+        of_step("step_lateness_seconds", step, "", seconds(survey_lateness(step).max_ns));
+    declare("step_rescues_total",
+            "How often the step has yielded to system work that it waited for.");
+    for (step = steps; step < end; step++)
+        of_step("step_rescues_total", step, "", (double)step->details.rescues.count);
+    declare("step_held_up_seconds_total",
+            "The time that the step has waited for such work to start.");
+    for (step = steps; step < end; step++)
+        of_step("step_held_up_seconds_total", step, "", seconds(step->details.rescues.held_up_ns));
+    declare("step_windows_total", "The windows that the step has had.");
+    for (step = steps; step < end; step++)
+        of_step("step_windows_total", step, "", (double)step->details.windows.count);
+    declare("step_window_seconds_total", "How long those windows have really been open.");
+    for (step = steps; step < end; step++)
+        of_step("step_window_seconds_total", step, "", seconds(step->details.windows.total_ns));
+    declare("step_windows_overflowed_total", "Those that were too short for the waiting work.");
+    for (step = steps; step < end; step++)
+        of_step("step_windows_overflowed_total", step, "",
+                (double)step->details.windows.overflowed);
+    declare(
+        "step_seconds_total",
+        "The time that the step has spent in each state, with windows at their nominal length.");
     for (step = steps; step < end; step++)
         for (int use = 0; use < WIRE_USES; use++)
             of_step("step_seconds_total", step, uses[use], seconds(step->spent_ns[use]));
@@ -69,17 +78,18 @@ void metrics_print(const struct survey *survey, bool answered)
     const struct wire_node *node = &survey->node;
 
     of_node("off", "Whether cosched off holds on this node.", survey->off.thrown);
-    of_node("daemon_up", "Whether coschedd runs and answers.", answered && survey->fd >= 0);
+    of_node("daemon_up", "Whether coschedd runs and answers.", answered && survey->link.fd >= 0);
     of_node("daemon_silent", "Whether coschedd runs and does not answer.", !answered);
     if (!answered)
         return;
     of_node("steps", "Steps that have joined coschedd.", (double)survey->step_count);
-    if (*node->source) {
-        of_node("clock_synchronized", "Whether the clock is good enough to favor a job.",
+    if (*node->source || *survey->clock_failure.text)
+        of_node("clock_synchronized",
+                "Whether the clock is good enough to favor a job, as it was last measured.",
                 node->synchronized);
+    if (*node->source)
         of_node("clock_offset_seconds", "The system clock less grid time.",
                 seconds(node->offset_ns));
-    }
     if (*node->source && node->error_ns != INT64_MAX)
         of_node("clock_error_seconds", "The bound on the error of grid time.",
                 seconds(node->error_ns));

@@ -1,7 +1,9 @@
 /* cosched off and cosched on. */
 #include "cosched/cli/cli.h"
 #include "cosched/cli/survey.h"
-#include "cosched/wire/wire.h"
+#include "cosched/linux/process.h"
+#include "cosched/linux/rundir.h"
+#include "cosched/linux/task.h"
 #include "paths.h"
 
 #include <errno.h>
@@ -13,44 +15,43 @@
 #define USERS_PATIENCE_MS 3000
 #define MENDING_US 100000
 
-/* *silent is the id of a daemon that gave no answer, or 0. */
-static bool ask(const struct wire_switch *request, int patience_ms, pid_t *silent,
+/* *silent is the id of a daemon that let the time pass, or 0. One that hangs up is not stuck. */
+static bool ask(struct wire_switch *request, int patience_ms, pid_t *silent,
                 struct problem *problem)
 {
-    int fd = wire_connect(geteuid() == 0 ? WIRE_PUBLIC_SOCKET : wire_public_path(), patience_ms);
-    struct wire_word answer;
+    struct wire_link link =
+        wire_connect(geteuid() == 0 ? WIRE_PUBLIC_SOCKET : wire_public_path(), patience_ms);
+    struct wire_word answer = {0};
 
-    if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED))
+    if (link.fd < 0 && (errno == ENOENT || errno == ECONNREFUSED))
         return problem_set(problem, "no step is co-scheduled on this node");
-    bool heard = fd >= 0 && wire_send(fd, request, sizeof(*request)) == 0 &&
-                 wire_receive(fd, &answer, sizeof(answer)) == 0;
-    if (heard)
+    bool done = link.fd >= 0 && !wire_call(&link, request, WIRE_ADMITTED, &answer, sizeof(answer));
+    *silent = !done && link.fd >= 0 && errno == ETIMEDOUT ? wire_peer(link.fd) : 0;
+    if (answer.header.type == WIRE_REFUSED)
         problem_set(problem, "%s", answer.text);
     else
         survey_explain_silence(problem);
-    *silent = !heard && fd >= 0 ? wire_peer(fd) : 0;
-    if (fd >= 0)
-        close(fd);
-    return heard && answer.header.type == WIRE_ADMITTED;
+    close(link.fd);
+    return done;
 }
 
 /* The guard of a killed daemon restores every thread, and the next daemon does if it cannot. */
-static bool switch_as_root(const struct wire_switch *request, struct problem *problem)
+static bool switch_as_root(struct wire_switch *request, struct problem *problem)
 {
     pid_t silent = 0;
 
     /* A job that holds every CPU must not keep us waiting for its window. */
-    sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){RUNG_PROTECTED});
+    task_set_level(0, (struct level){LEVEL_FIFO, RUNG_PROTECTED});
     if (switch_set(request->job_id, request->off, 0, request->reason) < 0)
-        return problem_set(problem, "cannot write to " WIRE_RUN_DIR ": %m");
+        return problem_set(problem, "cannot write to " RUN_DIR ": %m");
     if (ask(request, ROOTS_PATIENCE_MS, &silent, problem) || !request->off)
         return true;
     if (silent > 0 && kill(silent, SIGKILL) == 0) {
         fputs("cosched: coschedd did not answer, and was killed\n", stderr);
         usleep(MENDING_US);
     }
-    return access(WIRE_RUN_DIR "/journal", F_OK) < 0 || daemon_start() ||
-           problem_set(problem, "cannot start " DAEMON_PATH " to restore the threads");
+    return access(JOURNAL_PATH, F_OK) < 0 || daemon_start("", problem) ||
+           problem_set(problem, "no daemon starts to restore the threads: %s", problem->text);
 }
 
 static void warn_of_other_switches(const struct invocation *invocation)
@@ -66,8 +67,9 @@ static void warn_of_other_switches(const struct invocation *invocation)
     policy_free(policy);
 }
 
-static int throw_switch(const struct invocation *invocation, bool off)
+static int run(const struct invocation *invocation)
 {
+    bool off = invocation->command == &off_command;
     struct wire_switch request = {wire_header(WIRE_SWITCH), invocation->job_id, .off = off};
     struct problem problem;
     pid_t silent;
@@ -95,16 +97,6 @@ static int throw_switch(const struct invocation *invocation, bool off)
     return EXIT_SUCCESS;
 }
 
-static int run_off(const struct invocation *invocation)
-{
-    return throw_switch(invocation, true);
-}
-
-static int run_on(const struct invocation *invocation)
-{
-    return throw_switch(invocation, false);
-}
-
 const struct command off_command = {
     .name = "off",
     .synopsis = "[--job ID] [--reason TEXT]",
@@ -113,7 +105,7 @@ const struct command off_command = {
                "daemon that answers, and no valid policy.\n\n"
                "  --job ID       Only that job, which its owner may do too\n"
                "  --reason TEXT  Shown to the steps' users, and by cosched status\n",
-    .run = run_off,
+    .run = run,
     .options = "job,reason",
 };
 
@@ -123,6 +115,6 @@ const struct command on_command = {
     .summary = "Take back cosched off",
     .details = "The node and each job have switches of their own.\n\n"
                "  --job ID  That job's; its owner cannot undo what root has done\n",
-    .run = run_on,
+    .run = run,
     .options = "job",
 };

@@ -1,6 +1,5 @@
 /* The subcommands that are programs of their own, in noise/. */
 #include "cosched/cli/cli.h"
-#include "cosched/core/problem.h"
 #include "paths.h"
 
 #include <string.h>
@@ -63,25 +62,16 @@ static int run_noise(const struct invocation *invocation)
     wrong_usage(&noise_command, invocation->operand_count ? problem.text : "no tool given");
 }
 
-static int run_profile(const struct invocation *invocation)
+static int run_analysis(const struct invocation *invocation)
 {
-    return execute(invocation, "profile", true);
-}
-
-static int run_compare(const struct invocation *invocation)
-{
-    return execute(invocation, "compare", true);
-}
-
-static int run_report(const struct invocation *invocation)
-{
-    return execute(invocation, "proof", true);
+    return execute(invocation, invocation->command->module, true);
 }
 
 const struct command report_command = {
     .name = "report",
     .summary = "Sum up the records that report=DIR has left, with a verdict",
-    .run = run_report,
+    .run = run_analysis,
+    .module = "verdict",
     .has_own_options = true,
 };
 
@@ -100,13 +90,15 @@ const struct command noise_command = {
 const struct command profile_command = {
     .name = "profile",
     .summary = "Find an MPI program's grain, and its time computing and waiting",
-    .run = run_profile,
+    .run = run_analysis,
+    .module = "profile",
     .has_own_options = true,
 };
 
 const struct command compare_command = {
     .name = "compare",
     .summary = "Time a command plain and co-scheduled, in turns",
-    .run = run_compare,
+    .run = run_analysis,
+    .module = "compare",
     .has_own_options = true,
 };

@@ -1,38 +1,9 @@
 #include "cosched/cli/cli.h"
 #include "cosched/cli/survey.h"
 #include "cosched/core/cpus.h"
-#include "cosched/core/quantity.h"
 
 #include <string.h>
 #include <unistd.h>
-
-/* Over the flips that the daemon remembers. */
-struct spread {
-    int64_t median_ns;
-    int64_t max_ns;
-};
-
-static size_t kept_flips(const struct wire_step *step)
-{
-    return step->flip_count < WIRE_MAX_FLIPS ? step->flip_count : WIRE_MAX_FLIPS;
-}
-
-static int ascending(const void *a, const void *b)
-{
-    return (*(const int32_t *)a > *(const int32_t *)b) -
-           (*(const int32_t *)a < *(const int32_t *)b);
-}
-
-static struct spread lateness(const struct wire_step *step)
-{
-    int32_t values[WIRE_MAX_FLIPS] = {0};
-    size_t count = kept_flips(step);
-
-    for (size_t i = 0; i < count; i++)
-        values[i] = step->flips[i].lateness_ns;
-    qsort(values, count, sizeof(*values), ascending);
-    return (struct spread){values[count / 2], values[count ? count - 1 : 0]};
-}
 
 static void print_node(const struct wire_node *node)
 {
@@ -49,6 +20,10 @@ static void print_node(const struct wire_node *node)
         printf("  reference %s\n", node->reference);
     if (*node->trouble)
         printf("  %s\n", node->trouble);
+    if (*node->untraced)
+        printf("No rescue, as the scheduler's events are lacking: %s\n", node->untraced);
+    if (*node->unshrunk)
+        printf("The kernel's guard is not shrunk: %s\n", node->unshrunk);
     if (CPU_COUNT(&node->isolated_cpus))
         printf("Isolation: of the CPUs %s, with the system on %s\n",
                cpus_format(&node->isolated_cpus).text, cpus_format(&node->system_cpus).text);
@@ -58,9 +33,14 @@ static void print_node(const struct wire_node *node)
 
 static struct job_class extras_of(const struct wire_step *step)
 {
-    return (struct job_class){.pin = step->pin,
+    struct job_class class = {.elastic = step->details.windows.elastic,
+                              .rescue = !step->no_rescue,
+                              .pin = step->pin,
                               .measures = step->measures & ALL_MEASURES,
                               .balance = step->balance % BALANCE_KINDS};
+
+    memcpy(class.defer, step->details.class.defer, sizeof(class.defer));
+    return class;
 }
 
 static void print_extras(const struct wire_step *step)
@@ -80,16 +60,31 @@ static void print_extras(const struct wire_step *step)
     putchar('\n');
 }
 
+static void print_details(const struct wire_details *details)
+{
+    const struct wire_rescues *rescues = &details->rescues;
+    const struct wire_windows *windows = &details->windows;
+
+    if (windows->count && (windows->elastic || windows->overflowed))
+        printf("  %lld windows of %s in the mean and %s at most; %lld overflowed\n",
+               (long long)windows->count, duration_format(windows->total_ns / windows->count).text,
+               duration_format(windows->longest_ns).text, (long long)windows->overflowed);
+    if (rescues->count || rescues->held_up_ns)
+        printf("  %lld rescues in %s; held up for %s%s%s\n", (long long)rescues->count,
+               duration_format(rescues->rescued_ns).text, duration_format(rescues->held_up_ns).text,
+               *rescues->held_up_by ? ", longest by " : "", rescues->held_up_by);
+}
+
 static void print_step(const struct wire_step *step, bool first)
 {
     static const char row[] = "%-16s %-7s %-12s %-8s %7s %8s %7s  %s\n";
-    char name[32], label[48], uid[16], threads[16], detached[16], flips[24], late[80] = "-";
-    struct spread spread = lateness(step);
+    char label[48], uid[16], threads[16], detached[16], flips[24], late[80] = "-";
+    struct spread spread = survey_lateness(step);
 
     if (first)
         printf(row, "STEP", "UID", "CLASS", "STATE", "THREADS", "DETACHED", "FLIPS",
                "LATENESS (median, worst)");
-    snprintf(label, sizeof(label), "%u.%s", step->job_id, step_name(step, name));
+    snprintf(label, sizeof(label), "%u.%s", step->job_id, wire_step_name(step->step_id).text);
     snprintf(uid, sizeof(uid), "%u", step->uid);
     snprintf(threads, sizeof(threads), "%u", step->threads);
     snprintf(detached, sizeof(detached), "%u", step->detached_threads);
@@ -100,6 +95,7 @@ static void print_step(const struct wire_step *step, bool first)
     printf(row, label, uid, step->class_name, step->state, threads, detached, flips, late);
     if (*step->reason)
         printf("  %s\n", step->reason);
+    print_details(&step->details);
     print_extras(step);
 }
 
@@ -131,11 +127,10 @@ static json_t *json_isolation(const struct wire_node *node)
 
 static json_t *json_step(const struct wire_step *step)
 {
-    struct spread spread = lateness(step);
+    struct spread spread = survey_lateness(step);
     json_t *flips = json_array();
-    char name[32];
 
-    for (uint64_t i = step->flip_count - kept_flips(step); i < step->flip_count; i++) {
+    for (uint64_t i = step->flip_count - survey_kept_flips(step); i < step->flip_count; i++) {
         const struct wire_flip *flip = &step->flips[i % WIRE_MAX_FLIPS];
         json_array_append_new(
             flips, json_pack("{sI si si}", "boundary_ns", (json_int_t)flip->boundary_ns,
@@ -144,11 +139,11 @@ static json_t *json_step(const struct wire_step *step)
     struct job_class extras = extras_of(step);
     json_t *object = json_pack(
         "{sI ss sI so so so si si si si sI s{so so} so}", "job", (json_int_t)step->job_id, "step",
-        step_name(step, name), "uid", (json_int_t)step->uid, "class", json_text(step->class_name),
-        "state", json_text(step->state), "reason", json_text(step->reason), "threads",
-        (int)step->threads, "busy_threads", (int)step->busy_threads, "detached_threads",
-        (int)step->detached_threads, "barred_threads", (int)step->barred_threads, "flips",
-        (json_int_t)step->flip_count, "lateness_ns", "median",
+        wire_step_name(step->step_id).text, "uid", (json_int_t)step->uid, "class",
+        json_text(step->class_name), "state", json_text(step->state), "reason",
+        json_text(step->reason), "threads", (int)step->threads, "busy_threads",
+        (int)step->busy_threads, "detached_threads", (int)step->detached_threads, "barred_threads",
+        (int)step->exempt_threads, "flips", (json_int_t)step->flip_count, "lateness_ns", "median",
         json_ns(spread.median_ns, step->flip_count), "max",
         json_ns(spread.max_ns, step->flip_count), "recent_flips", flips);
     json_add_extras(object, &extras);
@@ -156,6 +151,7 @@ static json_t *json_step(const struct wire_step *step)
         "{sb si si si si}", "isolated", step->isolated, "pinned_threads", (int)step->pinned_threads,
         "balanced_ranks", (int)step->balanced_ranks, "balance_changes", (int)step->balance_changes,
         "balance_retreats", (int)step->balance_retreats);
+    json_add_details(effects, &step->details);
     json_object_update(object, effects);
     json_decref(effects);
     return object;
@@ -175,15 +171,23 @@ static json_t *json_off(const struct off_switch *off)
     return off->thrown ? json_pack("{so}", "reason", json_text(off->reason)) : json_null();
 }
 
-static bool print_survey(const struct survey *survey, uint32_t job_id)
+static bool print_survey(struct survey *survey, uint32_t job_id)
 {
     bool complete = true;
 
     print_off(&survey->off);
-    if (survey->fd < 0) {
+    if (*survey->clock_failure.text && (!*survey->node.source || survey->node.settling))
+        printf("The clock's last measurement has failed: %s\n", survey->clock_failure.text);
+    if (survey->link.fd < 0) {
         puts("coschedd is not running on this node, so no step is co-scheduled here.");
         return true;
     }
+    if (strcmp(survey->node.release, COSCHED_VERSION) != 0)
+        printf("coschedd is of release %s, and keeps to that until it is started again.%s\n",
+               survey->node.release,
+               survey->link.version < 2
+                   ? " It lacks Rescue, and threads' own scheduling calls can fail."
+                   : "");
     print_node(&survey->node);
     putchar('\n');
     if (!survey->step_count && !job_id)
@@ -195,7 +199,7 @@ static bool print_survey(const struct survey *survey, uint32_t job_id)
     return complete;
 }
 
-static bool report_survey(const struct survey *survey, uint32_t job_id)
+static bool report_survey(struct survey *survey, uint32_t job_id)
 {
     const struct wire_node *node = &survey->node;
     json_t *steps = json_array();
@@ -210,12 +214,16 @@ static bool report_survey(const struct survey *survey, uint32_t job_id)
                 threads_show(survey, &survey->steps[i], json_object_get(step, "thread_levels"));
         }
     }
-    json_t *daemon = survey->fd < 0 ? json_null()
-                                    : json_pack("{si si si}", "pid", node->daemon_pid, "guard_pid",
-                                                node->guard_pid, "clerk_pid", node->clerk_pid);
+    json_t *daemon =
+        survey->link.fd < 0
+            ? json_null()
+            : json_pack("{si si si so so}", "pid", node->daemon_pid, "guard_pid", node->guard_pid,
+                        "clerk_pid", node->clerk_pid, "release", json_text(node->release),
+                        "untraced", json_text(node->untraced));
     json_t *report =
-        json_pack("{so so so so so}", "daemon", daemon, "off", json_off(&survey->off), "clock",
-                  json_clock(node), "isolation", json_isolation(node), "steps", steps);
+        json_pack("{so so so so so so}", "daemon", daemon, "off", json_off(&survey->off), "clock",
+                  json_clock(node), "clock_failure", json_text(survey->clock_failure.text),
+                  "isolation", json_isolation(node), "steps", steps);
     if (complete)
         json_report(report);
     else
@@ -253,7 +261,7 @@ const struct command status_command = {
     .details =
         "Root sees every step, and others their own. Lateness is the time from a boundary to\n"
         "its flip, over a step's last 256 flips.\n\n"
-        "  --job ID      Show each thread of that job, with its level and the reason for it\n"
+        "  --job ID      Show each thread of that job, with its levels and its share of a CPU\n"
         "  --prometheus  Print metrics for node_exporter's textfile collector\n",
     .run = run,
     .options = "json,job,prometheus",

@@ -1,15 +1,16 @@
 #include "cosched/cli/survey.h"
-
-#include "cosched/wire/wire.h"
-#include "paths.h"
+#include "cosched/linux/clock_memo.h"
+#include "cosched/linux/process.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define TIMEOUT_MS 3000
+#define ADMISSION_MS 6000
+#define POLL_US 100000
+#define POLLS_FOR_A_DAEMON 20
+#define POLLS_FOR_PTP4L 90
 
 bool survey_take(struct survey *survey, uint32_t job_id)
 {
@@ -17,13 +18,17 @@ bool survey_take(struct survey *survey, uint32_t job_id)
     struct wire_get_step request = {wire_header(WIRE_GET_STEP), 0};
     struct wire_step step;
 
-    *survey = (struct survey){switch_read(0), .fd = wire_connect(wire_public_path(), TIMEOUT_MS)};
-    if (survey->fd < 0)
+    *survey = (struct survey){switch_read(0), .link = wire_connect(wire_public_path(), TIMEOUT_MS),
+                              .clock_failure = clock_memo_read()};
+    if (survey->link.fd < 0)
         return errno == ENOENT || errno == ECONNREFUSED;
-    if (wire_call(survey->fd, &get_node, sizeof(get_node), WIRE_NODE, &survey->node,
-                  sizeof(survey->node)) < 0)
+    if (wire_call(&survey->link, &get_node, WIRE_NODE, &survey->node, sizeof(survey->node)) < 0)
         return false;
-    while (wire_call(survey->fd, &request, sizeof(request), WIRE_STEP, &step, sizeof(step)) == 0) {
+    if (survey->node.synchronized)
+        *survey->clock_failure.text = '\0';
+    if (survey->link.version == 1)
+        snprintf(survey->node.release, sizeof(survey->node.release), "1.0.0");
+    while (wire_call(&survey->link, &request, WIRE_STEP, &step, sizeof(step)) == 0) {
         if (step.cursor <= request.cursor)
             return true;
         request.cursor = step.cursor;
@@ -40,9 +45,12 @@ bool survey_take(struct survey *survey, uint32_t job_id)
 
 void survey_end(struct survey *survey)
 {
-    if (survey->fd >= 0)
-        close(survey->fd);
+    if (survey->link.fd >= 0)
+        close(survey->link.fd);
     free(survey->steps);
+    survey->steps = NULL;
+    survey->step_count = 0;
+    survey->link.fd = -1;
 }
 
 void survey_explain_silence(struct problem *problem)
@@ -51,20 +59,60 @@ void survey_explain_silence(struct problem *problem)
                 errno == EPROTONOSUPPORT ? "it is of another version" : strerror(errno));
 }
 
-const char *step_name(const struct wire_step *step, char name[32])
+bool survey_wake_daemon(const char *policy_path)
 {
-    if (step->step_id == WIRE_BATCH_STEP)
-        return "batch";
-    snprintf(name, 32, "%u", step->step_id);
-    return name;
+    static struct wire_join request = {.flags = WIRE_CLOCK_ONLY};
+    char *path = realpath(policy_path, NULL);
+    struct wire_word answer;
+    struct problem problem;
+    struct wire_link link = wire_connect(WIRE_CONTROL_SOCKET, ADMISSION_MS);
+
+    if (link.fd < 0)
+        daemon_start("", &problem);
+    for (int i = 0; link.fd < 0 && i < POLLS_FOR_A_DAEMON; i++) {
+        usleep(POLL_US);
+        link = wire_connect(WIRE_CONTROL_SOCKET, ADMISSION_MS);
+    }
+    request.header = wire_header(WIRE_JOIN);
+    snprintf(request.policy_path, sizeof(request.policy_path), "%s", path ? path : "");
+    free(path);
+    bool woken =
+        link.fd >= 0 && !wire_call(&link, &request, WIRE_ADMITTED, &answer, sizeof(answer));
+    close(link.fd);
+    return woken;
 }
 
-bool daemon_start(void)
+bool survey_take_settled(struct survey *survey)
 {
-    int status;
-    pid_t pid;
+    for (int polls = 0; polls < POLLS_FOR_PTP4L; polls++) {
+        struct survey glance;
+        bool settling = survey_take(&glance, 0) && glance.node.settling;
+        survey_end(&glance);
+        if (!settling)
+            break;
+        usleep(POLL_US);
+    }
+    return survey_take(survey, 0);
+}
 
-    return posix_spawn(&pid, DAEMON_PATH, NULL, NULL, (char *[]){"coschedd", "--on-demand", NULL},
-                       (char *[]){NULL}) == 0 &&
-           waitpid(pid, &status, 0) == pid && status == 0;
+size_t survey_kept_flips(const struct wire_step *step)
+{
+    return step->flip_count < WIRE_MAX_FLIPS ? step->flip_count : WIRE_MAX_FLIPS;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+struct spread survey_lateness(const struct wire_step *step)
+{
+    int32_t values[WIRE_MAX_FLIPS] = {0};
+    size_t count = survey_kept_flips(step);
+
+    for (size_t i = 0; i < count; i++)
+        values[i] = step->flips[i].lateness_ns;
+    qsort(values, count, sizeof(*values), ascending);
+    return (struct spread){values[count / 2], values[count ? count - 1 : 0]};
 }

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "cosched/core/problem.h"
-#include "cosched/wire/switch.h"
+#include "cosched/linux/switch.h"
+#include "cosched/wire/wire.h"
 
 #include <jansson.h>
 
 struct survey {
     struct off_switch off; /* the node's */
-    int fd;                /* -1 if no daemon runs */
+    struct wire_link link; /* with no descriptor if no daemon runs */
     struct wire_node node;
+    struct problem clock_failure; /* the last, while no measurement has succeeded since; or "" */
     struct wire_step *steps;
     size_t step_count;
 };
@@ -19,12 +21,22 @@ bool survey_take(struct survey *survey, uint32_t job_id);
 void survey_end(struct survey *survey);
 void survey_explain_silence(struct problem *problem);
 
-const char *step_name(const struct wire_step *step, char name[32]);
+/* For root: has a daemon follow that policy's clock for a while, as the first step would. */
+bool survey_wake_daemon(const char *policy_path);
 
-/* Starts a daemon as the plugin does. It first undoes what a dead one has left. */
-bool daemon_start(void);
+/* Takes a survey once the daemon's clock has settled, or after 9 s. */
+bool survey_take_settled(struct survey *survey);
+
+/* Over the flips that the daemon remembers. */
+struct spread {
+    int64_t median_ns;
+    int64_t max_ns;
+};
+
+size_t survey_kept_flips(const struct wire_step *step);
+struct spread survey_lateness(const struct wire_step *step);
 
 /* Adds the step's threads to the array, or prints them if that is NULL. */
-bool threads_show(const struct survey *survey, const struct wire_step *step, json_t *array);
+bool threads_show(struct survey *survey, const struct wire_step *step, json_t *array);
 
 void metrics_print(const struct survey *survey, bool answered);

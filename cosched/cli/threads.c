@@ -1,10 +1,8 @@
-/* cosched status --job: each thread's level, and the reason for it. */
+/* cosched status --job: each thread's favored level, its share of a CPU, and its level now. */
 #include "cosched/cli/cli.h"
 #include "cosched/cli/survey.h"
 #include "cosched/core/cpus.h"
-#include "cosched/wire/wire.h"
-
-#include <string.h>
+#include "cosched/linux/task.h"
 
 static const struct {
     const char *word, *sentence;
@@ -17,54 +15,61 @@ static const struct {
     [WIRE_WHY_PAUSED] = {"paused", "the step is paused"},
     [WIRE_WHY_STRAYED] = {"strayed", "it may use CPUs that the step did not start with"},
     [WIRE_WHY_LIMITED] = {"limited", "its process has a finite RLIMIT_RTTIME (see ulimit -R)"},
+    [WIRE_WHY_RESCUE] = {"rescue", "it yields to system work that the job waits for"},
+    [WIRE_WHY_DEFERRED] = {"deferred", "the class names it in Defer"},
 };
 
-static void show(const struct wire_thread *thread, json_t *array)
+static void show(const struct wire_thread *thread, const struct wire_favor *favor, json_t *array)
 {
+    struct level favored = {favor->level_kind % (LEVEL_FIFO + 1U), favor->level_value};
+    bool known = favored.kind != LEVEL_OWN; /* not to an older daemon */
+    char share[16] = "-";
     struct level level = {thread->level_kind % (LEVEL_FIFO + 1U), thread->level_value};
     unsigned why = thread->why % WIRE_WHYS;
     struct problem name = {""};
-    char path[32];
+    char comm[32];
     cpu_set_t cpus = {0};
 
-    snprintf(path, sizeof(path), "/proc/%d/comm", thread->tid);
-    char *comm = read_file(path, NULL);
-    if (comm)
-        problem_set(&name, "%.*s", (int)strcspn(comm, "\n"), comm);
-    free(comm);
+    if (task_read_name(thread->tid, comm, sizeof(comm)))
+        problem_set(&name, "%s", comm);
     sched_getaffinity(thread->tid, sizeof(cpus), &cpus);
 
     bool measured = thread->computing > 0;
     if (array) {
         json_array_append_new(
             array,
-            json_pack("{si si so ss ss ss so so}", "tid", thread->tid, "pid", thread->process,
+            json_pack("{si si so ss ss so so ss so so}", "tid", thread->tid, "pid", thread->process,
                       "name", json_text(name.text), "cpus", cpus_format(&cpus).text, "level",
-                      level_format(level).text, "reason", reasons[why].word, "computing",
-                      measured ? json_real(thread->computing) : json_null(), "waiting",
+                      level_format(level).text, "favored_level",
+                      json_text(known ? level_format(favored).text : ""), "cpu_share",
+                      known ? json_real(favor->share) : json_null(), "reason", reasons[why].word,
+                      "computing", measured ? json_real(thread->computing) : json_null(), "waiting",
                       measured ? json_real(thread->waiting) : json_null()));
         return;
     }
-    printf("  %-8d %-8d %-15s %-8s %-9s %s", thread->tid, thread->process, name.text,
-           cpus_format(&cpus).text, level_format(level).text, reasons[why].sentence);
+    if (known)
+        snprintf(share, sizeof(share), "%.0f%%", 100 * favor->share);
+    printf("  %-8d %-8d %-15s %-8s %-9s %5s  %-9s %s", thread->tid, thread->process, name.text,
+           cpus_format(&cpus).text, known ? level_format(favored).text : "-", share,
+           level_format(level).text, reasons[why].sentence);
     if (measured)
         printf("; computes %.0f%%, waits %.0f%%", 100 * thread->computing, 100 * thread->waiting);
     putchar('\n');
 }
 
-bool threads_show(const struct survey *survey, const struct wire_step *step, json_t *array)
+bool threads_show(struct survey *survey, const struct wire_step *step, json_t *array)
 {
     struct wire_get_threads request = {wire_header(WIRE_GET_THREADS), step->cursor, 0};
     struct wire_threads page;
 
     if (!array)
-        printf("  %-8s %-8s %-15s %-8s %-9s %s\n", "THREAD", "PROCESS", "NAME", "CPUS", "LEVEL",
-               "WHY");
-    while (!wire_call(survey->fd, &request, sizeof(request), WIRE_THREADS, &page, sizeof(page))) {
+        printf("  %-8s %-8s %-15s %-8s %-9s %5s  %-9s %s\n", "THREAD", "PROCESS", "NAME", "CPUS",
+               "FAVORED", "SHARE", "NOW", "WHY");
+    while (!wire_call(&survey->link, &request, WIRE_THREADS, &page, sizeof(page))) {
         if (!page.count || page.threads[page.count - 1].tid <= request.after)
             return true;
         for (size_t i = 0; i < page.count; i++)
-            show(&page.threads[i], array);
+            show(&page.threads[i], &page.favors[i], array);
         request.after = page.threads[page.count - 1].tid;
     }
     return false;

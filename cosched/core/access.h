@@ -17,4 +17,7 @@ bool access_names_exist(const struct policy_class *class, struct problem *proble
 
 /* By AllowAccounts and AllowPartitions, which a job must pass as well. */
 bool access_job_allowed(const struct policy_class *class, const char *account,
-                        const char *partition, struct problem *problem);
+                        const char *partition, const char *qos, struct problem *problem);
+
+#define ACCESS_NO_QOS                                                                              \
+    "Slurm tells the nodes a job's QOS only from release 26.05, and with accounting"

@@ -37,6 +37,13 @@ struct level class_level(const struct job_class *class, enum standing standing, 
     return level;
 }
 
+int64_t class_floor(const struct job_class *class, bool guard_is_shrunk)
+{
+    if (!class->guarded)
+        return 0;
+    return class->shrinks && guard_is_shrunk ? SHRUNK_WINDOW_NS : GUARD_WINDOW_NS;
+}
+
 bool class_places_threads(const struct job_class *class)
 {
     return class->pin || class->balance;
@@ -54,6 +61,12 @@ struct class_text class_format_extras(const struct job_class *class)
 {
     struct class_text out = {""};
 
+    if (class->elastic)
+        append(&out, " Window=", "elastic");
+    if (!class->rescue)
+        append(&out, " Rescue=", "no");
+    if (*class->defer)
+        append(&out, " Defer=", class->defer);
     if (class->pin)
         append(&out, " Pin=", "yes");
     if (class->measures == ALL_MEASURES)
@@ -63,5 +76,18 @@ struct class_text class_format_extras(const struct job_class *class)
             append(&out, class->measures & ((1U << i) - 1) ? "," : " Isolate=", measure_names[i]);
     if (class->balance)
         append(&out, " Balance=", balance_names[class->balance]);
+    return out;
+}
+
+struct class_text class_format_constants(bool pin, unsigned measures, unsigned balance, bool gc)
+{
+    struct class_text out =
+        class_format_extras(&(struct job_class){.rescue = true,
+                                                .pin = pin,
+                                                .balance = balance % BALANCE_KINDS,
+                                                .measures = measures & ALL_MEASURES});
+
+    if (gc)
+        append(&out, " ", "gc");
     return out;
 }

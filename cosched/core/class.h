@@ -1,12 +1,13 @@
 /* A class, and the level that it gives to each thread. */
 #pragma once
 
+#include "cosched/core/elastic.h"
 #include "cosched/core/level.h"
 #include "cosched/core/problem.h"
 #include "cosched/core/role.h"
-#include "cosched/core/schedule.h"
 
 #define CLASS_NAME_SIZE 32
+#define CLASS_DEFER_SIZE 256
 
 enum balance {
     BALANCE_NO,
@@ -34,13 +35,19 @@ struct job_class {
     struct level favored;
     struct level unfavored;
     struct schedule schedule;
+    bool elastic;
+    bool guarded; /* its windows keep the kernel's guard away */
+    bool shrinks; /* that guard */
+    bool lifts;   /* the throttling of real-time tasks, too */
+    bool rescue;
     bool allows_noise;
     bool pin;
     enum balance balance;
-    unsigned measures; /* a bit for each */
+    unsigned measures;            /* a bit for each */
+    char defer[CLASS_DEFER_SIZE]; /* patterns of threads' names */
 };
 
-/* Where a thread stands: its step may be paused, and it may be detached or barred itself. */
+/* Where a thread stands: its step may be paused, and it may be detached or exempt itself. */
 enum standing {
     STANDING_OUT,
     STANDING_WINDOW,
@@ -50,11 +57,17 @@ enum standing {
 bool class_name_check(const char *name, struct problem *problem);
 struct level class_level(const struct job_class *class, enum standing standing, enum role role);
 
+/* What its windows add up to in each second, at least. */
+int64_t class_floor(const struct job_class *class, bool guard_is_shrunk);
+
 /* Balance starts from the places that Pin would give. */
 bool class_places_threads(const struct job_class *class);
 
-/* Pin, Isolate and Balance as a policy would set them, or "" if all are off. */
+/* The keys beside its levels and schedule, as a policy would set them; "" for all defaults. */
 struct class_text {
-    char text[96];
+    char text[128 + CLASS_DEFER_SIZE];
 };
 struct class_text class_format_extras(const struct job_class *class);
+
+/* What a trial does not switch. */
+struct class_text class_format_constants(bool pin, unsigned measures, unsigned balance, bool gc);

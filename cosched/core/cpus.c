@@ -5,31 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-void cpus_add_list(cpu_set_t *cpus, const char *list)
+bool cpus_add_list(cpu_set_t *cpus, const char *list)
 {
-    for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
-        unsigned long cpu = strtoul(list, &end, 10);
-        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : cpu;
-        for (; cpu <= last && cpu < CPU_SETSIZE; cpu++)
-            CPU_SET(cpu, cpus);
-    }
-}
+    bool valid = true;
 
-bool cpus_parse(const char *list, cpu_set_t *cpus)
-{
-    char *end;
-
-    CPU_ZERO(cpus);
-    for (const char *at = list; isdigit((unsigned char)*at); at = end + 1) {
-        unsigned long first = strtoul(at, &end, 10), last = first;
+    for (char *end; isdigit((unsigned char)*list); list = end + 1) {
+        unsigned long cpu = strtoul(list, &end, 10), last = cpu;
         if (*end == '-' && isdigit((unsigned char)end[1]))
             last = strtoul(end + 1, &end, 10);
-        if (last < first || last >= CPU_SETSIZE || (*end && *end != ','))
-            return false;
-        if (!*end) {
-            cpus_add_list(cpus, list);
-            return true;
-        }
+        valid &= cpu <= last && last < CPU_SETSIZE;
+        for (; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+            CPU_SET(cpu, cpus);
+        if (*end != ',')
+            return valid && !*end;
     }
     return false;
 }

@@ -4,11 +4,8 @@
 #include <sched.h>
 #include <stdbool.h>
 
-/* Adds a list such as "0-3,8", as far as it is one. */
-void cpus_add_list(cpu_set_t *cpus, const char *list);
-
-/* False unless all of the text is such a list, and names only CPUs that a set can hold. */
-bool cpus_parse(const char *list, cpu_set_t *cpus);
+/* Adds a list such as "0-3,8", as far as it is one. True if all of it is, and fits into a set. */
+bool cpus_add_list(cpu_set_t *cpus, const char *list);
 
 /* The kernel's other spelling, such as "ff,00000001". */
 void cpus_add_mask(cpu_set_t *cpus, const char *mask);

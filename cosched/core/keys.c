@@ -1,9 +1,11 @@
 #include "cosched/core/keys.h"
 
 #include "cosched/core/cpus.h"
+#include "cosched/core/list.h"
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -15,15 +17,11 @@ static bool store_text(const struct key *key, const char *value, void *field)
 
 static bool store_keyword(const struct key *key, const char *value, void *field)
 {
-    for (const char *choice = key->choices; *choice;) {
-        size_t length = strcspn(choice, ",");
-        if (strlen(value) == length && !strncasecmp(value, choice, length)) {
-            memset(field, 0, key->size);
-            memcpy(field, choice, length);
-            return true;
-        }
-        choice += length + (choice[length] == ',');
-    }
+    char choice[LIST_ITEM_SIZE];
+
+    for (const char *list = key->choices; list_next(&list, choice);)
+        if (!strcasecmp(value, choice))
+            return store_text(key, choice, field);
     return false;
 }
 
@@ -54,10 +52,24 @@ static bool append_patterns(const struct key *key, const char *value, void *fiel
            key->size - used;
 }
 
+static bool store_patterns(const struct key *key, const char *value, void *field)
+{
+    memset(field, 0, key->size); /* from DEFAULT */
+    return append_patterns(key, value, field);
+}
+
 static bool store_list(const struct key *key, const char *value, void *field)
 {
     (void)key;
+    free(*(char **)field); /* from DEFAULT */
+    *(char **)field = NULL;
     return !strchr(value, '=') && (*(char **)field = strdup(value));
+}
+
+/* A range that matched nothing would leave a class open. The older keys can only warn of it. */
+static bool store_names(const struct key *key, const char *value, void *field)
+{
+    return !list_has_pattern(value) && store_list(key, value, field);
 }
 
 static bool store_domain(const struct key *key, const char *value, void *field)
@@ -89,6 +101,13 @@ static bool store_switch(const struct key *key, const char *value, void *field)
     return *(bool *)field || !strcasecmp(value, "no");
 }
 
+static bool store_window(const struct key *key, const char *value, void *field)
+{
+    (void)key;
+    *(bool *)field = !strcasecmp(value, "elastic");
+    return *(bool *)field || !strcasecmp(value, "fixed");
+}
+
 static bool store_level(const struct key *key, const char *value, void *field)
 {
     (void)key;
@@ -108,12 +127,18 @@ static bool store_duty(const struct key *key, const char *value, void *field)
     return percent_parse(value, duty) && *duty >= 100 && (*duty <= 9990 || *duty == 10000);
 }
 
+static bool store_share(const struct key *key, const char *value, void *field)
+{
+    (void)key;
+    return percent_parse(value, field) && *(int64_t *)field <= 10000;
+}
+
 static bool store_system_cpus(const struct key *key, const char *value, void *field)
 {
-    cpu_set_t cpus;
+    cpu_set_t cpus = {0};
 
     return store_keyword(key, value, field) ||
-           (cpus_parse(value, &cpus) && store_text(key, value, field));
+           (cpus_add_list(&cpus, value) && store_text(key, value, field));
 }
 
 /* The index of the word that the text starts with, up to a comma, or -1. */
@@ -158,7 +183,12 @@ static bool store_measures(const struct key *key, const char *value, void *field
 #define NODE(field) FIELD(struct node_policy, field)
 #define CLASS(field) .of_class = true, FIELD(struct policy_class, field)
 #define LEVELS "fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle"
-#define PARTITIONS "Slurm partitions, separated by commas"
+#define NAMES(what) "ALL, or " what ", each in full and separated by commas"
+#define USERS NAMES("user names or ids")
+#define GROUPS NAMES("group names or ids")
+#define ACCOUNTS NAMES("Slurm accounts")
+#define PARTITIONS NAMES("Slurm partitions")
+#define QOS NAMES("QOS names")
 #define SOCKET "an absolute path of up to 107 characters"
 
 const struct key policy_keys[] = {
@@ -175,7 +205,7 @@ const struct key policy_keys[] = {
     {"MaxClockError", NODE(max_clock_error_ns), .store = store_clock_error, .fallback = "1ms",
      .expected = "a time with its unit, from 1us to 1s"},
     {"KernelGuard", NODE(kernel_guard), .store = store_keyword, .fallback = "avoid",
-     .choices = "avoid,ignore", .expected = "avoid or ignore"},
+     .choices = "avoid,shrink,lift,ignore", .expected = "avoid, shrink, lift or ignore"},
     {"Protect", NODE(protect), .store = append_patterns,
      .expected = "ASCII names separated by commas, up to 1023 characters in all"},
     {"StarvationLimit", NODE(starvation_limit_ns), .store = store_starvation_limit,
@@ -194,6 +224,12 @@ const struct key policy_keys[] = {
      .expected = "whole seconds up to 60s, or a time that divides one second, down to 10ms"},
     {"Duty", CLASS(duty), .store = store_duty, .fallback = "90",
      .expected = "a percentage from 1 to 99.9, or 100"},
+    {"Window", CLASS(class.elastic), .store = store_window, .fallback = "fixed",
+     .expected = "fixed or elastic"},
+    {"Rescue", CLASS(class.rescue), .store = store_switch, .fallback = "yes",
+     .expected = "yes or no"},
+    {"Defer", CLASS(class.defer), .store = store_patterns,
+     .expected = "ASCII names of threads separated by commas, up to 255 characters in all"},
     {"Pin", CLASS(class.pin), .store = store_switch, .fallback = "no", .expected = "yes or no"},
     {"Isolate", CLASS(class.measures), .store = store_measures, .fallback = "no",
      .expected = "yes, no, or some of daemons,interrupts,workqueues,block"},
@@ -201,18 +237,38 @@ const struct key policy_keys[] = {
      .expected = "no, uniform or adaptive"},
     {"Exclusive", CLASS(exclusive), .store = store_switch, .fallback = "no",
      .expected = "yes or no"},
+    {"TrialShare", CLASS(trial_share), .store = store_share, .fallback = "0",
+     .expected = "a percentage from 0 to 100"},
     {"AllowNoise", CLASS(class.allows_noise), .store = store_switch, .fallback = "no",
      .expected = "yes or no"},
-    {"AllowUsers", CLASS(allow_users), .store = store_list,
-     .expected = "user names or ids, separated by commas"},
-    {"AllowGroups", CLASS(allow_groups), .store = store_list,
-     .expected = "group names or ids, separated by commas"},
-    {"AllowAccounts", CLASS(allow_accounts), .store = store_list,
-     .expected = "Slurm accounts, separated by commas"},
-    {"AllowPartitions", CLASS(allow_partitions), .store = store_list, .expected = PARTITIONS},
-    {"DefaultFor", CLASS(default_for), .store = store_list, .expected = PARTITIONS},
+    {"AllowUsers", CLASS(lists[ALLOW_USERS]), .store = store_list, .expected = USERS},
+    {"DenyUsers", CLASS(lists[DENY_USERS]), .store = store_names, .expected = USERS},
+    {"AllowGroups", CLASS(lists[ALLOW_GROUPS]), .store = store_list, .expected = GROUPS},
+    {"DenyGroups", CLASS(lists[DENY_GROUPS]), .store = store_names, .expected = GROUPS},
+    {"AllowAccounts", CLASS(lists[ALLOW_ACCOUNTS]), .store = store_list, .expected = ACCOUNTS},
+    {"DenyAccounts", CLASS(lists[DENY_ACCOUNTS]), .store = store_names, .expected = ACCOUNTS},
+    {"AllowPartitions", CLASS(lists[ALLOW_PARTITIONS]), .store = store_list,
+     .expected = PARTITIONS},
+    {"DenyPartitions", CLASS(lists[DENY_PARTITIONS]), .store = store_names, .expected = PARTITIONS},
+    {"AllowQos", CLASS(lists[ALLOW_QOS]), .store = store_names, .expected = QOS},
+    {"DenyQos", CLASS(lists[DENY_QOS]), .store = store_names, .expected = QOS},
+    {"DefaultFor", CLASS(lists[DEFAULT_FOR]), .store = store_list, .expected = PARTITIONS},
     {0},
 };
+
+/* A near miss, or a part of the name. Words that are further off mean something else. */
+static bool may_be_meant(const char *typed, const struct suggestion *suggestion)
+{
+    static const char *const slurms[] = {"AllowNodes", "AllocNodes", "Prolog", "Project"};
+
+    for (size_t i = 0; i < sizeof(slurms) / sizeof(*slurms); i++)
+        if (!strcasecmp(typed, slurms[i]))
+            return false;
+    return !strncasecmp(typed, suggestion->best, strlen(typed)) ||
+           (suggestion->distance <= 1 + (strlen(typed) > 6) &&
+            tolower((unsigned char)*typed) == tolower((unsigned char)*suggestion->best) &&
+            strncasecmp(typed, "Min", strlen("Min")) != 0);
+}
 
 const struct key *key_find(const char *name, struct problem *problem)
 {
@@ -223,7 +279,7 @@ const struct key *key_find(const char *name, struct problem *problem)
             return key;
         suggestion_offer(&suggestion, key->name);
     }
-    if (suggestion.best)
+    if (suggestion.best && may_be_meant(name, &suggestion))
         problem_set(problem, "unknown key '%.64s'; did you mean %s?", name, suggestion.best);
     else
         problem_set(problem, "unknown key '%.64s'; remove it, or start a comment with #", name);
@@ -242,3 +298,19 @@ void keys_store_defaults(bool of_class, void *record)
         if (key->of_class == of_class && key->fallback)
             key->store(key, key->fallback, (char *)record + key->offset);
 }
+
+const char *key_of_list(enum list list)
+{
+    const struct key *key = policy_keys;
+
+    while (!key->of_class ||
+           key->offset != offsetof(struct policy_class, lists) + list * sizeof(char *))
+        key++;
+    return key->name;
+}
+
+const char *const list_phrases[LISTS] = {
+    "open to the users",      "closed to the users",          "open to the groups",
+    "closed to the groups",   "only for the accounts",        "not for the accounts",
+    "only in the partitions", "not in the partitions",        "only with the QOS",
+    "not with the QOS",       "the default in the partitions"};

@@ -25,6 +25,27 @@ bool list_has(const char *list, const char *item)
     return false;
 }
 
+bool list_has_any_case(const char *list, const char *item)
+{
+    for (char each[LIST_ITEM_SIZE]; list_next(&list, each);)
+        if (!strcasecmp(each, item))
+            return true;
+    return false;
+}
+
+bool list_has_all(const char *list)
+{
+    return list_has_any_case(list, "ALL");
+}
+
+bool list_has_pattern(const char *list)
+{
+    for (char each[LIST_ITEM_SIZE]; list_next(&list, each);)
+        if (strpbrk(each, "[]*?%;") || strchr("+-!@", *each))
+            return true;
+    return false;
+}
+
 bool list_matches_task(const char *patterns, const char *name)
 {
     for (char pattern[LIST_ITEM_SIZE]; list_next(&patterns, pattern);)

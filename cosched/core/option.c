@@ -45,9 +45,10 @@ static bool parse_modifier(const char *word, struct option_value *value, struct 
         const char *word;
         bool *flag;
     } modifiers[] = {
-        {"strict", &value->strict},
-        {"detached", &value->detached},
-        {"io=auto", &value->io_auto},
+        {"strict", &value->strict},         {"detached", &value->detached},
+        {"io=auto", &value->io_auto},       {"beside", &value->beside},
+        {"preload=no", &value->no_preload}, {"trial", &value->trial},
+        {"trial=no", &value->no_trial},     {"gc", &value->gc},
     };
     struct suggestion suggestion = {.word = word};
 
@@ -86,6 +87,8 @@ bool option_parse(const char *text, struct option_value *value, struct problem *
     while (rest)
         if (!parse_modifier(next_word(&rest), &parsed, problem))
             return false;
+    if (parsed.trial && parsed.no_trial)
+        return problem_set(problem, "write either trial or trial=no");
     *value = parsed;
     return true;
 }

@@ -3,7 +3,8 @@
 
 #include "cosched/core/class.h"
 
-#define OPTION_SYNTAX "CLASS[,strict][,detached][,io=auto][,report=DIR]"
+#define OPTION_SYNTAX                                                                              \
+    "CLASS[,strict][,detached][,io=auto][,gc][,beside][,preload=no][,trial][,report=DIR]"
 #define OPTION_MAX_LENGTH 1023
 
 struct option_value {
@@ -16,6 +17,10 @@ struct option_value {
     bool strict;
     bool detached;
     bool io_auto;
+    bool gc;
+    bool beside;
+    bool no_preload;
+    bool trial, no_trial;
     char report[OPTION_MAX_LENGTH]; /* a folder, or "" */
 };
 

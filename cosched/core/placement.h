@@ -4,7 +4,10 @@
 #include <sched.h>
 #include <stdint.h>
 
-/* By the kernel's CPU numbers. Cores, NUMA nodes and packages are each counted from 0. */
+/*
+ * By the kernel's CPU numbers. Cores, NUMA nodes and packages are each counted from 0. A daemon
+ * that runs across an upgrade reads this from the new cosched-topology, so it may not change.
+ */
 struct topology {
     int count; /* one over the highest CPU */
     struct {

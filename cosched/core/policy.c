@@ -1,6 +1,5 @@
 #include "cosched/core/policy.h"
 
-#include "cosched/core/keys.h"
 #include "cosched/core/list.h"
 #include "cosched/core/syntax.h"
 
@@ -13,7 +12,28 @@ struct draft {
     struct policy *policy;
     struct policy_class *class; /* the one that this line defines, if any */
     char *places[64];           /* where each key was set; class keys, on this line */
+
+    struct policy_class defaults; /* from ClassName=DEFAULT; with no place if there is none */
+    bool has_heirs;               /* a class has followed the last such line */
+    struct policy_class alone[POLICY_MAX_CLASSES]; /* each class without those, and without lists */
 };
+
+static struct problem *remark(struct policy *policy, bool is_news)
+{
+    struct remark *last =
+        &policy->remarks[policy->remark_count - (policy->remark_count == POLICY_MAX_REMARKS)];
+
+    policy->remark_count += policy->remark_count < POLICY_MAX_REMARKS;
+    last->is_news = is_news;
+    return &last->what;
+}
+
+static void free_class(struct policy_class *class)
+{
+    for (int list = 0; list < LISTS; list++)
+        free(class->lists[list]);
+    free(class->place);
+}
 
 static char **place_of(struct draft *draft, const char *name)
 {
@@ -21,28 +41,67 @@ static char **place_of(struct draft *draft, const char *name)
     return &draft->places[key_find(name, &unused) - policy_keys];
 }
 
-static bool start_class(struct draft *draft, const char *name, struct problem *problem)
+static bool add_class(struct draft *draft, struct problem *problem)
 {
     struct policy *policy = draft->policy;
-    const struct policy_class *twin = policy_find(policy, name, problem);
+    bool copied = true;
+
+    if (policy->class_count == POLICY_MAX_CLASSES)
+        return problem_set(problem, "more than %d classes; remove some", POLICY_MAX_CLASSES);
+    keys_store_defaults(true, &draft->alone[policy->class_count]);
+    draft->class = &policy->classes[policy->class_count++];
+    *draft->class = draft->defaults;
+    draft->class->place = NULL;
+    for (char **list = draft->class->lists; list < draft->class->lists + LISTS; list++)
+        copied &= !*list || (*list = strdup(*list));
+    return copied || problem_set(problem, "%m");
+}
+
+static bool start_class(struct draft *draft, const char *name, struct problem *problem)
+{
+    const struct policy_class *twin = policy_find(draft->policy, name, problem);
 
     if (twin)
         return problem_set(problem, "class %s is already defined at %s; rename or remove one", name,
                            twin->place);
     if (!class_name_check(name, problem))
         return false;
-    if (policy->class_count == POLICY_MAX_CLASSES)
-        return problem_set(problem, "more than %d classes; remove some", POLICY_MAX_CLASSES);
-
     for (size_t i = 0; policy_keys[i].name; i++) {
         if (policy_keys[i].of_class) {
             free(draft->places[i]);
             draft->places[i] = NULL;
         }
     }
-    draft->class = &policy->classes[policy->class_count++];
-    keys_store_defaults(true, draft->class);
-    return true;
+    if (!strcasecmp(name, "DEFAULT")) {
+        draft->class = &draft->defaults;
+        free(draft->defaults.place);
+        draft->defaults.place = NULL;
+        draft->has_heirs = false;
+        return true;
+    }
+    if (draft->defaults.place && !draft->has_heirs)
+        problem_set(remark(draft->policy, true),
+                    "%s: ClassName=%s sets the defaults of the classes after it, where release "
+                    "1.0.0 made it a class",
+                    draft->defaults.place, draft->defaults.class.name);
+    draft->has_heirs = true;
+    return add_class(draft, problem);
+}
+
+static void note_alone(struct draft *draft, const struct key *key, const char *value)
+{
+    size_t index = draft->policy->class_count - 1;
+
+    if (!draft->class || draft->class == &draft->defaults)
+        return;
+    if (key->offset < offsetof(struct policy_class, lists))
+        key_store(key, value, &draft->alone[index], &(struct problem){""});
+}
+
+static void note_miss(void *context, const struct syntax_entry *include)
+{
+    problem_set(remark(((struct draft *)context)->policy, false),
+                "%s:%d: Include %s matches no file", include->file, include->line, include->value);
 }
 
 static bool take_entry(void *context, const struct syntax_entry *entry, struct problem *problem)
@@ -75,6 +134,7 @@ static bool take_entry(void *context, const struct syntax_entry *entry, struct p
     }
     if (draft->class && !draft->class->place && !(draft->class->place = strdup(*place)))
         return problem_set(problem, "%m");
+    note_alone(draft, key, entry->value);
     return key_store(key, entry->value, draft->class ? (void *)draft->class : &draft->policy->node,
                      problem);
 }
@@ -103,8 +163,9 @@ static bool check_clock(struct draft *draft, struct problem *problem)
     return true;
 }
 
-static bool finish_class(struct policy_class *entry, bool avoid_guard, struct problem *problem)
+static bool finish_class(struct policy_class *entry, const char *guard, struct problem *problem)
 {
+    bool avoid_guard = strcmp(guard, "ignore") != 0;
     struct job_class *class = &entry->class;
 
     if (entry->duty == 10000 && class->favored.kind != LEVEL_NICE)
@@ -121,25 +182,85 @@ static bool finish_class(struct policy_class *entry, bool avoid_guard, struct pr
                            "%s: Unfavored=%s leaves the system no window; write idle or nice:N, or "
                            "set KernelGuard=ignore",
                            entry->place, level_format(class->unfavored).text);
-    class->schedule = schedule_make(entry->period_ns, entry->duty,
-                                    avoid_guard && level_is_realtime(class->favored));
+    class->guarded = avoid_guard && level_is_realtime(class->favored);
+    class->shrinks = class->guarded && strcmp(guard, "avoid") != 0;
+    class->lifts = class->guarded && !strcmp(guard, "lift");
+    class->schedule = schedule_make(entry->period_ns, entry->duty, class->guarded);
+    class->elastic &= schedule_flips(&class->schedule);
     return true;
 }
 
-static bool check_defaults(const struct policy *policy, const struct policy_class *entry,
-                           struct problem *problem)
+/* Release 1.0.0 took a class without what DEFAULT gives it, and a file that it took stays valid. */
+static bool finish_heir(struct draft *draft, size_t index, struct problem *problem)
 {
+    struct policy_class *entry = &draft->policy->classes[index], alone = draft->alone[index];
+    const char *guard = draft->policy->node.kernel_guard;
+    struct problem with_defaults;
+
+    if (finish_class(entry, guard, &with_defaults))
+        return true;
+    entry->class.favored = alone.class.favored;
+    entry->class.unfavored = alone.class.unfavored;
+    entry->duty = alone.duty;
+    if (!finish_class(entry, guard, problem))
+        return false;
+    problem_set(remark(draft->policy, false),
+                "%s (class %s takes no level or duty from DEFAULT meanwhile)", with_defaults.text,
+                entry->class.name);
+    return true;
+}
+
+static const struct policy_class *first_default_for(const struct policy *policy, const char *name)
+{
+    for (const struct policy_class *c = policy->classes; c < policy->classes + policy->class_count;
+         c++)
+        if (strcasecmp(name, "ALL") != 0 ? list_has(c->lists[DEFAULT_FOR], name)
+                                         : list_has_all(c->lists[DEFAULT_FOR]))
+            return c;
+    return NULL;
+}
+
+static bool check_defaults(struct draft *draft, size_t index, struct problem *problem)
+{
+    struct policy *policy = draft->policy;
+    const struct policy_class *entry = &policy->classes[index];
+    const char *allowed = entry->lists[ALLOW_PARTITIONS];
     char name[LIST_ITEM_SIZE];
 
-    for (const char *list = entry->default_for; list_next(&list, name);) {
-        const struct policy_class *first = policy_default(policy, name);
+    for (const char *list = entry->lists[DEFAULT_FOR]; list_next(&list, name);) {
+        const struct policy_class *first = first_default_for(policy, name);
+        bool is_all = !strcasecmp(name, "ALL");
         if (first && first != entry)
-            return problem_set(problem, "%s: partition %s already has the default %s; remove one",
-                               entry->place, name, first->class.name);
-        if (entry->allow_partitions && !list_has(entry->allow_partitions, name))
-            return problem_set(problem, "%s: DefaultFor names %s; add that to AllowPartitions",
-                               entry->place, name);
+            problem_set(problem, "%s: partition %s already has the default %s; remove one",
+                        entry->place, name, first->class.name);
+        else if (allowed && !is_all && !list_has_all(allowed) && !list_has(allowed, name))
+            problem_set(problem, "%s: DefaultFor names %s; add that to AllowPartitions",
+                        entry->place, name);
+        else
+            continue;
+        if (!draft->defaults.place && !is_all)
+            return false;
+        *remark(policy, false) = *problem;
     }
+    return true;
+}
+
+static bool finish(struct draft *draft, struct problem *problem)
+{
+    struct policy *policy = draft->policy;
+
+    if (draft->defaults.place && !draft->has_heirs) {
+        if (!add_class(draft, problem) || !(draft->class->place = strdup(draft->defaults.place)))
+            return false;
+        draft->alone[policy->class_count - 1] = *draft->class;
+        problem_set(remark(policy, true),
+                    "%s: no class follows ClassName=%s, so it is a class itself; rename it before "
+                    "you add one",
+                    draft->defaults.place, draft->defaults.class.name);
+    }
+    for (size_t i = 0; i < policy->class_count; i++)
+        if (!finish_heir(draft, i, problem) || !check_defaults(draft, i, problem))
+            return false;
     return true;
 }
 
@@ -148,24 +269,26 @@ static struct policy *build(const char *path, const char *text, size_t size, boo
                             struct problem *problem)
 {
     struct policy *policy = calloc(1, sizeof(*policy));
-    struct draft draft = {.policy = policy};
-    struct syntax_reader reader = {take_entry, &draft, .require_trust = require_trust};
+    struct draft *draft = calloc(1, sizeof(*draft));
+    struct syntax_reader reader = {take_entry, note_miss, draft, .require_trust = require_trust};
 
-    if (!policy) {
+    if (!policy || !draft) {
         problem_set(problem, "%s: %m", path);
+        free(policy);
+        free(draft);
         return NULL;
     }
+    draft->policy = policy;
     keys_store_defaults(false, &policy->node);
+    keys_store_defaults(true, &draft->defaults);
     bool ok = (text ? syntax_read_text(&reader, path, text, size, problem)
                     : syntax_read_file(&reader, path, problem)) &&
-              check_clock(&draft, problem);
-    for (size_t i = 0; ok && i < policy->class_count; i++)
-        ok = finish_class(&policy->classes[i], !strcmp(policy->node.kernel_guard, "avoid"),
-                          problem) &&
-             check_defaults(policy, &policy->classes[i], problem);
+              check_clock(draft, problem) && finish(draft, problem);
 
     for (size_t i = 0; policy_keys[i].name; i++)
-        free(draft.places[i]);
+        free(draft->places[i]);
+    free_class(&draft->defaults);
+    free(draft);
     if (ok)
         return policy;
     policy_free(policy);
@@ -185,14 +308,8 @@ struct policy *policy_parse(const char *path, const char *text, size_t size,
 
 void policy_free(struct policy *policy)
 {
-    for (size_t i = 0; policy && i < policy->class_count; i++) {
-        free(policy->classes[i].allow_users);
-        free(policy->classes[i].allow_groups);
-        free(policy->classes[i].allow_accounts);
-        free(policy->classes[i].allow_partitions);
-        free(policy->classes[i].default_for);
-        free(policy->classes[i].place);
-    }
+    for (size_t i = 0; policy && i < policy->class_count; i++)
+        free_class(&policy->classes[i]);
     free(policy);
 }
 
@@ -226,10 +343,23 @@ bool policy_enabled(const struct policy *policy, struct problem *problem)
 
 const struct policy_class *policy_default(const struct policy *policy, const char *partition)
 {
-    for (size_t i = 0; i < policy->class_count; i++)
-        if (list_has(policy->classes[i].default_for, partition))
-            return &policy->classes[i];
-    return NULL;
+    const struct policy_class *named = first_default_for(policy, partition);
+
+    return named ? named : first_default_for(policy, "ALL");
+}
+
+bool policy_class_needs_qos(const struct policy_class *class)
+{
+    return class->lists[DENY_QOS] ||
+           (class->lists[ALLOW_QOS] && !list_has_all(class->lists[ALLOW_QOS]));
+}
+
+bool policy_class_needs_facts(const struct policy_class *class)
+{
+    for (int list = ALLOW_ACCOUNTS; list < DEFAULT_FOR; list++)
+        if (class->lists[list] && !list_has_all(class->lists[list]))
+            return true;
+    return false;
 }
 
 struct class_text policy_class_format(const struct policy_class *entry)

@@ -22,3 +22,13 @@ struct duration_text {
 
 /* To four digits or so, in the largest unit that fits: "1.86s", "-300ms". */
 struct duration_text duration_format(int64_t ns);
+
+static inline int64_t ns_least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t ns_most(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}

@@ -1,9 +1,12 @@
 #include "cosched/core/syntax.h"
 
+#include "cosched/core/slurm_conf.h"
 #include "cosched/core/trust.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,21 +131,79 @@ static bool read_value(struct cursor *cursor, char *value, struct problem *probl
     return true;
 }
 
-static bool include(struct syntax_reader *reader, const char *from, const char *name,
+static bool name_cluster(char path[PATH_MAX], struct problem *problem)
+{
+    char *cluster = strstr(path, "%c") ? slurm_conf_values("ClusterName") : NULL, named[PATH_MAX];
+    bool fits = true;
+
+    for (char *at = path; cluster && fits && (at = strstr(at, "%c")); at += strlen(cluster)) {
+        fits = snprintf(named, sizeof(named), "%.*s%s%s", (int)(at - path), path, cluster, at + 2) <
+               PATH_MAX;
+        memcpy(path, named, PATH_MAX);
+    }
+    if (!cluster && strstr(path, "%c"))
+        return problem_set(
+            problem,
+            "%%c stands for the ClusterName of slurm.conf, which is not found; set SLURM_CONF");
+    free(cluster);
+    return fits || problem_set(problem, "the path after Include is too long");
+}
+
+static int is_fatal(const char *folder, int error)
+{
+    (void)folder;
+    return error != ENOENT && error != ENOTDIR;
+}
+
+static bool read_matches(struct syntax_reader *reader, const struct syntax_entry *entry,
+                         const char *pattern, struct problem *problem)
+{
+    glob_t found;
+    int error = glob(pattern, 0, is_fatal, &found);
+    bool ok = !error || error == GLOB_NOMATCH ||
+              problem_set(problem, "cannot list the folder of %s: %m", pattern);
+
+    if (error == GLOB_NOMATCH)
+        reader->miss(reader->context, entry);
+    for (size_t i = 0; ok && i < found.gl_pathc; i++)
+        ok = syntax_read_file(reader, found.gl_pathv[i], problem);
+    globfree(&found);
+    return ok;
+}
+
+/* The folder of the including file is no pattern, whatever characters it has. */
+static void make_pattern(char pattern[2 * PATH_MAX], const char *path, int folder_length)
+{
+    for (int i = 0; (*pattern = path[i]); i++, pattern++) {
+        if (i < folder_length && strchr("*?[\\", path[i])) {
+            *pattern++ = '\\';
+            *pattern = path[i];
+        }
+    }
+}
+
+static bool include(struct syntax_reader *reader, const struct syntax_entry *entry,
                     struct problem *problem)
 {
-    const char *slash = strrchr(from, '/');
-    int folder_length = slash && *name != '/' ? (int)(slash + 1 - from) : 0;
-    char path[PATH_MAX];
+    const char *slash = strrchr(entry->file, '/');
+    int folder_length = slash && *entry->value != '/' ? (int)(slash + 1 - entry->file) : 0;
+    char path[PATH_MAX], pattern[2 * PATH_MAX];
 
     if (reader->depth >= SYNTAX_MAX_DEPTH)
         return problem_set(problem, "Include nests deeper than %d; does a file include itself?",
                            SYNTAX_MAX_DEPTH);
-    if (snprintf(path, sizeof(path), "%.*s%s", folder_length, from, name) >= PATH_MAX)
+    if (snprintf(path, sizeof(path), "%.*s%s", folder_length, entry->file, entry->value) >=
+        PATH_MAX)
         return problem_set(problem, "the path after Include is too long");
+    /* A file that has just that name comes first. */
+    if (access(path, F_OK) < 0 && strstr(entry->value, "%c") && !name_cluster(path, problem))
+        return false;
+    make_pattern(pattern, path, folder_length);
 
     reader->depth++;
-    bool ok = syntax_read_file(reader, path, problem);
+    bool ok = access(path, F_OK) < 0 && strpbrk(entry->value, "*?[")
+                  ? read_matches(reader, entry, pattern, problem)
+                  : syntax_read_file(reader, path, problem);
     reader->depth--;
     return ok;
 }
@@ -178,7 +239,7 @@ static bool read_entry(struct syntax_reader *reader, struct cursor *cursor,
         return problem_set(problem, "Include takes one file; quote a path with blanks, and move "
                                     "anything else to the next line");
     if (is_include)
-        return include(reader, entry->file, value, problem);
+        return include(reader, entry, problem);
     return reader->take(reader->context, entry, problem);
 }
 

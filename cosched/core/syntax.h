@@ -18,6 +18,7 @@ struct syntax_entry {
 struct syntax_reader {
     /* If it fails, the reader puts the file and line before its problem. */
     bool (*take)(void *context, const struct syntax_entry *entry, struct problem *problem);
+    void (*miss)(void *context, const struct syntax_entry *include); /* that matches no file */
     void *context;
     bool require_trust; /* refuse a file that others than root can change */
 

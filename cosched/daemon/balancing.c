@@ -1,7 +1,7 @@
 #include "cosched/daemon/balancing.h"
 
 #include "cosched/core/cpus.h"
-#include "cosched/daemon/binding.h"
+#include "cosched/journal/binding.h"
 #include "cosched/wire/wire.h"
 
 #include <errno.h>
@@ -50,7 +50,7 @@ static bool hear(int fd, struct effort *effort)
     struct wire_effort report;
 
     for (int i = 0; i < MOST_REPORTS; i++) {
-        if (wire_receive(fd, &report, sizeof(report)) < 0)
+        if (wire_receive(&(struct wire_link){.fd = fd}, &report, sizeof(report)) < 0)
             return errno == ETIMEDOUT; /* which here means that there is no more */
         if (report.header.type != WIRE_EFFORT || report.elapsed_ns < effort->elapsed_ns ||
             report.computed_ns < effort->computed_ns || report.calls < effort->calls)
@@ -81,7 +81,7 @@ static bool gather(struct balancing *balancing, struct roster *roster)
             return false;
         }
         rank->now = (struct assignment){cpus_sole(&thread->cpus), thread->handicap};
-        if (rank->now.cpu < 0 || thread->bar || thread->gone)
+        if (rank->now.cpu < 0 || thread->exemption || thread->gone)
             ready = false;
         else
             CPU_SET(rank->now.cpu, &balancing->cpus);
@@ -93,8 +93,8 @@ void balancing_tick(struct balancing *balancing, struct roster *roster,
                     const struct topology *topology)
 {
     if (!balancing->count || ++balancing->ticks % TICKS_PER_REVIEW || !gather(balancing, roster) ||
-        roster->unbound ||
-        !balance_review(&balancing->balancer, roster->crew.class->balance, topology,
+        *roster->switched_off ||
+        !balance_review(&balancing->balancer, roster->rules.class->balance, topology,
                         &balancing->cpus, balancing->ranks, balancing->count))
         return;
 
@@ -107,10 +107,11 @@ void balancing_tick(struct balancing *balancing, struct roster *roster,
         if (!CPU_EQUAL(&cpus, &thread->cpus) &&
             binding_give(roster->journal, thread->record, &cpus)) {
             thread->cpus = cpus;
-            thread->seated = true;
+            thread->pinned = true;
+            roster->rules.changes++;
         }
         thread->handicap = balancing->ranks[i].now.handicap;
-        thread_settle(thread, &roster->crew);
+        thread_settle(thread, &roster->rules);
     }
 }
 

@@ -1,12 +1,16 @@
 #include "cosched/daemon/grid.h"
 
-#include "cosched/daemon/log.h"
+#include "cosched/linux/clock_memo.h"
+#include "cosched/linux/log.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
+
+/* An idle daemon exits before a source that hears nothing has run out of patience. */
+#define MEMO_AFTER_NS (8 * NS_PER_S)
 
 #define COPY(to, from) snprintf(to, sizeof(to), "%s", from)
 
@@ -24,7 +28,7 @@ static bool is_this_host(const char *name)
 
 bool grid_configure(struct grid *grid, const struct node_policy *policy, struct problem *problem)
 {
-    struct clocksync_settings settings = {.run_dir = WIRE_RUN_DIR};
+    struct clocksync_settings settings = {.run_dir = RUN_DIR};
 
     COPY(settings.source, policy->clock_source);
     COPY(settings.chrony_socket, policy->chrony_socket);
@@ -41,7 +45,8 @@ bool grid_configure(struct grid *grid, const struct node_policy *policy, struct 
             return problem_set(problem, "cannot open the clock source: %m");
         if (grid->source)
             clocksync_destroy(grid->source);
-        *grid = (struct grid){.source = source, .settings = settings};
+        *grid = (struct grid){
+            .source = source, .settings = settings, .began_ns = instant_now().monotonic_ns};
         clocksync_poll(source, instant_now());
     }
     grid->max_error_ns = policy->max_clock_error_ns;
@@ -60,12 +65,27 @@ int64_t grid_read(struct grid *grid)
     return grid->now.realtime_ns - grid->reading.offset_ns;
 }
 
+static void keep_memo(struct grid *grid)
+{
+    bool has_failed = !grid->gate.open && (!grid->reading.settling ||
+                                           grid->now.monotonic_ns - grid->began_ns > MEMO_AFTER_NS);
+
+    if (grid->gate.open && !grid->logged_good)
+        clock_memo_clear();
+    if (has_failed && !grid->has_memo) {
+        struct problem failure = grid_trouble(grid);
+        clock_memo_write(&failure);
+    }
+    grid->has_memo = has_failed;
+}
+
 void grid_poll(struct grid *grid)
 {
     if (!grid->source)
         return;
     clocksync_poll(grid->source, instant_now());
     grid_read(grid);
+    keep_memo(grid);
     if (grid->gate.open && !grid->logged_good)
         log_line(LOG_INFO, "the clock is good: source %s, offset %s, error under %s",
                  clocksync_describe(grid->source, grid->now).source,
@@ -85,6 +105,8 @@ struct problem grid_trouble(struct grid *grid)
     const char *cause = *grid->ptp4l_trouble.text ? grid->ptp4l_trouble.text : about.trouble;
     struct problem problem;
 
+    if (!*cause && grid->reading.error_ns != CLOCKSYNC_UNBOUNDED)
+        cause = about.weakness;
     if (grid->reading.error_ns == CLOCKSYNC_UNBOUNDED)
         problem_set(&problem, "no usable clock (%s: %s)", about.source,
                     *cause ? cause : "no measurement yet");
@@ -109,6 +131,8 @@ void grid_describe(struct grid *grid, struct wire_node *status)
     if (grid->gate.open)
         COPY(status->trouble, about.trouble);
     COPY(status->source, about.source);
+    if (about.peak_error_ns > grid->max_error_ns)
+        COPY(status->weakness, about.weakness);
     COPY(status->why, about.why);
     COPY(status->reference, about.reference);
     status->synchronized = grid->gate.open;

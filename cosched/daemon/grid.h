@@ -15,6 +15,8 @@ struct grid {
     struct instant now; /* of that reading */
     bool logged_good;
     bool logged_bad;
+    bool has_memo;                /* of this outage */
+    int64_t began_ns;             /* monotonic */
     struct problem ptp4l_trouble; /* why our ptp4l last exited, until the clock is good */
 };
 

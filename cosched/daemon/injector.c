@@ -1,8 +1,8 @@
 #include "cosched/daemon/injector.h"
 
-#include <stdlib.h>
+#include "cosched/journal/undo.h"
 
-static const struct setting plain = {SCHED_OTHER, 0, 0, false};
+#include <stdlib.h>
 
 bool injector_raise(struct journal *journal, const struct journal_step *step)
 {
@@ -12,12 +12,11 @@ bool injector_raise(struct journal *journal, const struct journal_step *step)
     procfs_list_ids(&threads, "/proc/%d/task", step->membership.injector);
     bool raised = threads.count;
     for (size_t i = 0; raised && i < threads.count; i++) {
-        struct journal_thread *record = journal_add(
-            journal->threads, JOURNAL_THREADS, threads.ids[i], step - journal->steps, plain, ticks);
-        if (record) {
-            record->state = JOURNAL_INJECTOR;
+        struct journal_thread *record =
+            journal_add(journal->threads, JOURNAL_THREADS, threads.ids[i], step - journal->steps,
+                        JOURNAL_INJECTOR, (struct setting){0}, ticks);
+        if (record)
             record->changed = true;
-        }
         raised = record && task_set_level(record->tid, (struct level){LEVEL_FIFO, RUNG_HARD_NOISE});
     }
     free(threads.ids);
@@ -28,12 +27,9 @@ void injector_lower(struct journal *journal, const struct journal_step *step)
 {
     for (size_t i = 0; step->membership.injector && i < JOURNAL_THREADS; i++) {
         struct journal_thread *record = &journal->threads[i];
-        struct setting now;
-        if (!record->tid || record->step != step - journal->steps ||
-            record->state != JOURNAL_INJECTOR)
-            continue;
-        if (task_get(record->tid, &now) && setting_raised_by(now, &step->class))
-            task_restore(record->tid, plain);
-        record->changed = false;
+        if (record->step == step - journal->steps && record->state == JOURNAL_INJECTOR) {
+            undo_raising(journal, record);
+            record->changed = false;
+        }
     }
 }

@@ -1,25 +1,26 @@
 #include "cosched/daemon/loop.h"
 
-#include "cosched/daemon/isolation/plan.h"
-#include "cosched/daemon/log.h"
-#include "cosched/wire/wire.h"
+#include "cosched/daemon/housekeeping.h"
+#include "cosched/linux/clock.h"
+#include "cosched/linux/log.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define TICK_NS (50 * NS_PER_MS)
 #define COLD_POLL_NS (200 * NS_PER_MS)
-#define CHORES_AT_NS (950 * NS_PER_MS) /* under KernelGuard=avoid, always in a window */
 #define FLIP_CLEARANCE_NS (500 * NS_PER_US)
+#define LOOK_CLEARANCE_NS (100 * NS_PER_US)
 #define SETTLING_NS NS_PER_MS        /* for threads to get back on their CPUs after a window */
 #define IDLE_GRACE_NS (2 * NS_PER_S) /* with nothing real-time, the guard need not be hasty */
 #define LINGER_NS (10 * NS_PER_S)
 
 enum {
     EVENT_SIGNAL,
+    EVENT_BIRTHS,
+    EVENT_QUEUES,
     EVENT_CLERK,
     EVENT_CLOCK,
     EVENT_SERVER,
@@ -32,16 +33,11 @@ struct loop {
     int signal_fd;
     bool on_demand;
     int64_t tick_ns;
-    int64_t chores_ns;
+    struct housekeeping housekeeping;
+    int64_t housekeeping_ns;
     int64_t used_ns; /* when there last was a step */
-    bool running;
     enum loop_end end;
 };
-
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 /* The monotonic time at which grid time is next `phase_ns` past a multiple of `interval_ns`. */
 static int64_t next_on_grid(struct grid *grid, int64_t interval_ns, int64_t phase_ns)
@@ -58,39 +54,31 @@ static void schedule_tick(struct loop *loop, bool clients_wait)
     struct grid *grid = &loop->node->grid;
 
     if (grid->source && grid->reading.error_ns == CLOCKSYNC_UNBOUNDED)
-        loop->chores_ns = earlier(loop->chores_ns, next_on_grid(grid, COLD_POLL_NS, 0));
-    loop->tick_ns =
-        loop->node->step_count || clients_wait ? next_on_grid(grid, TICK_NS, 0) : loop->chores_ns;
+        loop->housekeeping_ns =
+            ns_least(loop->housekeeping_ns, next_on_grid(grid, COLD_POLL_NS, 0));
+    loop->tick_ns = loop->housekeeping_ns;
+    if (loop->node->step_count || clients_wait)
+        loop->tick_ns = ns_least(loop->tick_ns, next_on_grid(grid, TICK_NS, 0));
+}
+
+static void keep_house(struct loop *loop)
+{
+    struct node *node = loop->node;
+
+    if (!housekeeping_do(&loop->housekeeping, node)) {
+        log_line(LOG_ERR, "the clerk is stuck; the daemon restores every thread and exits");
+        loop->end = LOOP_CHILD_LOST;
+    }
+    int64_t position_ns = housekeeping_position(node, grid_read(&node->grid) + NS_PER_S / 10);
+    loop->housekeeping_ns = next_on_grid(&node->grid, NS_PER_S, position_ns);
 }
 
 static void tick(struct loop *loop)
 {
-    struct node *node = loop->node;
-
-    node_tick(node);
-    if (instant_now().monotonic_ns > loop->chores_ns - TICK_NS / 2) {
-        node_do_chores(node);
-        loop->chores_ns = next_on_grid(&node->grid, NS_PER_S, CHORES_AT_NS);
-    }
+    node_tick(loop->node);
+    if (clock_now() > loop->housekeeping_ns - FLIP_CLEARANCE_NS)
+        keep_house(loop);
     schedule_tick(loop, server_resume(loop->server));
-}
-
-static void stop(struct loop *loop, enum loop_end end)
-{
-    loop->running = false;
-    loop->end = end;
-}
-
-static void check_child(struct loop *loop, pid_t pid, const char *name)
-{
-    siginfo_t info = {0};
-
-    /* It is not reaped, so that its id stays ours to signal. */
-    if (waitid(P_PID, pid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 && !info.si_pid)
-        return;
-    log_line(LOG_ERR, "the %s %s; the daemon restores every thread and exits", name,
-             info.si_code == CLD_STOPPED ? "was stopped" : "died");
-    stop(loop, LOOP_CHILD_LOST);
 }
 
 static void hear_signal(struct loop *loop)
@@ -99,74 +87,85 @@ static void hear_signal(struct loop *loop)
 
     if (read(loop->signal_fd, &info, sizeof(info)) != sizeof(info))
         return;
-    if (info.ssi_signo != SIGCHLD) {
-        stop(loop, LOOP_TOLD);
-        return;
-    }
-    check_child(loop, loop->node->guard.pid, "guard");
-    check_child(loop, loop->node->clerk.pid, "clerk");
+    if (info.ssi_signo != SIGCHLD)
+        loop->end = LOOP_TOLD;
+    else if (helpers_lost(&loop->node->helpers))
+        loop->end = LOOP_CHILD_LOST;
 }
 
 /* For cosched doctor, whose policy may be a draft, and so must not touch a clock that is in use. */
-static void measure_clock(struct loop *loop, const struct node_policy *policy, int fd)
+static void measure_clock(struct loop *loop, const struct node_policy *policy,
+                          struct wire_link plugin)
 {
     struct node *node = loop->node;
     struct problem problem = {""};
     bool idle = loop->on_demand && !node->step_count && !node->grid.settings.ptp_master;
     bool done = !idle || node_set_policy(node, policy, &problem);
 
-    loop->used_ns = instant_now().monotonic_ns;
-    wire_send_word(fd, done ? WIRE_ADMITTED : WIRE_REFUSED, WIRE_BLAME_NODE, problem.text);
-    close(fd);
+    loop->used_ns = clock_now();
+    wire_send_word(&plugin, done ? WIRE_ADMITTED : WIRE_REFUSED, WIRE_BLAME_NODE, problem.text);
+    close(plugin.fd);
 }
 
 static void hear_clerk(struct loop *loop)
 {
     struct node *node = loop->node;
-    struct clerk_report report;
-    int fd;
+    struct wire_link plugin = {0};
+    struct news news;
 
-    if (!clerk_receive(&node->clerk, &report, &fd))
+    if (!helpers_hear(&node->helpers, &news, &plugin))
         return;
-    if (report.kind == CLERK_PTP4L_EXITED) {
-        node->grid.ptp4l_trouble = report.cause;
-        return;
+    if (news.kind == NEWS_PTP4L_EXITED)
+        node->grid.ptp4l_trouble = news.cause;
+    if (news.kind == NEWS_ISOLATION)
+        node_note_isolation(node, &news.isolation);
+    if (news.kind == NEWS_SHRINKING) {
+        shrinking_hear(&node->shrinking, node_steps(node), &news.shrinking);
+        node->wants_tick |= node->shrinking.lifts; /* steps have been waiting for this */
     }
-    if (report.kind == CLERK_ISOLATION) {
-        plan_note_result(node, &report.isolation);
+    if (news.kind == NEWS_HOUSE_KEPT)
+        housekeeping_hear_clerk(&loop->housekeeping, node, news.starved);
+    if (news.kind != NEWS_ADMITTED)
         return;
-    }
-    if (report.kind == CLERK_STARVATION) {
-        for (size_t i = 0; i < node->step_count; i++)
-            step_note_starvation(node->steps[i], &report.starvation);
-        return;
-    }
-    guard_promise(&node->guard, instant_now().monotonic_ns);
-    if (report.admission.flags & WIRE_CLOCK_ONLY)
-        measure_clock(loop, &report.admission.policy, fd);
+    helpers_promise(&node->helpers, clock_now());
+    if (news.admission.flags & WIRE_CLOCK_ONLY)
+        measure_clock(loop, &news.admission.policy, plugin);
     else
-        node_add_step(node, &report.admission, fd);
-    loop->tick_ns = earlier(loop->tick_ns, next_on_grid(&node->grid, TICK_NS, 0));
+        node_add_step(node, &news.admission, plugin);
+    loop->tick_ns = ns_least(loop->tick_ns, next_on_grid(&node->grid, TICK_NS, 0));
 }
 
-/* Handles one event at most, so that the time is checked between any two. */
-static void wait_until(struct loop *loop, int64_t wake_ns)
+/* Handles one piece of news at most, so that the time is checked between any two. */
+static void wait_until(struct loop *loop, int64_t now_ns, int64_t wake_ns)
 {
     struct node *node = loop->node;
     struct pollfd events[EVENT_FIRST_STEP + JOURNAL_STEPS];
 
     events[EVENT_SIGNAL].fd = loop->signal_fd;
-    events[EVENT_CLERK].fd = node->clerk.fd;
+    events[EVENT_BIRTHS].fd = births_fd(&node->births, now_ns);
+    events[EVENT_QUEUES].fd = rescue_fd(&node->rescue, now_ns);
+    events[EVENT_CLERK].fd = node->helpers.clerk_fd;
     events[EVENT_CLOCK].fd = node->grid.source ? clocksync_fd(node->grid.source) : -1;
     events[EVENT_SERVER].fd = server_fd(loop->server);
     for (size_t i = 0; i < node->step_count; i++)
-        events[EVENT_FIRST_STEP + i].fd = node->steps[i]->fd;
+        events[EVENT_FIRST_STEP + i].fd = node->steps[i]->notices.plugin.fd;
     for (size_t i = 0; i < EVENT_FIRST_STEP + node->step_count; i++)
         events[i].events = POLLIN;
 
-    int64_t left_ns = wake_ns - earlier(wake_ns, instant_now().monotonic_ns);
-    struct timespec timeout = {left_ns / NS_PER_S, left_ns % NS_PER_S};
+    if (node->births.listener.deaf_until_ns > now_ns)
+        wake_ns = ns_least(wake_ns, node->births.listener.deaf_until_ns);
+    if (node->rescue.listener.deaf_until_ns > now_ns)
+        wake_ns = ns_least(wake_ns, node->rescue.listener.deaf_until_ns);
+    struct timespec timeout = clock_timespec(wake_ns - ns_least(wake_ns, clock_now()));
     if (ppoll(events, EVENT_FIRST_STEP + node->step_count, &timeout, NULL) <= 0)
+        return;
+
+    /* These two are readable only once for each piece of news. */
+    if (events[EVENT_BIRTHS].revents)
+        node_note_births(node, true);
+    if (events[EVENT_QUEUES].revents)
+        node_look(node, true);
+    if (events[EVENT_BIRTHS].revents || events[EVENT_QUEUES].revents)
         return;
 
     /* Ends come before admissions, lest a step clash with the one that it follows. */
@@ -180,7 +179,7 @@ static void wait_until(struct loop *loop, int64_t wake_ns)
         hear_signal(loop);
     } else if (events[EVENT_CLERK].revents & POLLHUP) {
         log_line(LOG_ERR, "the clerk died; the daemon restores every thread and exits");
-        stop(loop, LOOP_CHILD_LOST);
+        loop->end = LOOP_CHILD_LOST;
     } else if (events[EVENT_CLERK].revents) {
         hear_clerk(loop);
     } else if (events[EVENT_CLOCK].revents) {
@@ -188,36 +187,46 @@ static void wait_until(struct loop *loop, int64_t wake_ns)
     } else {
         server_serve(loop->server);
         if (!node->step_count)
-            loop->tick_ns = earlier(loop->tick_ns, next_on_grid(&node->grid, TICK_NS, 0));
+            loop->tick_ns = ns_least(loop->tick_ns, next_on_grid(&node->grid, TICK_NS, 0));
     }
 }
 
 enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, bool on_demand)
 {
-    struct loop loop = {
-        node, server, signal_fd, on_demand, .used_ns = instant_now().monotonic_ns, .running = true};
+    struct loop loop = {node, server, signal_fd, on_demand, .used_ns = clock_now()};
 
-    while (loop.running) {
-        int64_t now_ns = instant_now().monotonic_ns, flip_ns = node_next_flip(node);
+    /* From now, since the start may have had to wait for the last daemon's events to be closed. */
+    if (node->previous)
+        node->rejoins_until_ns = clock_now() + REJOIN_TIME_NS;
+    while (loop.end == LOOP_RUNS) {
+        int64_t now_ns = clock_now(), flip_ns = node_next_flip(node);
         /* A tick just before a flip would make it late, so it comes after. */
         bool flip_first =
             flip_ns - FLIP_CLEARANCE_NS < loop.tick_ns && now_ns < loop.tick_ns + TICK_NS;
-        int64_t wake_ns = flip_first ? flip_ns : earlier(flip_ns, loop.tick_ns);
+        int64_t look_ns = node_next_look(node);
+        int64_t wake_ns = flip_first ? flip_ns : ns_least(flip_ns, loop.tick_ns);
 
         if (node->step_count)
             loop.used_ns = now_ns;
-        guard_promise(&node->guard, (wake_ns > now_ns ? wake_ns : now_ns) +
-                                        (node->step_count ? 0 : IDLE_GRACE_NS));
-        if (now_ns < wake_ns)
-            wait_until(&loop, wake_ns);
+        helpers_promise(&node->helpers,
+                        ns_most(wake_ns, now_ns) + (node->step_count ? 0 : IDLE_GRACE_NS));
+        if (ns_most(look_ns, now_ns) > flip_ns - LOOK_CLEARANCE_NS)
+            look_ns = INT64_MAX;
+        if (now_ns < ns_least(wake_ns, look_ns))
+            wait_until(&loop, now_ns, ns_least(wake_ns, look_ns));
+        else if (now_ns < wake_ns)
+            node_catch_up(node);
         else if (now_ns < flip_ns)
             tick(&loop);
-        else if (node_flip(node))
-            loop.tick_ns = instant_now().monotonic_ns + SETTLING_NS;
+        else
+            node_flip(node);
+        if (node->wants_tick)
+            loop.tick_ns = clock_now() + SETTLING_NS;
+        node->wants_tick = false;
 
         if (on_demand && !node->step_count && !node->grid.settings.ptp_master &&
             now_ns > loop.used_ns + LINGER_NS)
-            stop(&loop, LOOP_IDLE);
+            loop.end = LOOP_IDLE;
     }
     return loop.end;
 }

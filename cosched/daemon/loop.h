@@ -1,9 +1,10 @@
-/* The daemon's one event loop. */
+/* The daemon's one event loop. It may reach only the calls that loop-calls lists. */
 #pragma once
 
 #include "cosched/daemon/server.h"
 
 enum loop_end {
+    LOOP_RUNS,
     LOOP_IDLE,      /* no step for a while */
     LOOP_TOLD,      /* by a signal */
     LOOP_CHILD_LOST /* the guard or the clerk has died or stopped */

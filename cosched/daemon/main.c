@@ -1,17 +1,15 @@
 /* coschedd: starts its guard and its clerk, runs the loop, and leaves the node as it found it. */
-#include "config.h"
-#include "cosched/daemon/accounting.h"
-#include "cosched/daemon/log.h"
+#include "cosched/daemon/life.h"
 #include "cosched/daemon/loop.h"
-#include "cosched/daemon/privilege.h"
-#include "cosched/daemon/rundir.h"
-#include "cosched/daemon/startup.h"
-#include "cosched/daemon/undo.h"
-#include "cosched/wire/wire.h"
+#include "cosched/linux/cgroups.h"
+#include "cosched/linux/log.h"
+#include "cosched/linux/process.h"
+#include "cosched/linux/rundir.h"
+#include "cosched/linux/startup.h"
+#include "cosched/linux/usage.h"
 #include "paths.h"
 
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +18,6 @@
 #include <unistd.h>
 
 #define LOCK_WAIT_MS 2000
-#define REJOIN_TIME_NS (700 * NS_PER_MS)
 
 static const char usage[] =
     "Usage: coschedd [--conf PATH] [--foreground | --on-demand | --stop]\n"
@@ -39,61 +36,22 @@ struct arguments {
 
 static struct arguments parse_arguments(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"conf", required_argument, NULL, 'c'},
-        {"foreground", no_argument, NULL, 'f'},
-        {"on-demand", no_argument, NULL, 'd'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {"stop", no_argument, NULL, 's'},
+    struct arguments arguments = {.policy_path = POLICY_PATH};
+    bool foreground = false, version = false;
+    const struct tool_option table[] = {
+        {"conf", .text = &arguments.policy_path},
+        {"foreground", .flag = &foreground},
+        {"on-demand", .flag = &arguments.on_demand},
+        {"stop", .flag = &arguments.stop},
+        {"version", .flag = &version},
         {0},
     };
-    struct arguments arguments = {.policy_path = POLICY_PATH};
-    int option;
 
-    while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1 && option != '?') {
-        if (option == 'c')
-            arguments.policy_path = optarg;
-        else if (option == 's')
-            arguments.stop = true;
-        else if (option == 'f' || option == 'd')
-            arguments.on_demand = option == 'd';
-        else
-            exit(fputs(option == 'h' ? usage : "coschedd " COSCHED_VERSION "\n", stdout) < 0);
-    }
-    if (option == '?' || optind < argc) {
-        fputs(usage, stderr);
-        exit(2);
-    }
+    read_options(argc, argv, table, usage, 0);
+    if (version)
+        exit(puts("coschedd " COSCHED_VERSION) < 0);
+    arguments.on_demand &= !foreground;
     return arguments;
-}
-
-/* Undoes what a daemon and a guard that died together have left. */
-static void recover(struct node *node)
-{
-    struct journal *previous = journal_open();
-
-    if (!previous)
-        return;
-    undo_everything(previous);
-    if (journal_has_steps(previous)) {
-        log_line(LOG_NOTICE, "the last daemon died with steps running; its journal is undone");
-        node->previous = previous;
-        node->rejoins_until_ns = instant_now().monotonic_ns + REJOIN_TIME_NS;
-    } else {
-        journal_close(previous);
-    }
-}
-
-static bool load_policy(const char *path, struct node_policy *settings, struct problem *problem)
-{
-    struct policy *policy = policy_load(path, true, problem);
-    bool loaded = policy;
-
-    if (loaded)
-        *settings = policy->node;
-    policy_free(policy);
-    return loaded;
 }
 
 static bool catch_signals(int *signal_fd, struct problem *problem)
@@ -105,7 +63,6 @@ static bool catch_signals(int *signal_fd, struct problem *problem)
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    /* The guard and the clerk keep these blocked, so a signal to all of us ends us in order. */
     sigprocmask(SIG_BLOCK, &signals, NULL);
     *signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     return *signal_fd >= 0 || problem_set(problem, "signalfd: %m");
@@ -113,85 +70,91 @@ static bool catch_signals(int *signal_fd, struct problem *problem)
 
 static bool take_priority(struct problem *problem)
 {
-    return task_set_level(0, (struct level){LEVEL_FIFO, RUNG_DAEMON}) ||
+    struct level level = {LEVEL_FIFO, RUNG_DAEMON};
+
+    /* A unit's cgroup has no real-time budget, and the root has. */
+    if (!task_set_level(0, level))
+        cgroups_leave_cpu();
+    return task_set_level(0, level) ||
            problem_set(problem, "the kernel refuses real-time priority to coschedd, which needs "
                                 "CAP_SYS_NICE and a CPU cgroup with a real-time budget: %m");
 }
 
-static bool start(struct node *node, const struct arguments *arguments, int *signal_fd,
+/*
+ * The kernel takes its time over closing the events, and closes a dead process's descriptors from
+ * the last to the first. So the lock and all that others wait for must come after these.
+ */
+static int open_events(struct node *node, int lock_fd)
+{
+    node->births.trace = node->rescue.trace = trace_open(&node->untraced);
+    if (*node->untraced.text)
+        log_line(LOG_WARNING, "the scheduler's events are lacking, so there is no rescue: %s",
+                 node->untraced.text);
+    node->births.loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    int later_fd = fcntl(lock_fd, F_DUPFD_CLOEXEC, node->births.loadavg_fd);
+    return later_fd >= 0 && close(lock_fd) == 0 ? later_fd : lock_fd;
+}
+
+static bool start(struct node *node, const struct arguments *arguments, int lock_fd, int *signal_fd,
                   struct problem *problem)
 {
-    struct node_policy policy;
-
     if (arguments->on_demand && !startup_detach(problem))
         return false;
     bool may_run = take_priority(problem);
-    recover(node);
+    life_recover(node, journal_open());
     /* On demand, the first step brings the policy, and hears of any fault in it. */
-    if (!may_run ||
-        (!arguments->on_demand && !load_policy(arguments->policy_path, &policy, problem)))
+    struct policy *policy = may_run && !arguments->on_demand
+                                ? policy_load(arguments->policy_path, true, problem)
+                                : NULL;
+    if (!may_run || !(policy || arguments->on_demand))
         return false;
+    if (policy)
+        node->policy = policy->node;
+    policy_free(policy);
 
-    if (!catch_signals(signal_fd, problem) || !(node->journal = journal_create(problem)) ||
-        !guard_start(&node->guard, node->journal, problem) ||
-        !clerk_start(&node->clerk, node->journal, arguments->policy_path, problem))
+    if (!catch_signals(signal_fd, problem))
         return false;
-    if (!privilege_assume(RANK_DAEMON))
+    lock_fd = open_events(node, lock_fd);
+    if (!(node->journal = journal_create(problem)) ||
+        !life_start_helpers(&node->helpers, lock_fd, arguments->policy_path, problem))
+        return false;
+    if (!process_assume(PROCESS_DAEMON))
         return problem_set(problem, "cannot drop privileges: %m");
-    node->loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    return arguments->on_demand || node_set_policy(node, &policy, problem);
+    return arguments->on_demand || node_set_policy(node, &node->policy, problem);
 }
 
-static void end_child(pid_t pid)
+static struct server *serve(struct node *node, struct problem *problem)
 {
-    if (pid > 0 && kill(pid, SIGKILL) == 0)
-        waitpid(pid, NULL, 0);
-}
+    int fd = rundir_listen(WIRE_PUBLIC_SOCKET, 0666, problem);
+    struct server *server = fd < 0 ? NULL : server_create(node, fd);
 
-/* The guard goes last, and takes over if we get stuck. */
-static void finish(struct node *node, bool for_good)
-{
-    if (node->journal) {
-        guard_promise(&node->guard, instant_now().monotonic_ns);
-        undo_realtime(node->journal);
-        end_child(node->clerk.pid);
-        undo_everything(node->journal);
-        end_child(node->guard.pid);
-    }
-    if (node->grid.source)
-        clocksync_destroy(node->grid.source);
-    /* Otherwise the steps' plugins start another daemon, which reads the journal. */
-    if (for_good || !node->step_count)
-        rundir_clear();
-    for (size_t i = 0; for_good && i < node->step_count; i++) {
-        accounting_send(node->steps[i]);
-        wire_send_word(node->steps[i]->fd, WIRE_FAREWELL, WIRE_BLAME_NODE,
-                       "coschedd was told to exit");
-    }
+    if (fd >= 0 && !server)
+        problem_set(problem, "cannot serve " WIRE_PUBLIC_SOCKET ": %m");
+    return server;
 }
 
 /* The steps of a daemon that must be killed start another, which can then be asked politely. */
 static int stop_running_daemon(struct node *node)
 {
     static const int signals[] = {SIGTERM, SIGKILL, SIGTERM};
-    enum rundir_lock lock = RUNDIR_BUSY;
+    int lock_fd = RUNDIR_BUSY;
     struct problem problem;
 
-    for (size_t i = 0; lock == RUNDIR_BUSY && i < sizeof(signals) / sizeof(*signals); i++) {
-        int fd = wire_connect(WIRE_PUBLIC_SOCKET, LOCK_WAIT_MS);
+    for (size_t i = 0; lock_fd == RUNDIR_BUSY && i < sizeof(signals) / sizeof(*signals); i++) {
+        int fd = wire_connect(WIRE_PUBLIC_SOCKET, LOCK_WAIT_MS).fd;
         if (fd >= 0 && wire_peer(fd) > 0)
             kill(wire_peer(fd), signals[i]);
         if (signals[i] == SIGKILL)
             usleep(REJOIN_TIME_NS / NS_PER_US);
-        lock = rundir_lock(LOCK_WAIT_MS, &problem);
+        lock_fd = rundir_lock(LOCK_WAIT_MS, &problem);
     }
-    if (lock != RUNDIR_LOCKED) {
+    if (lock_fd < 0) {
         fprintf(stderr, "coschedd: %s\n", problem.text);
         return 1;
     }
-    recover(node);
-    isolation_carry_out(&(struct isolation_plan){0});
-    rundir_clear();
+    life_recover(node, journal_open());
+    life_finish(node, true);
+    wait(NULL); /* for the undoing of isolation */
     return 0;
 }
 
@@ -213,22 +176,24 @@ int main(int argc, char **argv)
     if (arguments.on_demand)
         startup_leave_mounts(arguments.policy_path);
 
-    enum rundir_lock lock = rundir_lock(arguments.on_demand ? 0 : LOCK_WAIT_MS, &problem);
-    if (lock == RUNDIR_BUSY && arguments.on_demand)
+    /* It lasts until the daemon, its guard and its clerk have all gone. */
+    int lock_fd = rundir_lock(arguments.on_demand ? 0 : LOCK_WAIT_MS, &problem);
+    if (lock_fd == RUNDIR_BUSY && arguments.on_demand)
         return 0;
-    if (lock != RUNDIR_LOCKED || !start(&node, &arguments, &signal_fd, &problem) ||
-        !(server = server_create(&node, &problem))) {
-        if (lock == RUNDIR_LOCKED)
-            finish(&node, true);
+    if (lock_fd < 0 || !start(&node, &arguments, lock_fd, &signal_fd, &problem) ||
+        !(server = serve(&node, &problem))) {
+        if (lock_fd >= 0)
+            life_finish(&node, true);
         fprintf(stderr, "coschedd: %s\n", problem.text);
         log_line(LOG_ERR, "cannot start: %s", problem.text);
         return 1;
     }
 
     log_line(LOG_INFO, "version " COSCHED_VERSION " started");
-    startup_close_stderr();
+    /* The launcher reads our standard error to its end, and takes silence for success. */
+    dup2(STDIN_FILENO, STDERR_FILENO);
     enum loop_end end = loop_run(&node, server, signal_fd, arguments.on_demand);
-    finish(&node, end != LOOP_CHILD_LOST);
+    life_finish(&node, end != LOOP_CHILD_LOST);
     log_line(LOG_INFO, "exiting%s", end == LOOP_IDLE ? ", as no step needs it" : "");
     return end == LOOP_CHILD_LOST;
 }

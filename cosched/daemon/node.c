@@ -1,40 +1,58 @@
 #include "cosched/daemon/node.h"
 
-#include "cosched/core/cpus.h"
-#include "cosched/daemon/accounting.h"
-#include "cosched/daemon/isolation/plan.h"
-#include "cosched/daemon/log.h"
-#include "cosched/daemon/notices.h"
-#include "cosched/daemon/pin.h"
-#include "cosched/wire/wire.h"
+#include "cosched/daemon/backlog.h"
+#include "cosched/daemon/clashes.h"
+#include "cosched/linux/clock.h"
+#include "cosched/linux/log.h"
+#include "cosched/orders/kept.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define LONGEST_LEAD_NS (100 * NS_PER_US)
-#define SCAN_BUDGET_NS (10 * NS_PER_MS)
-#define CHORES_PER_SEARCH 3
-#define CHORES_PER_ISOLATION 5
-#define CHORES_PER_BLIND_SCAN 10 /* a process can take a name to protect without any fork */
+#define PIECE_NS (10 * NS_PER_MS)
 
-static struct clerk_order standing_order(const struct node *node)
+struct isolation_plan node_isolation(const struct node *node)
 {
-    struct clerk_order order = {.clock = node->grid.settings, .isolation = node->isolation};
+    struct isolation_plan plan = {0};
 
-    for (size_t i = 0; i < node->step_count; i++) {
-        if (node->steps[i]->off.thrown)
-            continue;
-        memcpy(order.protect, node->policy.protect, sizeof(order.protect));
-        CPU_OR(&order.cpus, &order.cpus, &node->steps[i]->admission.cpus);
-    }
-    return order;
+    for (size_t i = 0; i < node->step_count; i++)
+        if (!node->steps[i]->pauses.off.thrown)
+            plan_add(&plan, &node->steps[i]->places.isolation);
+    return plan;
 }
 
-static void order_clerk(struct node *node)
+void node_note_isolation(struct node *node, const struct isolation_result *result)
 {
-    struct clerk_order order = standing_order(node);
-    clerk_order(&node->clerk, &order);
+    if (*result->unmoved.text && strcmp(result->unmoved.text, node->unmoved.text) != 0)
+        log_line(LOG_NOTICE, "isolation could not move %s", result->unmoved.text);
+    node->unmoved = result->unmoved;
+    for (size_t i = 0; i < node->step_count && result->interrupts_returned; i++)
+        if (node->steps[i]->places.isolation.measures)
+            notices_note_isolation(
+                &node->steps[i]->notices,
+                "another program, such as irqbalance, moves interrupts back to the job's CPUs",
+                "they are moved again every few seconds");
+}
+
+void node_order_clerk(struct node *node, const struct housework *housework)
+{
+    struct order order = {node_isolation(node), .clock = node->grid.settings};
+
+    shrinking_review(&node->shrinking, node_steps(node));
+    order.shrinking = node->shrinking.ordered;
+    order.lifts = node->shrinking.lifts;
+    if (housework)
+        order.housework = *housework;
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct step *step = node->steps[i];
+        if (step->pauses.off.thrown)
+            continue;
+        order.yields[step_slot(step)] = step->yields;
+        memcpy(order.protect, node->policy.protect, sizeof(order.protect));
+        CPU_OR(&order.cpus, &order.cpus, &step->roster.rules.cpus);
+    }
+    helpers_order(&node->helpers, &order);
 }
 
 bool node_set_policy(struct node *node, const struct node_policy *policy, struct problem *problem)
@@ -42,133 +60,141 @@ bool node_set_policy(struct node *node, const struct node_policy *policy, struct
     if (!grid_configure(&node->grid, policy, problem))
         return false;
     node->policy = *policy;
-    order_clerk(node);
+    node_order_clerk(node, NULL);
     return true;
 }
 
-struct load {
-    int64_t runnable;
-    pid_t last_id;
-};
-
-/* Zeros if it cannot be read. */
-static struct load read_load(const struct node *node)
+static struct rosters all_rosters(const struct node *node)
 {
-    char text[128] = ""; /* "0.20 0.18 0.12 1/80 11206" */
-    char *slash = pread(node->loadavg_fd, text, sizeof(text) - 1, 0) > 0 ? strchr(text, '/') : NULL;
-    const char *before = slash ? memrchr(text, ' ', slash - text) : NULL;
-    const char *after = slash ? strchr(slash, ' ') : NULL;
+    struct rosters all = {.count = node->step_count};
 
-    if (!before || !after)
-        return (struct load){0};
-    return (struct load){strtoll(before, NULL, 10), (pid_t)strtol(after, NULL, 10)};
+    for (size_t i = 0; i < all.count; i++)
+        all.each[i] = &node->steps[i]->roster;
+    return all;
 }
 
-/* While the kernel hands out no ids, no thread is born and no id is reused. */
-static void note_births(struct node *node)
-{
-    pid_t id = read_load(node).last_id;
-
-    if (id && id == node->last_id)
-        return;
-    for (size_t i = 0; i < node->step_count; i++)
-        roster_note_births(&node->steps[i]->roster, node->last_id, id);
-    node->last_id = id;
-}
-
-/* Each would cover the other's window. A class that never flips is like any plain job. */
-static bool clash(const struct admission *a, const struct admission *b)
-{
-    return schedule_flips(&a->class.schedule) && schedule_flips(&b->class.schedule) &&
-           !schedule_equal(&a->class.schedule, &b->class.schedule) &&
-           cpus_overlap(&a->cpus, &b->cpus);
-}
-
-/* A batch script mostly waits for its steps, which must be free to choose another class. */
-static bool gives_way(const struct admission *batch, const struct admission *other)
-{
-    return batch->step_id == WIRE_BATCH_STEP && batch->job_id == other->job_id;
-}
-
-static bool check_clashes(const struct node *node, const struct admission *later,
-                          struct problem *problem)
-{
-    for (size_t i = 0; i < node->step_count; i++) {
-        const struct admission *earlier = &node->steps[i]->admission;
-        if (clash(earlier, later) && !gives_way(earlier, later) && !gives_way(later, earlier))
-            return problem_set(
-                problem,
-                "class %s cannot share CPUs with step %s, whose class %s has another "
-                "schedule",
-                later->class.name, node->steps[i]->label, earlier->class.name);
-    }
-    return true;
-}
-
-static void review_displacement(struct node *node)
-{
-    for (size_t i = 0; i < node->step_count; i++) {
-        struct step *step = node->steps[i];
-        step->displaced = false;
-        for (size_t j = 0; j < node->step_count; j++)
-            step->displaced |= gives_way(&step->admission, &node->steps[j]->admission) &&
-                               clash(&step->admission, &node->steps[j]->admission);
-    }
-}
-
-static void advance(struct node *node, bool at_tick)
+static void review_yields(struct node *node, bool at_tick)
 {
     bool clerk_has_work = false;
 
     for (size_t i = 0; i < node->step_count; i++)
-        step_advance(node->steps[i], &node->grid);
-    for (size_t i = 0; i < node->step_count; i++)
         clerk_has_work |= step_review_yield(node->steps[i], at_tick);
     if (clerk_has_work)
-        order_clerk(node);
+        node_order_clerk(node, NULL);
 }
 
-void node_add_step(struct node *node, const struct admission *admission, int fd)
+static void advance(struct node *node, bool at_tick)
 {
+    for (size_t i = 0; i < node->step_count; i++)
+        step_advance(node->steps[i], &node->grid);
+    rescue_note_flip(&node->rescue, node_steps(node));
+    review_yields(node, at_tick);
+}
+
+int64_t node_deadline(const struct node *node)
+{
+    return ns_least(clock_now() + PIECE_NS, node_next_flip(node));
+}
+
+/*
+ * Every task must be known before any is placed, however many there are, and meanwhile the other
+ * steps must flip. Such a flip takes events that the new step does not get to hear.
+ */
+static void scan_first(struct node *node, struct step *step)
+{
+    bool has_flipped = false;
+
+    node->steps[node->step_count] = step;
+    births_follow(&node->births, (struct steps){node->steps, node->step_count + 1}, clock_now());
+    while (!step->roster.started) {
+        helpers_promise(&node->helpers, clock_now());
+        if (clock_now() >= node_next_flip(node)) {
+            node_flip(node);
+            has_flipped = true;
+        }
+        roster_scan(&step->roster, node_deadline(node));
+    }
+    if (has_flipped)
+        roster_doubt(&step->roster);
+}
+
+/* A node has one clock, which its running steps keep. Returns whether the policy names another. */
+static bool keep_clock(const struct node *node, struct node_policy *policy)
+{
+    struct wire_clock wanted = kept_from_clock(policy);
+
+    if (!node->step_count)
+        return false;
+    kept_to_clock(&node->steps[0]->clock, policy);
+    return memcmp(&wanted, &node->steps[0]->clock, sizeof(wanted)) != 0;
+}
+
+void node_add_step(struct node *node, struct admission *admission, struct wire_link plugin)
+{
+    struct rosters others = all_rosters(node);
     struct step *step = NULL;
     struct problem problem;
+    bool has_old_clock = keep_clock(node, &admission->policy);
 
-    note_births(node);
-    if (check_clashes(node, admission, &problem) &&
+    births_note(&node->births, node_steps(node), false);
+    if (clashes_check(node_steps(node), admission, &problem) &&
         node_set_policy(node, &admission->policy, &problem))
-        step = step_create(admission, fd, node->journal, node->previous, &problem);
-    if (!step) {
-        admission_refuse(fd, admission->job_id, WIRE_BLAME_NODE, problem.text);
-        close(fd);
+        step = step_create(admission, plugin, node->journal, node->previous, &problem);
+    if (step)
+        scan_first(node, step);
+    if (!step || !step_begin(step, &problem)) {
+        admission_refuse(&plugin, admission->job_id, WIRE_BLAME_NODE, problem.text);
+        if (step)
+            step_destroy(step);
+        else
+            close(plugin.fd);
+        births_follow(&node->births, node_steps(node), clock_now());
         return;
     }
-    pin_tasks(step, node->steps, node->step_count);
+    if (has_old_clock)
+        notices_note_old_clock(&step->notices);
+    if (trace_covers(node->rescue.trace, TRACE_QUEUES, &admission->cpus))
+        waits_begin(&step->waits);
+    places_prepare(&step->places, admission, &step->roster, &others, node_isolation(node));
+    if (step->class.measures && !step->places.isolation.measures) {
+        problem_set(&problem, "SystemCpus=%s leaves no CPU to spare beside the job's",
+                    node->policy.system_cpus);
+        notices_note_isolation(&step->notices, problem.text,
+                               "the step is co-scheduled without isolation");
+    }
     node->steps[node->step_count++] = step;
-    accounting_count_detached(step, step->tallied_ns);
-    plan_admit(node, step);
-    review_displacement(node);
+    clashes_review(node_steps(node));
+    shrinking_review(&node->shrinking, node_steps(node));
     advance(node, false);
-    order_clerk(node);
-    if (!notices_review(step, &node->grid))
+    rescue_follow(&node->rescue, node_steps(node));
+    node_order_clerk(node, NULL);
+    if (!step_review(step, &node->grid))
         node_remove_step(node, step);
 }
 
 void node_remove_step(struct node *node, struct step *step)
 {
-    notices_end(step, &node->grid);
-    accounting_book_waits(step, true);
-    accounting_send(step);
-    if (step->answered)
-        log_line(LOG_INFO, "step %s leaves after %llu flips, favored for %.1f%% of %s", step->label,
-                 (unsigned long long)step->flip_count, 100 * tally_favored_share(&step->tally),
-                 duration_format(tally_total(&step->tally)).text);
+    const struct tally *tally = &step->totals.tally;
+
+    node_look(node, false);
+    rescue_drop(&node->rescue, node_steps(node), step);
+    step_book_time(step, &node->grid);
+    if (step->totals.started) {
+        notices_end(&step->notices, step->pauses.now, &node->grid);
+        totals_book_waits(&step->totals, &step->roster, true);
+        step_send_totals(step);
+        log_line(LOG_INFO, "step %s leaves after %lld flips, favored for %.1f%% of %s",
+                 step->notices.label, (long long)tally->flips, 100 * tally_favored_share(tally),
+                 duration_format(tally_total(tally)).text);
+    }
     for (size_t i = 0; i < node->step_count; i++)
         if (node->steps[i] == step)
             node->steps[i] = node->steps[--node->step_count];
     step_destroy(step);
-    plan_review(node);
-    review_displacement(node);
-    order_clerk(node);
+    births_follow(&node->births, node_steps(node), clock_now());
+    rescue_follow(&node->rescue, node_steps(node));
+    clashes_review(node_steps(node));
+    node_order_clerk(node, NULL);
 }
 
 static int64_t next_boundary(const struct node *node, bool with_lead)
@@ -178,10 +204,10 @@ static int64_t next_boundary(const struct node *node, bool with_lead)
     for (size_t i = 0; i < node->step_count; i++) {
         const struct step *step = node->steps[i];
         /* Waking takes tens of microseconds, and differs between nodes; spinning does not. */
-        int64_t lead_ns = with_lead ? step->admission.class.schedule.period_ns / 2000 : 0;
+        int64_t lead_ns = with_lead ? step->class.schedule.period_ns / 2000 : 0;
         int64_t at_ns =
-            step->phase.next_ns - (lead_ns < LONGEST_LEAD_NS ? lead_ns : LONGEST_LEAD_NS);
-        if (!step->pause && at_ns < earliest_ns)
+            step_next_boundary(step) - (lead_ns < LONGEST_LEAD_NS ? lead_ns : LONGEST_LEAD_NS);
+        if (step_next_boundary(step) != INT64_MAX && at_ns < earliest_ns)
             earliest_ns = at_ns;
     }
     return earliest_ns;
@@ -192,22 +218,26 @@ int64_t node_next_flip(const struct node *node)
     return next_boundary(node, true);
 }
 
-bool node_flip(struct node *node)
+static void flip(struct node *node)
 {
-    bool wants_tick = false;
+    advance(node, false);
+    for (size_t i = 0; i < node->step_count; i++)
+        node->wants_tick |=
+            totals_book_waits(&node->steps[i]->totals, &node->steps[i]->roster, false);
+}
+
+void node_flip(struct node *node)
+{
     int64_t boundary_ns = next_boundary(node, false);
 
-    note_births(node);
+    births_note(&node->births, node_steps(node), false);
     do
         grid_read(&node->grid);
     while (node->grid.now.monotonic_ns <= boundary_ns);
-    advance(node, false);
-    for (size_t i = 0; i < node->step_count; i++)
-        wants_tick |= accounting_book_waits(node->steps[i], false);
-    return wants_tick;
+    flip(node);
 }
 
-static void review_switches(struct node *node)
+void node_review_switches(struct node *node)
 {
     struct off_switch of_node = node->step_count ? switch_read(0) : (struct off_switch){0};
     bool thrown = false;
@@ -215,175 +245,152 @@ static void review_switches(struct node *node)
     for (size_t i = 0; i < node->step_count; i++)
         thrown |= step_review_switch(node->steps[i], &of_node);
     if (thrown) {
+        shrinking_review(&node->shrinking, node_steps(node));
         advance(node, false);
-        plan_review(node);
-        order_clerk(node);
+        node_order_clerk(node, NULL);
     }
 }
 
-bool node_switch(struct node *node, uid_t uid, const struct wire_switch *request,
-                 struct problem *problem)
+void node_note_births(struct node *node, bool heard)
 {
-    bool owner = false;
+    int64_t deadline_ns = node_deadline(node), now_ns = clock_now();
+    bool churns = false;
 
-    for (size_t i = 0; i < node->step_count; i++)
-        owner |= node->steps[i]->admission.uid == uid &&
-                 node->steps[i]->admission.job_id == request->job_id;
-    if (uid != 0) {
-        struct off_switch now = switch_read(request->job_id);
-        if (!owner)
-            return problem_set(problem, "job %u has no co-scheduled step of yours on this node",
-                               request->job_id);
-        if (now.thrown && now.uid != uid)
-            return request->off || problem_set(problem, "an administrator has switched job %u off",
-                                               request->job_id);
-        if (switch_set(request->job_id, request->off, uid, request->reason) < 0)
-            return problem_set(problem, "cannot write to " WIRE_RUN_DIR ": %m");
+    births_note(&node->births, node_steps(node), heard);
+    for (size_t i = 0; i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        if (step->roster.traced)
+            roster_scan(&step->roster, deadline_ns);
+        churns |= step->roster.traced && now_ns < step->pauses.churn.until_ns;
     }
-    note_births(node);
-    review_switches(node);
-    return true;
+    if (churns) {
+        births_follow(&node->births, node_steps(node), now_ns);
+        advance(node, false);
+        rescue_follow(&node->rescue, node_steps(node));
+    }
+    review_yields(node, false);
 }
 
-static int64_t scan_deadline(const struct node *node)
+/* Without the scheduler's events we cannot know when the work is done. */
+static int64_t closing_look(const struct node *node, const struct step *step)
 {
-    int64_t deadline_ns = instant_now().monotonic_ns + SCAN_BUDGET_NS;
-    int64_t flip_ns = node_next_flip(node);
+    bool may_close = step->class.elastic && step->windows.opened_ns &&
+                     trace_covers(node->rescue.trace, TRACE_QUEUES, &step->roster.rules.cpus);
 
-    return flip_ns < deadline_ns ? flip_ns : deadline_ns;
+    return may_close ? step->windows.look_ns : INT64_MAX;
 }
 
-static bool holds_a_cpu(const struct step *step, const struct thread *thread)
+/* After the events have been read. */
+static void close_windows(struct node *node)
 {
-    return thread->role == ROLE_BUSY && thread->measured && !thread->bar &&
-           thread->record->state == WIRE_ATTACHED &&
-           level_is_realtime(step->admission.class.favored) &&
-           (!step->pause || step->pause == PAUSE_CROWDED);
-}
-
-static void review_crowding(struct node *node, int64_t now_ns)
-{
-    static const cpu_set_t *masks[JOURNAL_THREADS];
-    cpu_set_t crowded;
-    size_t count = 0;
+    bool any = false;
 
     for (size_t i = 0; i < node->step_count; i++) {
-        const struct roster *roster = &node->steps[i]->roster;
-        for (size_t j = 0; j < roster->count; j++)
-            if (holds_a_cpu(node->steps[i], &roster->threads[j]))
-                masks[count++] = &roster->threads[j].cpus;
+        struct step *step = node->steps[i];
+        if (closing_look(node, step) == INT64_MAX || closing_look(node, step) > clock_now())
+            continue;
+        int64_t done_ns =
+            backlog_done_at(&node->rescue.queues, node_steps(node), step, clock_now());
+        int64_t grid_ns = grid_read(&node->grid);
+        any |= windows_try_closing(&step->windows, &step->phase, done_ns, grid_ns,
+                                   node->grid.now.monotonic_ns);
     }
-    role_find_crowding(masks, count, &crowded);
-    for (size_t i = 0; CPU_COUNT(&crowded) && i < node->step_count; i++) {
-        const struct roster *roster = &node->steps[i]->roster;
-        for (size_t j = 0; j < roster->count; j++)
-            if (holds_a_cpu(node->steps[i], &roster->threads[j]) &&
-                cpus_overlap(&roster->threads[j].cpus, &crowded))
-                step_found_crowded(node->steps[i], now_ns);
+    if (any) {
+        births_note(&node->births, node_steps(node), false);
+        flip(node);
     }
+}
+
+static void judge_windows(struct node *node)
+{
+    for (size_t i = 0; i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        if (step->windows.ended_ns)
+            windows_judge(&step->windows,
+                          backlog_is_left(&node->rescue.queues, step, step->windows.ended_ns));
+    }
+}
+
+void node_look(struct node *node, bool heard)
+{
+    rescue_look(&node->rescue, node_steps(node), heard, node_deadline(node));
+    judge_windows(node);
+    close_windows(node);
+    review_yields(node, false);
+}
+
+static bool has_newborn(const struct node *node)
+{
+    for (size_t i = 0; i < node->step_count; i++)
+        if (node->steps[i]->roster.newborn_count)
+            return true;
+    return false;
+}
+
+int64_t node_next_look(const struct node *node)
+{
+    int64_t look_ns = has_newborn(node) ? 0 : node->rescue.look_ns;
+
+    for (size_t i = 0; i < node->step_count; i++)
+        look_ns = ns_least(look_ns, closing_look(node, node->steps[i]));
+    return look_ns;
+}
+
+void node_catch_up(struct node *node)
+{
+    if (has_newborn(node))
+        node_note_births(node, false);
+    else
+        node_look(node, false);
+}
+
+/* The events of a CPU end for good when it is taken offline, even for a moment. */
+static void stop_tracing(struct node *node)
+{
+    problem_set(&node->untraced,
+                "a CPU has stopped sending them, as it does once it has been offline");
+    log_line(LOG_WARNING, "the scheduler's events are lacking: %s; restart coschedd",
+             node->untraced.text);
+    births_follow(&node->births, (struct steps){0}, 0);
+    rescue_follow(&node->rescue, (struct steps){0});
+    node->births.trace = node->rescue.trace = NULL;
 }
 
 void node_tick(struct node *node)
 {
-    int64_t now_ns = instant_now().monotonic_ns, deadline_ns = scan_deadline(node);
+    int64_t now_ns = clock_now(), deadline_ns = node_deadline(node);
+    struct rosters all = all_rosters(node);
+    struct steps steps = node_steps(node);
+    bool blind = false;
 
-    note_births(node);
-    for (size_t i = 0; i < node->step_count; i++)
-        roster_tick(&node->steps[i]->roster, now_ns, deadline_ns);
-    deadline_ns = scan_deadline(node);
+    births_note(&node->births, steps, false);
+    births_follow(&node->births, steps, now_ns);
+    rescue_look(&node->rescue, steps, false, deadline_ns);
+    judge_windows(node);
     for (size_t i = 0; i < node->step_count; i++) {
         struct step *step = node->steps[i];
-        accounting_count_detached(step, now_ns);
-        accounting_book_waits(step, true);
-        pin_review(step, node->steps, node->step_count, deadline_ns);
-        balancing_tick(&step->balancing, &step->roster, &step->admission.topology);
+        roster_tick(&step->roster, deadline_ns);
+        sampling_tick(&step->sampling, &step->roster, rescue_has_watched(&node->rescue, step),
+                      now_ns);
+        blind |= step->sampling.blind;
     }
-    review_crowding(node, now_ns);
+    rescue_take_stock(&node->rescue);
+    if (blind && node->rescue.trace)
+        stop_tracing(node);
+    deadline_ns = node_deadline(node);
+    for (size_t i = 0; i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        step_book_time(step, &node->grid);
+        roster_count(&step->roster);
+        totals_count_detached(&step->totals, &step->roster);
+        totals_book_waits(&step->totals, &step->roster, true);
+        places_review(&step->places, &step->roster, &all, deadline_ns);
+        balancing_tick(&step->balancing, &step->roster, &step->places.topology);
+    }
+    crowding_review(&node->crowding, steps, now_ns);
     advance(node, true);
+    rescue_follow(&node->rescue, steps);
     for (size_t i = node->step_count; i-- > 0;)
-        if (!notices_review(node->steps[i], &node->grid))
+        if (!step_review(node->steps[i], &node->grid))
             node_remove_step(node, node->steps[i]);
-}
-
-/* Searching /proc is dear, and pointless if only the steps' busy threads and we are runnable. */
-static bool others_are_runnable(const struct node *node)
-{
-    int64_t busy = 0;
-
-    for (size_t i = 0; i < node->step_count; i++)
-        busy += roster_census(&node->steps[i]->roster).busy;
-    return busy && read_load(node).runnable > busy + 1;
-}
-
-void node_do_chores(struct node *node)
-{
-    review_switches(node); /* `cosched off` tells us at once, if it can get through */
-
-    struct clerk_order order = standing_order(node);
-    grid_poll(&node->grid);
-    for (size_t i = 0; i < node->step_count; i++) {
-        step_check_stepd(node->steps[i]);
-        accounting_send(node->steps[i]);
-    }
-    node->chore_count++;
-    order.scan = *order.protect && (node->last_id != node->id_at_chores ||
-                                    node->chore_count % CHORES_PER_BLIND_SCAN == 0);
-    order.starvation = node->chore_count % CHORES_PER_SEARCH == 0 && others_are_runnable(node)
-                           ? STARVATION_SEARCH
-                           : STARVATION_FOLLOW;
-    order.isolate_again = node->chore_count % CHORES_PER_ISOLATION == 0;
-    node->id_at_chores = node->last_id;
-    clerk_order(&node->clerk, &order);
-}
-
-struct wire_process node_serve_process(struct node *node, pid_t pid, uid_t uid,
-                                       enum wire_type request)
-{
-    struct wire_process reply = {wire_header(WIRE_PROCESS), .state = WIRE_OUTSIDE};
-    int64_t grid_ns = grid_read(&node->grid);
-
-    if (node->grid.now.monotonic_ns < node->rejoins_until_ns)
-        reply.state = WIRE_UNKNOWN_YET;
-    note_births(node);
-    for (size_t i = 0; i < node->step_count; i++) {
-        struct step *step = node->steps[i];
-        if (uid != step->admission.uid && uid != 0)
-            continue;
-        /* Children born so far take the state that the process has had until now. */
-        roster_scan(&step->roster, scan_deadline(node));
-        enum wire_state state = roster_serve(&step->roster, pid, request);
-        if (state != WIRE_OUTSIDE)
-            reply.state = state;
-        if (state == WIRE_OUTSIDE || state == WIRE_UNKNOWN_YET)
-            continue;
-
-        if (request != WIRE_QUERY)
-            accounting_count_detached(step, node->grid.now.monotonic_ns);
-        step->just_detached |= state != WIRE_ATTACHED;
-        if (step->just_detached && step_review_yield(step, false))
-            order_clerk(node);
-        if (!schedule_flips(&step->admission.class.schedule))
-            break;
-        struct span window = schedule_span(&step->admission.class.schedule, grid_ns);
-        if (window.favored)
-            window = schedule_span(&step->admission.class.schedule, window.end_ns);
-        reply.window_start_ns = window.start_ns + node->grid.reading.offset_ns;
-        reply.window_end_ns = window.end_ns + node->grid.reading.offset_ns;
-        break;
-    }
-    return reply;
-}
-
-bool node_take_efforts(struct node *node, pid_t pid, uid_t uid, int fd)
-{
-    note_births(node);
-    for (size_t i = 0; i < node->step_count; i++) {
-        struct step *step = node->steps[i];
-        if (uid != step->admission.uid || !step->admission.class.balance)
-            continue;
-        roster_scan(&step->roster, scan_deadline(node));
-        if (roster_find_process(&step->roster, pid))
-            return balancing_add_rank(&step->balancing, pid, fd);
-    }
-    return false;
 }

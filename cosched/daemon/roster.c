@@ -1,20 +1,18 @@
 #include "cosched/daemon/roster.h"
 
-#include "clocksync/clocksync.h"
-#include "cosched/daemon/binding.h"
-#include "cosched/daemon/undo.h"
+#include "cosched/journal/binding.h"
+#include "cosched/journal/undo.h"
+#include "cosched/linux/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define LEAST_SAMPLES 32
-#define LEAST_ENROLMENTS 8
+#define LEAST_ENROLMENTS 2
 #define MAX_ANCESTORS 16
 
-/* The index of the thread, or of the place where it would go. */
-static size_t position(const struct roster *roster, pid_t tid)
+size_t roster_position(const struct roster *roster, pid_t tid)
 {
     size_t low = 0, high = roster->count;
 
@@ -28,15 +26,15 @@ static size_t position(const struct roster *roster, pid_t tid)
     return low;
 }
 
-static struct thread *find(const struct roster *roster, pid_t tid)
+struct thread *roster_find(const struct roster *roster, pid_t tid)
 {
-    size_t i = position(roster, tid);
+    size_t i = roster_position(roster, tid);
     return i < roster->count && roster->threads[i].tid == tid ? &roster->threads[i] : NULL;
 }
 
 struct thread *roster_find_process(const struct roster *roster, pid_t process)
 {
-    struct thread *thread = find(roster, process);
+    struct thread *thread = roster_find(roster, process);
 
     for (size_t i = 0; !thread && i < roster->count; i++)
         if (roster->threads[i].process == process)
@@ -57,6 +55,7 @@ static void drop_gone(struct roster *roster)
             roster->threads[kept - 1] = *thread;
         }
     }
+    roster->rules.changes += roster->count != kept;
     roster->count = kept;
 }
 
@@ -74,16 +73,6 @@ static bool make_room(struct roster *roster)
         roster->capacity = capacity;
     }
     return threads;
-}
-
-static const struct journal_thread *find_previous(const struct roster *roster, pid_t tid)
-{
-    for (size_t i = 0; roster->previous && i < JOURNAL_THREADS; i++) {
-        const struct journal_thread *old = &roster->previous->threads[(tid + i) % JOURNAL_THREADS];
-        if (old->tid == tid && old->state != JOURNAL_INJECTOR && task_born_by(tid, old->seen_ticks))
-            return old;
-    }
-    return NULL;
 }
 
 /* A thread is born on the CPUs of its maker, which may be those that we gave. */
@@ -108,10 +97,10 @@ static void resume_binding(struct roster *roster, struct thread *thread, const s
                            const struct journal_thread *old)
 {
     binding_carry_over(roster->journal, thread->record, roster->previous, old);
-    if (!roster->unbound)
+    if (!*roster->switched_off)
         binding_redo(roster->journal, thread->record);
-    thread_check_bars(thread, &roster->crew, false);
-    thread->seated =
+    thread_check_exemption(thread, &roster->rules, false);
+    thread->pinned =
         CPU_COUNT(&thread->cpus) == 1 && !(kin && CPU_EQUAL(&kin->cpus, &thread->cpus));
 }
 
@@ -123,162 +112,236 @@ static void admit(struct roster *roster, struct thread thread, struct thread *ki
     bool untouched = !roster->started || (kin && kin->record->state != WIRE_ATTACHED);
 
     if (kin)
-        thread_observe(kin, &roster->crew);
-    thread.unsettled = !untouched || setting_raised_by(own, roster->crew.class);
+        thread_observe(kin, &roster->rules);
+    thread.unsettled = !untouched || journal_raised(roster->rules.step, own);
     if (kin && kin->handicap && own.nice == kin->level.value)
-        own.nice = (int8_t)roster->crew.class->favored.value;
+        own.nice = (int8_t)roster->rules.class->favored.value;
     if (thread.unsettled)
-        own = thread_infer_own(own, kin ? kin->record->own : roster->record->base, &roster->crew);
+        own = thread_infer_own(own, kin ? kin->record->own : roster->rules.step->base,
+                               &roster->rules);
     if (!roster->started && !roster->count)
-        roster->record->base = own;
+        roster->rules.step->base = own;
 
-    const struct journal_thread *old = find_previous(roster, thread.tid);
+    const struct journal_thread *old =
+        roster->previous ? journal_find(roster->previous, NULL, thread.tid) : NULL;
     enum wire_state state = old && !is_sibling ? old->state
                             : kin              ? kin->record->state
                                                : roster->first_state;
-    thread.bar = is_sibling ? kin->bar : BAR_NONE;
-    thread.record =
-        make_room(roster)
-            ? journal_add(roster->journal->threads, JOURNAL_THREADS, thread.tid,
-                          roster->record - roster->journal->steps, own, task_clock_ticks())
-            : NULL;
+    thread.exemption = is_sibling ? kin->exemption : EXEMPT_NOT;
+    thread.record = make_room(roster)
+                        ? journal_add(roster->journal->threads, JOURNAL_THREADS, thread.tid,
+                                      roster->rules.step - roster->journal->steps, state, own,
+                                      task_clock_ticks())
+                        : NULL;
     if (!thread.record) {
         roster->overflowed = true;
         close(thread.times_fd);
         return;
     }
-    thread.record->state = state;
-    thread_check_bars(&thread, &roster->crew, !is_sibling);
-    if (kin && class_places_threads(roster->crew.class))
+    thread_check_exemption(&thread, &roster->rules, !is_sibling);
+    thread_check_name(&thread, &roster->rules);
+    if (kin && class_places_threads(roster->rules.class))
         trace_binding(roster, &thread, kin);
     if (old && old->given_cpus)
         resume_binding(roster, &thread, kin, old);
-    thread_settle(&thread, &roster->crew);
+    thread_settle(&thread, &roster->rules);
 
-    size_t i = position(roster, thread.tid);
+    size_t i = roster_position(roster, thread.tid);
     memmove(roster->threads + i + 1, roster->threads + i, (roster->count++ - i) * sizeof(thread));
     roster->threads[i] = thread;
+    roster->rules.changes++;
 }
 
-static void enrol(struct roster *roster, pid_t tid, const struct id_list *members, int depth)
+/* Returns false if the thread has ended, or is none of the job's. */
+static bool describe(struct roster *roster, struct thread *thread, struct setting *seen)
 {
-    struct thread thread = {.tid = tid, .rank = tid, .times_fd = task_open_times(tid)};
+    const struct membership *membership = &roster->rules.step->membership;
+    struct times *times = &thread->sample;
+
+    errno = 0;
+    if (thread->process == membership->stepd || thread->process == membership->injector)
+        return false;
+    thread->times_fd = task_open_times(thread->tid);
+    if (thread->times_fd < 0 || !task_get(thread->tid, seen) ||
+        !task_read_times(thread->times_fd, &times->ran_ns, &times->waited_ns)) {
+        roster->overflowed |= errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+        if (thread->times_fd >= 0)
+            close(thread->times_fd);
+        return false;
+    }
+    thread->booked_ns = times->waited_ns;
+    times->at_ns = clock_now();
+    thread->marks[0] = thread->marks[1] = thread->at_flip = thread->at_last_flip = *times;
+    thread->rank = thread->tid;
+    /* A task is there to compute; of a later thread we know nothing, and a helper cannot hang. */
+    thread->role =
+        !roster->started && thread->tid == thread->process ? roster->first_role : ROLE_HELPER;
+    return true;
+}
+
+static void enrol_member(struct roster *roster, pid_t tid, int depth)
+{
     struct task_status status;
     struct setting seen;
 
-    if (thread.times_fd < 0 || !task_read_status(tid, &status) || !task_get(tid, &seen) ||
-        !task_read_times(thread.times_fd, &thread.ran_ns, &thread.waited_ns) ||
-        status.process == roster->record->membership.stepd ||
-        status.process == roster->record->membership.injector) {
+    if (!task_read_status(tid, &status)) {
         roster->overflowed |= errno == EMFILE || errno == ENFILE || errno == ENOMEM;
-        if (thread.times_fd >= 0)
-            close(thread.times_fd);
         return;
     }
-    thread.process = status.process;
-    thread.booked_ns = thread.waited_ns;
-    thread.sampled_ns = instant_now().monotonic_ns;
-    /* A task is there to compute; of a later thread we know nothing, and a helper cannot hang. */
-    thread.role = !roster->started && tid == status.process ? ROLE_BUSY : ROLE_HELPER;
-
+    struct thread thread = {.tid = tid, .process = status.process};
+    if (!describe(roster, &thread, &seen))
+        return;
     pid_t kin = tid == status.process ? status.parent : status.process;
-    if (depth < MAX_ANCESTORS && !find(roster, kin) && id_list_has(members, kin))
-        enrol(roster, kin, members, depth + 1);
+    if (depth < MAX_ANCESTORS && !roster_find(roster, kin) && id_list_has(&roster->members, kin))
+        enrol_member(roster, kin, depth + 1);
     admit(roster, thread, roster_find_process(roster, kin), seen);
+}
+
+static void enrol_newborn(struct roster *roster, const struct newborn *born)
+{
+    struct thread thread = {.tid = born->tid, .process = born->process};
+    struct thread *maker = roster_find(roster, born->maker);
+    struct setting seen;
+
+    if (!born->tid || roster_find(roster, born->tid))
+        return;
+    if (describe(roster, &thread, &seen))
+        admit(roster, thread, maker ? maker : roster_find_process(roster, born->maker_process),
+              seen);
+    else if (born->tid == born->process)
+        roster->missed[roster->missed_count++ % ROSTER_MISSED] = born->process;
 }
 
 static void release(struct roster *roster, struct thread *thread)
 {
-    if (thread->gone || !thread_alive(thread))
+    if ((thread->gone |= !thread_alive(thread)))
         return;
-    thread_release(thread, &roster->crew);
+    thread_release(thread, &roster->rules);
     binding_undo(roster->journal, thread->record, thread->tid);
+}
+
+void roster_let_go(struct roster *roster, struct thread *thread)
+{
+    release(roster, thread);
+    thread->gone = true;
+}
+
+static struct id_list list_members(const struct roster *roster)
+{
+    const struct membership *membership = &roster->rules.step->membership;
+    struct id_list members = {0};
+
+    for (size_t i = 0; membership->kind == MEMBERSHIP_DESCENT && i < roster->count; i++)
+        if (!roster->threads[i].gone)
+            id_list_add(&members, roster->threads[i].process);
+    if (membership->kind == MEMBERSHIP_DESCENT && !roster->started)
+        membership_add_tasks(membership, &members);
+    membership_list(membership, &members);
+    return members;
+}
+
+static void forget_members(struct roster *roster)
+{
+    free(roster->members.ids);
+    roster->members = (struct id_list){0};
+    roster->next_member = 0;
+}
+
+static void begin_scan(struct roster *roster)
+{
+    struct id_list members = list_members(roster);
+
+    for (size_t i = 0; i < roster->count && !members.incomplete; i++)
+        if (!id_list_has(&members, roster->threads[i].tid))
+            roster_let_go(roster, &roster->threads[i]);
+    drop_gone(roster);
+    roster->members = members;
+    roster->overflowed = members.incomplete || members.count > ROSTER_MAX_THREADS;
+}
+
+bool roster_is_behind(const struct roster *roster)
+{
+    return roster->next_member < roster->members.count || roster->newborn_count;
 }
 
 void roster_scan(struct roster *roster, int64_t deadline_ns)
 {
-    const struct membership *membership = &roster->record->membership;
-    struct id_list members = {0};
-    size_t enrolled = 0;
+    size_t enrolled = 0, born = 0;
 
-    if (roster->started && !roster->scans_due && !roster->behind && !roster->overflowed)
-        return;
-    drop_gone(roster);
-    for (size_t i = 0; membership->kind == MEMBERSHIP_DESCENT && i < roster->count; i++)
-        id_list_add(&members, roster->threads[i].process);
-    if (membership->kind == MEMBERSHIP_DESCENT && !roster->started)
-        membership_add_tasks(membership, &members);
-    membership_list(membership, &members);
+    if (roster->newborn_count)
+        drop_gone(roster);
+    while (born < roster->newborn_count &&
+           (++enrolled <= LEAST_ENROLMENTS || clock_now() < deadline_ns))
+        enrol_newborn(roster, &roster->newborn[born++]);
+    roster->newborn_count -= born;
+    memmove(roster->newborn, roster->newborn + born,
+            roster->newborn_count * sizeof(*roster->newborn));
 
-    for (size_t i = 0; i < roster->count && !members.incomplete; i++) {
-        if (!id_list_has(&members, roster->threads[i].tid)) {
-            release(roster, &roster->threads[i]);
-            roster->threads[i].gone = true;
-        }
-    }
-    drop_gone(roster);
-
-    roster->overflowed = members.incomplete;
-    roster->behind = false;
-    for (size_t i = 0; i < members.count && !roster->behind && !roster->overflowed; i++) {
-        if (find(roster, members.ids[i]))
+    if (!roster->members.count && (!roster->started || roster->scans_due || roster->overflowed))
+        begin_scan(roster);
+    for (; roster->next_member < roster->members.count && !roster->overflowed;
+         roster->next_member++) {
+        pid_t tid = roster->members.ids[roster->next_member];
+        if (roster_find(roster, tid))
             continue;
-        errno = 0;
-        roster->behind = ++enrolled > LEAST_ENROLMENTS && instant_now().monotonic_ns > deadline_ns;
-        if (!roster->behind)
-            enrol(roster, members.ids[i], &members, 0);
+        if (++enrolled > LEAST_ENROLMENTS && clock_now() > deadline_ns)
+            return;
+        enrol_member(roster, tid, 0);
     }
-    roster->overflowed |= members.count > ROSTER_MAX_THREADS;
+    forget_members(roster);
     roster->started = true;
-    if (!roster->behind)
-        roster->previous = NULL;
-    free(members.ids);
+    roster->previous = NULL;
 }
 
-void roster_note_births(struct roster *roster, pid_t from, pid_t to)
+/* A thread gets its id a moment before it shows in any list. */
+void roster_scan_again(struct roster *roster)
 {
-    for (size_t i = 0; i < roster->count; i++) {
-        struct thread *thread = &roster->threads[i];
-        bool after = (thread->tid > from), before = (thread->tid <= to);
-        if (from < to ? after && before : after || before)
-            thread->gone |= !thread_alive(thread);
-    }
-    /* A thread gets its id a moment before it shows in any list. */
-    roster->scans_due = 2;
+    forget_members(roster);
+    roster->scans_due = roster->traced ? 1 : 2;
 }
 
-void roster_tick(struct roster *roster, int64_t now_ns, int64_t deadline_ns)
+void roster_tick(struct roster *roster, int64_t deadline_ns)
 {
-    size_t samples = roster->count / 16 + LEAST_SAMPLES;
+    bool any_gone = false;
+    struct task_status status;
 
     roster_scan(roster, deadline_ns);
     roster->scans_due -= roster->scans_due > 0;
-    for (size_t i = 0; i < samples && i < roster->count; i++) {
-        roster->next_sample = (roster->next_sample + 1) % roster->count;
-        thread_sample(&roster->threads[roster->next_sample], &roster->crew, now_ns);
+    for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
+        if (t->ending && !t->gone)
+            t->gone =
+                !thread_alive(t) || (task_read_status(t->tid, &status) && status.state == 'Z');
+        if (t->renamed && !t->gone) {
+            thread_check_name(t, &roster->rules);
+            thread_settle(t, &roster->rules);
+        }
+        any_gone |= t->gone;
     }
-    drop_gone(roster);
+    if (any_gone)
+        drop_gone(roster);
 }
 
 void roster_set_standing(struct roster *roster, enum standing standing, int64_t now_ns)
 {
-    roster->crew.standing = standing;
-    roster->crew.standing_since_ns = now_ns;
-    for (size_t i = 0; i < roster->count; i++)
-        thread_settle(&roster->threads[i], &roster->crew);
+    roster->rules.standing = standing;
+    roster->rules.standing_since_ns = now_ns;
+    for (int role = ROLE_BUSY; role >= ROLE_HELPER; role--)
+        for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++)
+            if ((int)t->role == role)
+                thread_settle(t, &roster->rules);
 }
 
-void roster_set_unbound(struct roster *roster, bool unbound)
+void roster_follow_switch(struct roster *roster)
 {
-    roster->unbound = unbound;
+    roster->rules.changes++;
     for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
         if (!t->record->given_cpus || t->gone || !thread_alive(t))
             continue;
-        if (unbound)
+        if (*roster->switched_off)
             binding_undo(roster->journal, t->record, t->tid);
         else
             binding_redo(roster->journal, t->record);
-        thread_check_bars(t, &roster->crew, false);
+        thread_check_exemption(t, &roster->rules, false);
     }
 }
 
@@ -287,9 +350,9 @@ int64_t roster_take_waits(struct roster *roster, bool afresh)
     int64_t sum_ns = 0;
 
     for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
-        int64_t ran_ns, waited_ns = t->waited_ns;
         if (afresh)
-            task_read_times(t->times_fd, &ran_ns, &waited_ns);
+            task_read_times(t->times_fd, &t->at_flip.ran_ns, &t->at_flip.waited_ns);
+        int64_t waited_ns = ns_most(t->sample.waited_ns, t->at_flip.waited_ns);
         if (waited_ns > t->booked_ns) {
             sum_ns += waited_ns - t->booked_ns;
             t->booked_ns = waited_ns;
@@ -304,9 +367,9 @@ bool roster_probe(struct roster *roster)
         return true;
     struct thread *thread = &roster->threads[0];
     thread->record->changed = true;
-    bool allowed = task_set_level(thread->tid, roster->crew.class->favored) || errno == ESRCH;
+    bool allowed = task_set_level(thread->tid, roster->rules.class->favored) || errno == ESRCH;
     thread->unsettled = true;
-    thread_settle(thread, &roster->crew);
+    thread_settle(thread, &roster->rules);
     return allowed;
 }
 
@@ -322,11 +385,12 @@ enum wire_state roster_serve(struct roster *roster, pid_t process, enum wire_typ
             continue;
         if (request != WIRE_QUERY && thread->record->state != WIRE_HELD) {
             thread->record->state = asked[request];
-            thread_settle(thread, &roster->crew);
+            roster->rules.changes++;
+            thread_settle(thread, &roster->rules);
         }
         state = thread->record->state;
     }
-    return state == WIRE_OUTSIDE && roster->behind ? WIRE_UNKNOWN_YET : state;
+    return state == WIRE_OUTSIDE && roster_is_behind(roster) ? WIRE_UNKNOWN_YET : state;
 }
 
 void roster_release(struct roster *roster)
@@ -337,14 +401,17 @@ void roster_release(struct roster *roster)
         roster->threads[i].record->changed = false;
         close(roster->threads[i].times_fd);
     }
+    undo_inherited(roster->journal, roster->rules.step, list_members(roster));
+    forget_members(roster);
     free(roster->threads);
-    undo_inherited(roster->journal, roster->record);
 }
 
-struct census roster_census(const struct roster *roster)
+void roster_count(struct roster *roster)
 {
     struct census census = {0};
 
+    if (roster->changes_counted == roster->rules.changes)
+        return;
     for (size_t i = 0; i < roster->count; i++) {
         const struct thread *thread = &roster->threads[i];
         if (thread->gone)
@@ -352,9 +419,12 @@ struct census roster_census(const struct roster *roster)
         census.threads++;
         census.busy += thread->role == ROLE_BUSY;
         census.detached += thread->record->state != WIRE_ATTACHED;
-        census.strayed += thread->bar == BAR_STRAYED;
-        census.limited += thread->bar == BAR_REALTIME_LIMIT;
-        census.pinned += thread->seated && !roster->unbound;
+        census.strayed += thread->exemption == EXEMPT_STRAYED;
+        census.limited += thread->exemption == EXEMPT_REALTIME_LIMIT;
+        census.pinned += thread->pinned && !*roster->switched_off;
+        census.rescuing += thread->yields_for && thread->yields_to == STANDING_OUT;
     }
-    return census;
+    roster->census = census;
+    roster->changes_counted = roster->rules.changes;
+    roster->rules.has_busy = census.busy;
 }

@@ -1,10 +1,9 @@
 #include "cosched/daemon/server.h"
 
-#include "cosched/daemon/rundir.h"
+#include "cosched/daemon/requests.h"
 #include "cosched/daemon/status.h"
-#include "cosched/wire/wire.h"
+#include "cosched/linux/clock.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/queue.h>
@@ -35,7 +34,7 @@ struct server {
     struct node *node;
     int epoll_fd;
     struct connection listener;
-    struct account door; /* pays for connections that are turned away */
+    struct account strangers; /* pays for connections that are turned away */
     int connections;
     LIST_HEAD(, account) accounts;
     LIST_HEAD(, connection) waiting;
@@ -43,7 +42,7 @@ struct server {
 
 static void charge(struct account *account, int64_t since_ns)
 {
-    int64_t now_ns = instant_now().monotonic_ns;
+    int64_t now_ns = clock_now();
 
     if (account->solvent_at_ns < since_ns)
         account->solvent_at_ns = since_ns;
@@ -69,7 +68,7 @@ static void make_wait(struct server *server, struct connection *connection)
 
 bool server_resume(struct server *server)
 {
-    int64_t now_ns = instant_now().monotonic_ns;
+    int64_t now_ns = clock_now();
 
     for (struct connection *next, *c = LIST_FIRST(&server->waiting); c; c = next) {
         next = LIST_NEXT(c, link);
@@ -104,7 +103,7 @@ static bool has_room(const struct server *server, const struct account *account)
     if (account->connections < MAX_WITHOUT)
         return account->uid == 0 || server->connections < MAX_CONNECTIONS;
     for (size_t i = 0; i < server->node->step_count; i++)
-        if (server->node->steps[i]->admission.uid == account->uid)
+        if (server->node->steps[i]->uid == account->uid)
             return account->connections < MAX_WITH_A_STEP && server->connections < MAX_CONNECTIONS;
     return false;
 }
@@ -120,7 +119,7 @@ static struct account *let_in(struct server *server)
 
     if (fd < 0) {
         make_wait(server, &server->listener); /* out of descriptors, and we must not spin */
-        return &server->door;
+        return &server->strangers;
     }
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
         (account = find_account(server, peer.uid)) && has_room(server, account) &&
@@ -134,7 +133,7 @@ static struct account *let_in(struct server *server)
     }
     free(connection);
     close(fd);
-    return &server->door;
+    return &server->strangers;
 }
 
 /* Returns false if the server is done with the connection. */
@@ -146,45 +145,56 @@ static bool answer(struct server *server, struct connection *connection)
         struct wire_get_threads get_threads;
         struct wire_effort effort;
         struct wire_switch throw;
+        struct wire_own_level own_level;
+        struct wire_progress progress;
+        struct wire_collected collected;
     } request = {0};
     struct node *node = server->node;
     uid_t uid = connection->account->uid;
-    int fd = connection->fd;
+    struct wire_link peer = {connection->fd, .version = WIRE_VERSION};
 
-    if (wire_receive(fd, &request, sizeof(request)) < 0) {
-        struct wire_header reply = wire_header(WIRE_OTHER_VERSION);
-        if (errno == EPROTONOSUPPORT)
-            wire_send(fd, &reply, sizeof(reply));
+    if (wire_receive_request(&peer, &request, sizeof(request)) < 0)
         return false;
-    }
     if (request.header.type >= WIRE_QUERY && request.header.type <= WIRE_HOLD) {
+        struct wire_process reply = request_state(node, connection->pid, uid, request.header.type);
+        return wire_send(&peer, &reply) == 0;
+    }
+    if (request.header.type == WIRE_PROGRESS) {
+        struct wire_process reply = request_progress(node, connection->pid, uid, &request.progress);
+        return wire_send(&peer, &reply) == 0;
+    }
+    if (request.header.type == WIRE_COLLECTED) {
         struct wire_process reply =
-            node_serve_process(node, connection->pid, uid, request.header.type);
-        return wire_send(fd, &reply, sizeof(reply)) == 0;
+            request_periods(node, connection->pid, uid, &request.collected.collections);
+        return wire_send(&peer, &reply) == 0;
+    }
+    if (request.header.type == WIRE_OWN_LEVEL) {
+        request_own_level(node, connection->pid, uid, &request.own_level);
+        return wire_send(&peer, &request) == 0;
     }
     if (request.header.type == WIRE_EFFORT) {
-        epoll_ctl(server->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
-        if (node_take_efforts(node, connection->pid, uid, fd))
+        epoll_ctl(server->epoll_fd, EPOLL_CTL_DEL, peer.fd, NULL);
+        if (request_efforts(node, connection->pid, uid, peer.fd))
             connection->fd = -1;
         return false;
     }
     if (request.header.type == WIRE_SWITCH) {
         struct problem problem = {""};
-        bool done = node_switch(node, uid, &request.throw, &problem);
-        return !wire_send_word(fd, done ? WIRE_ADMITTED : WIRE_REFUSED, WIRE_BLAME_REQUEST,
+        bool done = request_switch(node, uid, &request.throw, &problem);
+        return !wire_send_word(&peer, done ? WIRE_ADMITTED : WIRE_REFUSED, WIRE_BLAME_REQUEST,
                                problem.text);
     }
     if (request.header.type == WIRE_GET_THREADS)
-        return status_send_threads(node, fd, uid, &request.get_threads);
+        return status_send_threads(node, &peer, uid, &request.get_threads);
     if (request.header.type == WIRE_GET_NODE)
-        return status_send_node(node, fd);
+        return status_send_node(node, &peer);
     return request.header.type == WIRE_GET_STEP &&
-           status_send_step(node, fd, uid, request.get_step.cursor);
+           status_send_step(node, &peer, uid, request.get_step.cursor);
 }
 
 void server_serve(struct server *server)
 {
-    int64_t now_ns = instant_now().monotonic_ns;
+    int64_t now_ns = clock_now();
     struct epoll_event event;
 
     if (epoll_wait(server->epoll_fd, &event, 1, 0) != 1)
@@ -196,7 +206,8 @@ void server_serve(struct server *server)
         make_wait(server, connection);
     } else if (connection == &server->listener) {
         account = let_in(server);
-    } else if (!answer(server, connection)) {
+    } else if (event.events & EPOLLHUP || !answer(server, connection)) {
+        /* Whoever has hung up has given up, and may since have asked for the opposite. */
         account->connections--;
         server->connections--;
         if (connection->fd >= 0)
@@ -211,20 +222,15 @@ int server_fd(const struct server *server)
     return server->epoll_fd;
 }
 
-struct server *server_create(struct node *node, struct problem *problem)
+struct server *server_create(struct node *node, int listen_fd)
 {
     struct server *server = calloc(1, sizeof(*server));
 
-    if (!server || (server->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0) {
-        problem_set(problem, "cannot serve " WIRE_PUBLIC_SOCKET ": %m");
-        free(server);
+    if (!server)
         return NULL;
-    }
-    server->node = node;
-    server->listener.account = &server->door;
-    server->listener.fd = rundir_listen(WIRE_PUBLIC_SOCKET, 0666, problem);
-    if (server->listener.fd >= 0 &&
-        (watch(server, &server->listener) || problem_set(problem, "epoll: %m")))
+    *server = (struct server){node, epoll_create1(EPOLL_CLOEXEC),
+                              .listener = {.fd = listen_fd, .account = &server->strangers}};
+    if (watch(server, &server->listener))
         return server;
     free(server);
     return NULL;

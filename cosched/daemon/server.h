@@ -8,7 +8,8 @@
 
 struct server;
 
-struct server *server_create(struct node *node, struct problem *problem);
+/* NULL with errno on failure. */
+struct server *server_create(struct node *node, int listen_fd);
 
 /* Readable when server_serve() has work. That handles one event, and never waits. */
 int server_fd(const struct server *server);

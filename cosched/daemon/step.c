@@ -1,17 +1,24 @@
 #include "cosched/daemon/step.h"
 
-#include "cosched/daemon/accounting.h"
 #include "cosched/daemon/injector.h"
+#include "cosched/linux/clock.h"
+#include "cosched/linux/log.h"
+#include "cosched/orders/kept.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#define FIRST_SCAN_NS (20 * NS_PER_MS)
-#define FLIP_BUDGET_PERCENT 5
-#define SLOW_FLIPS_TO_PAUSE 6 /* one may be an accident */
-#define SHORTEST_HOLD_NS (100 * NS_PER_MS)
-#define LONGEST_HOLD_NS (10 * NS_PER_S)
+struct member steps_find(struct steps steps, pid_t tid)
+{
+    for (size_t i = 0; tid && i < steps.count; i++) {
+        struct thread *thread = roster_find(&steps.each[i]->roster, tid);
+        if (thread && !thread->gone)
+            return (struct member){steps.each[i], thread};
+    }
+    return (struct member){0};
+}
 
 static struct journal_step *record_step(struct journal *journal, const struct admission *admission)
 {
@@ -19,8 +26,9 @@ static struct journal_step *record_step(struct journal *journal, const struct ad
          record++) {
         if (record->state != STEP_VACANT)
             continue;
-        record->should_yield = false;
-        record->class = admission->class;
+        record->favored = admission->class.favored;
+        record->unfavored = admission->class.unfavored;
+        record->allows_noise = admission->class.allows_noise;
         record->membership = admission->membership;
         record->cpu_cgroup = admission->cpu_cgroup;
         record->base = (struct setting){0};
@@ -37,205 +45,307 @@ static bool check_first_threads(struct roster *roster, struct problem *problem)
     if (!roster->count)
         return problem_set(problem, "the step's tasks are not to be found; the kernel needs "
                                     "CONFIG_SCHED_INFO and CONFIG_PROC_CHILDREN");
-    return roster->unbound || roster_probe(roster) ||
+    return true;
+}
+
+static bool probe(struct roster *roster, struct problem *problem)
+{
+    return *roster->switched_off || roster_probe(roster) ||
            problem_set(problem,
                        "the kernel refuses the level %s: the step's CPU cgroup has no real-time "
-                       "budget (give it a cpu.rt_runtime_us, keep Slurm off the cpu controller, or "
-                       "boot with rt_group_sched=0)",
-                       level_format(roster->crew.class->favored).text);
+                       "budget (the administrator can set KernelGuard=lift, or boot with "
+                       "rt_group_sched=0 where the kernel has that)",
+                       level_format(roster->rules.class->favored).text);
 }
 
 /* By the time of a rejoin the user may have ended the injector, and its id be another's. */
 static bool raise_hard_noise(const struct step *step, struct problem *problem)
 {
-    return (step->admission.flags & (WIRE_HARD_NOISE | WIRE_REJOIN)) != WIRE_HARD_NOISE ||
-           step->off.thrown || injector_raise(step->roster.journal, step->roster.record) ||
+    return (step->flags & (WIRE_HARD_NOISE | WIRE_REJOIN)) != WIRE_HARD_NOISE ||
+           step->pauses.off.thrown ||
+           injector_raise(step->roster.journal, step->roster.rules.step) ||
            problem_set(problem, "the kernel refuses real-time priority to the noise: %m");
 }
 
-struct step *step_create(const struct admission *admission, int fd, struct journal *journal,
-                         const struct journal *previous, struct problem *problem)
+static bool take_priority(struct step *step, struct problem *problem)
 {
-    struct step *step = calloc(1, sizeof(*step));
+    step->has_priority = true;
+    return probe(&step->roster, problem) && raise_hard_noise(step, problem);
+}
+
+struct step *step_create(const struct admission *admission, struct wire_link plugin,
+                         struct journal *journal, const struct journal *previous,
+                         struct problem *problem)
+{
+    struct step *step = malloc(sizeof(*step));
     struct journal_step *record = step ? record_step(journal, admission) : NULL;
+    struct off_switch of_node = switch_read(0);
+    uint32_t flags = admission->flags;
 
     if (!record) {
         problem_set(problem, "coschedd has no room for another step (at most %d)", JOURNAL_STEPS);
         free(step);
         return NULL;
     }
-    step->fd = -1;
-    step->admission = *admission;
-    step->busy_cpus = admission->task_cpus;
-    step->tally = admission->tally;
-    step->reviewed_ns = step->tallied_ns = instant_now().monotonic_ns;
-    if (admission->step_id == WIRE_BATCH_STEP)
-        snprintf(step->label, sizeof(step->label), "%u.batch", admission->job_id);
-    else
-        snprintf(step->label, sizeof(step->label), "%u.%u", admission->job_id, admission->step_id);
-
-    step->roster = (struct roster){
-        .journal = journal,
-        .record = record,
-        .previous = admission->flags & WIRE_REJOIN ? previous : NULL,
-        .crew = {.class = &step->admission.class, .cpus = admission->cpus},
-        .first_state = admission->flags & WIRE_START_DETACHED ? WIRE_DETACHED : WIRE_ATTACHED,
-    };
-    struct off_switch of_node = switch_read(0);
-    step_review_switch(step, &of_node);
-    roster_scan(&step->roster, step->reviewed_ns + FIRST_SCAN_NS);
-    if (!check_first_threads(&step->roster, problem) || !raise_hard_noise(step, problem)) {
-        step_destroy(step);
-        return NULL;
-    }
-    step->fd = fd;
+    *step = (struct step){
+        admission->job_id,
+        admission->step_id,
+        admission->uid,
+        flags,
+        admission->class,
+        kept_from_clock(&admission->policy),
+        .roster = {journal, flags & WIRE_REJOIN ? previous : NULL,
+                   .rules = {&step->class, record, .cpus = admission->cpus},
+                   &step->pauses.off.thrown,
+                   flags & WIRE_START_DETACHED ? WIRE_DETACHED : WIRE_ATTACHED,
+                   flags & WIRE_BESIDE ? ROLE_HELPER : ROLE_BUSY},
+        .sampling = {admission->confined, .cgroup_root = admission->cgroup_root},
+        .pauses = {!(flags & WIRE_ONE_NODE) && (schedule_flips(&admission->class.schedule) ||
+                                                flags & (WIRE_TRIAL | WIRE_GC)),
+                   .starvation_limit_ns = admission->policy.starvation_limit_ns},
+        .windows = {.totals = admission->details.windows},
+        .blocks = {.totals = admission->details.trial},
+        .waits = {.totals = admission->details.rescues},
+        .notices = {.plugin = plugin}};
+    snprintf(step->notices.label, sizeof(step->notices.label), "%u.%s", step->job_id,
+             wire_step_name(step->step_id).text);
+    windows_set_floor(&step->windows, &step->class, false);
+    if (flags & WIRE_TRIAL)
+        blocks_begin(&step->blocks, &step->class.schedule);
+    totals_prepare(&step->totals, admission);
+    pauses_check_switch(&step->pauses, &of_node, step->job_id);
     return step;
+}
+
+bool step_begin(struct step *step, struct problem *problem)
+{
+    roster_count(&step->roster);
+    totals_count_detached(&step->totals, &step->roster);
+    return check_first_threads(&step->roster, problem) &&
+           (step->class.lifts || take_priority(step, problem));
 }
 
 void step_destroy(struct step *step)
 {
-    injector_lower(step->roster.journal, step->roster.record);
+    injector_lower(step->roster.journal, step->roster.rules.step);
     balancing_end(&step->balancing);
     roster_release(&step->roster);
-    step->roster.record->state = STEP_ENDED;
-    if (step->fd >= 0)
-        close(step->fd);
+    step->roster.rules.step->state = STEP_ENDED;
+    close(step->notices.plugin.fd);
     free(step);
 }
 
-static enum pause find_pause(struct step *step, const struct grid *grid)
+bool step_may_yield(const struct step *step)
 {
-    int64_t limit_ns = step->admission.policy.starvation_limit_ns;
-
-    if (step->roster.count < step->costly_threads * 2 / 3)
-        step->costly_threads = 0;
-
-    if (step->off.thrown)
-        return PAUSE_OFF;
-    if (step->roster.crew.denied)
-        return PAUSE_DENIED;
-    if (step->stepd_stopped)
-        return PAUSE_STEPD_STOPPED;
-    if (step->displaced)
-        return PAUSE_DISPLACED;
-    if (step->roster.overflowed)
-        return PAUSE_TOO_MANY;
-    if (step->costly_threads)
-        return PAUSE_COSTLY;
-    if (!grid->gate.open && !(step->admission.flags & WIRE_ONE_NODE) &&
-        schedule_flips(&step->admission.class.schedule))
-        return PAUSE_CLOCK;
-    if (limit_ns && step->starved.awake_ns >= limit_ns)
-        return PAUSE_STARVATION;
-    return grid->now.monotonic_ns < step->crowded_until_ns ? PAUSE_CROWDED : PAUSE_NONE;
+    return step->class.rescue && level_is_realtime(step->class.favored) &&
+           step->roster.rules.standing == STANDING_FAVORED;
 }
 
-static int32_t clamp(int64_t ns)
+int64_t step_next_boundary(const struct step *step)
 {
-    return (int32_t)(ns > INT32_MAX ? INT32_MAX : ns < INT32_MIN ? INT32_MIN : ns);
+    if (pauses_are_unplanned(&step->pauses))
+        return INT64_MAX;
+    if (step->pauses.now)
+        return step->blocks.next_ns;
+    return ns_least(ns_least(windows_next(&step->windows), step->phase.next_ns),
+                    step->blocks.next_ns);
 }
 
-static void count_flip(struct step *step, int64_t grid_ns, int64_t duration_ns)
+bool step_is_in_window(const struct step *step)
 {
-    const struct schedule *schedule = &step->admission.class.schedule;
-    const struct wire_flip *last = &step->flips[(step->flip_count - 1) % WIRE_MAX_FLIPS];
-    int64_t pair_ns = duration_ns + (step->flip_count ? last->duration_ns : duration_ns);
+    return step->roster.rules.standing == STANDING_WINDOW;
+}
 
-    step->flips[step->flip_count++ % WIRE_MAX_FLIPS] = (struct wire_flip){
-        step->phase.boundary_ns, clamp(grid_ns - step->phase.boundary_ns), clamp(duration_ns)};
+struct wire_details step_details(const struct step *step)
+{
+    struct wire_details details = {wire_header(WIRE_DETAILS),
+                                   step->waits.totals,
+                                   step->windows.totals,
+                                   .trial = step->blocks.totals,
+                                   step->totals.collections,
+                                   .class = kept_from_class(&step->class),
+                                   step->clock};
 
-    tally_flip(&step->tally, grid_ns - step->phase.boundary_ns);
+    memcpy(details.paused_ns, step->totals.paused_ns, sizeof(details.paused_ns));
+    memcpy(details.rivals, step->totals.rivals, sizeof(details.rivals));
+    return details;
+}
 
-    bool slow = pair_ns * schedule_flips_per_period(schedule) / 2 >
-                schedule->period_ns * FLIP_BUDGET_PERCENT / 100;
-    step->slow_flips = slow ? step->slow_flips + 1 : 0;
-    if (step->slow_flips == SLOW_FLIPS_TO_PAUSE) {
-        step->costly_threads = step->roster.count;
-        step->slow_flips = 0;
-    }
+void step_send_totals(struct step *step)
+{
+    struct wire_details details = step_details(step);
+
+    if (step->totals.recorded || step->flags & WIRE_TRIAL)
+        wire_send(&step->notices.plugin, &details);
+    totals_send(&step->totals, &step->notices.plugin);
+}
+
+size_t step_slot(const struct step *step)
+{
+    return step->roster.rules.step - step->roster.journal->steps;
+}
+
+void step_book_time(struct step *step, struct grid *grid)
+{
+    grid_read(grid);
+    totals_book_time(&step->totals, step->phase.favored, step->pauses.now, grid);
+}
+
+/* The grid time at which the flip that has just been made was due. */
+static int64_t last_boundary(const struct step *step, int64_t grid_ns, int64_t now_ns)
+{
+    if (step->windows.is_closed)
+        return grid_ns - (now_ns - step->windows.look_ns);
+    return step->class.elastic && step_is_in_window(step) ? step->windows.opening.start_ns
+                                                          : step->phase.boundary_ns;
 }
 
 void step_advance(struct step *step, struct grid *grid)
 {
     int64_t grid_ns = grid_read(grid), now_ns = grid->now.monotonic_ns;
-    enum standing before = step->roster.crew.standing, standing = STANDING_OUT;
+    enum standing before = step->roster.rules.standing, standing = STANDING_OUT;
 
-    accounting_book_time(step, now_ns);
-    tally_clock(&step->tally, grid->reading.error_ns);
-    phase_advance(&step->phase, &step->admission.class.schedule, grid_ns, now_ns);
-    step->pause = find_pause(step, grid);
-    if (!step->pause)
-        standing = step->phase.favored ? STANDING_FAVORED : STANDING_WINDOW;
+    totals_book_time(&step->totals, step->phase.favored, step->pauses.now, grid);
+    phase_advance(&step->phase, &step->class.schedule, grid_ns, now_ns);
+    pauses_note_trial(&step->pauses,
+                      blocks_follow(&step->blocks, step->pauses.now, grid_ns, now_ns));
+    pauses_review(&step->pauses, &step->roster, grid);
+    if (windows_follow(&step->windows, &step->class, &step->phase, step->pauses.now, grid_ns,
+                       now_ns))
+        standing = STANDING_WINDOW;
+    else if (!step->pauses.now)
+        standing = STANDING_FAVORED;
     if (standing == before)
         return;
 
     roster_set_standing(&step->roster, standing, now_ns);
-    step->ended_standing = before;
-    step->waits_due = true;
-    step->ever_joined |= standing != STANDING_OUT;
-    if (before != STANDING_OUT && standing != STANDING_OUT)
-        count_flip(step, grid_ns, instant_now().monotonic_ns - now_ns);
+    totals_end_standing(&step->totals, before);
+    if (before == STANDING_OUT || standing == STANDING_OUT)
+        return;
+    int64_t boundary_ns = last_boundary(step, grid_ns, now_ns);
+    pauses_note_flips(
+        &step->pauses, &step->roster,
+        totals_count_flip(&step->totals, boundary_ns, grid_ns - boundary_ns, clock_now() - now_ns));
 }
 
-void step_found_crowded(struct step *step, int64_t now_ns)
+bool step_review(struct step *step, struct grid *grid)
 {
-    if (now_ns - step->crowded_until_ns > LONGEST_HOLD_NS)
-        step->crowded_hold_ns = SHORTEST_HOLD_NS;
-    else if (now_ns >= step->crowded_until_ns && 2 * step->crowded_hold_ns < LONGEST_HOLD_NS)
-        step->crowded_hold_ns *= 2;
-    step->crowded_until_ns = now_ns + step->crowded_hold_ns;
+    enum wire_pause pause = step->pauses.now;
+    struct problem problem;
+
+    if (!step->has_priority && step->pauses.throttled && pause != PAUSE_OFF)
+        return true;
+    if (!step->has_priority && !take_priority(step, &problem)) {
+        admission_refuse(&step->notices.plugin, step->job_id, WIRE_BLAME_NODE, problem.text);
+        return false;
+    }
+    notices_pass_time(&step->notices, pause, &step->roster, grid->now.monotonic_ns);
+    if (!step->totals.started && step->flags & WIRE_STRICT &&
+        (pause == PAUSE_CLOCK || pause == PAUSE_OFF)) {
+        if (!notices_out_of_patience(&step->notices, pause, grid))
+            return true;
+        admission_refuse(&step->notices.plugin, step->job_id, WIRE_BLAME_NODE,
+                         pauses_explain(&step->pauses, pause, &step->roster, grid).text);
+        return false;
+    }
+    if (!step->totals.started) {
+        struct wire_word answer = {wire_header(WIRE_ADMITTED), .details = step_details(step)};
+        if (step->class.balance && pause != PAUSE_OFF)
+            answer.advice = (int16_t)step->places.advice;
+        totals_start(&step->totals, &step->class.schedule, grid);
+        wire_send(&step->notices.plugin, &answer);
+        log_line(LOG_INFO, "step %s of uid %u joins class %s", step->notices.label, step->uid,
+                 step->class.name);
+    }
+    if (blocks_review(&step->blocks, &step->windows.totals))
+        notices_tell_spoiled_trial(&step->notices);
+    notices_review(&step->notices, &step->pauses, &step->roster, &step->totals, grid);
+    return true;
+}
+
+static bool has_live_thread(const struct roster *roster)
+{
+    for (const struct thread *t = roster->threads; t < roster->threads + roster->count; t++)
+        if (!t->gone && !t->ending)
+            return true;
+    return false;
 }
 
 bool step_review_yield(struct step *step, bool at_tick)
 {
     struct roster *roster = &step->roster;
-    bool was = roster->record->should_yield;
-    bool may = roster->crew.standing == STANDING_WINDOW ||
-               (roster->crew.standing == STANDING_FAVORED &&
-                level_is_realtime(step->admission.class.favored));
+    const struct census *census = &roster->census;
+    bool was = step->yields;
+    bool may =
+        roster->rules.standing == STANDING_WINDOW ||
+        (roster->rules.standing == STANDING_FAVORED && level_is_realtime(step->class.favored));
 
     /* Whoever is out of the schedule would be weighed down with the group. */
-    if (may && !step->just_detached && (at_tick || !was)) {
-        struct census census = roster_census(roster);
-        may = !census.detached && !census.strayed && !census.limited;
-    }
+    roster_count(roster);
+    may &= !census->detached && !census->strayed && !census->limited && !census->rescuing;
+    /* So would slurmstepd, which is all that the user waits for once the tasks have ended. */
+    may &= has_live_thread(roster);
     /* A process that detaches again and again should not cost a write each time. */
-    roster->record->should_yield = may && !step->just_detached;
+    step->yields = may && !step->just_detached;
     if (at_tick)
         step->just_detached = false;
-    return roster->record->should_yield != was;
-}
-
-void step_note_starvation(struct step *step, const struct starvation *starvation)
-{
-    const struct job_class *class = &step->admission.class;
-
-    step->starved = (struct suspect){0};
-    for (size_t i = 0; i < starvation->count && level_is_realtime(class->favored); i++) {
-        const struct suspect *suspect = &starvation->suspects[i];
-        if (suspect->starved && CPU_ISSET(suspect->cpu, &step->admission.cpus) &&
-            suspect->awake_ns > 2 * class->schedule.period_ns &&
-            suspect->awake_ns > step->starved.awake_ns)
-            step->starved = *suspect;
-    }
-}
-
-void step_check_stepd(struct step *step)
-{
-    struct task_status status;
-
-    step->stepd_stopped = task_read_status(step->admission.membership.stepd, &status) &&
-                          (status.state == 'T' || status.state == 't');
+    return step->yields != was;
 }
 
 bool step_review_switch(struct step *step, const struct off_switch *of_node)
 {
-    bool was_thrown = step->off.thrown;
-
-    step->off = of_node->thrown ? *of_node : switch_read(step->admission.job_id);
-    if (step->off.thrown == was_thrown)
+    if (!pauses_check_switch(&step->pauses, of_node, step->job_id))
         return false;
-    roster_set_unbound(&step->roster, step->off.thrown);
-    injector_lower(step->roster.journal, step->roster.record);
+    roster_follow_switch(&step->roster);
+    injector_lower(step->roster.journal, step->roster.rules.step);
     return true;
+}
+
+/* The present one, unless that has closed; with its latest end. */
+static struct span next_window(const struct step *step, int64_t grid_ns)
+{
+    const struct schedule *schedule = &step->class.schedule;
+    int64_t floor_ns = step->windows.totals.floor_ns;
+
+    if (step->windows.is_closed || schedule_span(schedule, grid_ns).favored)
+        grid_ns = elastic_next_opening(schedule, floor_ns, grid_ns);
+    struct span window = schedule_span(schedule, grid_ns);
+    if (step->class.elastic)
+        window.start_ns = elastic_opening(schedule, floor_ns, grid_ns).start_ns;
+    return window;
+}
+
+bool step_serve(struct step *step, struct grid *grid, pid_t process, enum wire_type request,
+                struct wire_process *reply)
+{
+    enum wire_state state = roster_serve(&step->roster, process, request);
+
+    if (state != WIRE_OUTSIDE)
+        reply->state = state;
+    if (state == WIRE_OUTSIDE || state == WIRE_UNKNOWN_YET)
+        return false;
+    step->just_detached |= state != WIRE_ATTACHED;
+    if (request != WIRE_QUERY) {
+        step_book_time(step, grid);
+        roster_count(&step->roster);
+        totals_count_detached(&step->totals, &step->roster);
+    }
+    if (schedule_flips(&step->class.schedule)) {
+        struct span window = next_window(step, grid_read(grid));
+        reply->window_start_ns = window.start_ns + grid->reading.offset_ns;
+        reply->window_end_ns = window.end_ns + grid->reading.offset_ns;
+    }
+    return true;
+}
+
+void step_name_periods(const struct step *step, struct grid *grid, struct wire_process *reply)
+{
+    const struct schedule *schedule = &step->class.schedule;
+
+    grid_read(grid);
+    if (step->pauses.off.thrown || !(grid->gate.open || step->flags & WIRE_ONE_NODE))
+        return;
+    reply->window_start_ns =
+        schedule_span(schedule, schedule->period_ns - 1).start_ns + grid->reading.offset_ns;
+    reply->window_end_ns = reply->window_start_ns + schedule->period_ns;
 }

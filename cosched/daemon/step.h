@@ -1,92 +1,94 @@
-/* One step on this node: whether it follows its schedule just now, and its flips. */
+/* One step on this node: its parts, and its flips. Only a part's own files write to that part. */
 #pragma once
 
-#include "cosched/daemon/admission.h"
 #include "cosched/daemon/balancing.h"
-#include "cosched/daemon/grid.h"
-#include "cosched/daemon/roster.h"
-#include "cosched/daemon/starvation.h"
-#include "cosched/daemon/tally.h"
-#include "cosched/wire/switch.h"
-
-/* Why a step runs as it would without cosched, for the time being. */
-enum pause {
-    PAUSE_NONE,
-    PAUSE_OFF,
-    PAUSE_DENIED,
-    PAUSE_STEPD_STOPPED,
-    PAUSE_DISPLACED,
-    PAUSE_TOO_MANY,
-    PAUSE_COSTLY,
-    PAUSE_CLOCK,
-    PAUSE_STARVATION,
-    PAUSE_CROWDED,
-    PAUSE_KINDS,
-};
+#include "cosched/daemon/blocks.h"
+#include "cosched/daemon/notices.h"
+#include "cosched/daemon/places.h"
+#include "cosched/daemon/sampling.h"
+#include "cosched/daemon/waits.h"
+#include "cosched/daemon/windows.h"
 
 struct step {
-    int fd; /* to the plugin */
-    struct admission admission;
-    struct roster roster;
+    uint32_t job_id;
+    uint32_t step_id;
+    uint32_t uid;
+    uint32_t flags; /* WIRE_STRICT and so on */
+    struct job_class class;
+    struct wire_clock clock;
     struct phase phase;
-    char label[32]; /* JOB.STEP */
-
-    enum pause pause;
-    bool answered; /* the plugin has its verdict */
-    bool ever_joined;
-    bool displaced;        /* a batch step, by a step of its own job with another schedule */
-    struct off_switch off; /* that of the node, or else that of its job */
-    bool stepd_stopped;
+    bool has_priority;  /* the kernel has been found to allow it */
+    bool yields;        /* its group is to weigh little */
     bool just_detached; /* a process, since the last tick */
-    int64_t crowded_until_ns;
-    int64_t crowded_hold_ns;
-    int slow_flips;         /* in a row */
-    size_t costly_threads;  /* how many threads proved too many to flip, or 0 */
-    struct suspect starved; /* a system task on its CPUs; the id is 0 if there is none */
 
-    cpu_set_t busy_cpus; /* where its tasks are */
-    bool shares_cores;   /* by the places that Pin or Balance gave them */
-    bool shares_cpus;
-    bool isolated;
-    bool isolation_undone; /* by another program */
+    struct roster roster;
+    struct windows windows;
+    struct blocks blocks;
+    struct sampling sampling;
+    struct pauses pauses;
+    struct waits waits;
+    struct notices notices;
+    struct totals totals;
+    struct places places;
     struct balancing balancing;
-
-    /* For notices.c. */
-    int64_t reviewed_ns;
-    int64_t paused_ns[PAUSE_KINDS];
-    int64_t strayed_ns;
-    unsigned told_pauses;
-    unsigned told_bars;
-    bool told_starvation;
-    bool told_isolation;
-    int clock_outages;
-
-    struct wire_tally tally;
-    int64_t tallied_ns;
-    double detached_share; /* of its threads */
-    bool waits_due;        /* those of the standing that has ended have yet to be booked */
-    enum standing ended_standing;
-
-    uint64_t flip_count;
-    struct wire_flip flips[WIRE_MAX_FLIPS];
 };
 
-/* Takes the descriptor only on success. `previous` is the journal of a daemon that died. */
-struct step *step_create(const struct admission *admission, int fd, struct journal *journal,
-                         const struct journal *previous, struct problem *problem);
+/* Those of the node. */
+struct steps {
+    struct step *const *each;
+    size_t count;
+};
+
+struct member {
+    struct step *step;
+    struct thread *thread; /* valid until its roster is scanned */
+};
+
+/* Zeros for a thread of no step. */
+struct member steps_find(struct steps steps, pid_t tid);
+
+/* It has no threads yet. `previous` is the journal of a daemon that died. */
+struct step *step_create(const struct admission *admission, struct wire_link plugin,
+                         struct journal *journal, const struct journal *previous,
+                         struct problem *problem);
+
+/* After the first scan. Returns false if the step cannot be co-scheduled. */
+bool step_begin(struct step *step, struct problem *problem);
+
+/* Restores the threads, and closes the connection. */
 void step_destroy(struct step *step);
+
+/* Its place in the journal, which it keeps for life. */
+size_t step_slot(const struct step *step);
 
 /* The flip path: brings every thread to its level for this instant. */
 void step_advance(struct step *step, struct grid *grid);
 
-/* Pauses the step for a time that grows if this keeps happening. */
-void step_found_crowded(struct step *step, int64_t now_ns);
+/* When it next needs step_advance() on time, or INT64_MAX. */
+int64_t step_next_boundary(const struct step *step);
+bool step_is_in_window(const struct step *step);
 
-/* Returns true if the clerk has work as a result. */
+/* Whether it holds its CPUs just now, and its class lets it give them up for a rescue. */
+bool step_may_yield(const struct step *step);
+
+struct wire_details step_details(const struct step *step);
+
+/* For report=. */
+void step_send_totals(struct step *step);
+
+/* Brings its totals up to date. */
+void step_book_time(struct step *step, struct grid *grid);
+
+/* Answers the plugin, and gives the notices that are due. False if the step has been refused. */
+bool step_review(struct step *step, struct grid *grid);
+
+/* These return true if the clerk has work as a result. */
 bool step_review_yield(struct step *step, bool at_tick);
-
-void step_note_starvation(struct step *step, const struct starvation *starvation);
-void step_check_stepd(struct step *step);
-
-/* Follows `cosched off` and `on`. Returns true if the step's switch has been thrown. */
 bool step_review_switch(struct step *step, const struct off_switch *of_node);
+
+/* Acts on a request of a process, and fills the reply. False if the process is not the step's. */
+bool step_serve(struct step *step, struct grid *grid, pid_t process, enum wire_type request,
+                struct wire_process *reply);
+
+/* Fills in the answer to a wire_collected. A class without windows has its periods' starts. */
+void step_name_periods(const struct step *step, struct grid *grid, struct wire_process *reply);

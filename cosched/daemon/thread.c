@@ -1,12 +1,11 @@
 #include "cosched/daemon/thread.h"
 
 #include "cosched/core/cpus.h"
+#include "cosched/core/list.h"
+#include "cosched/wire/messages.h"
 
 #include <errno.h>
-
-#define SHORTEST_SAMPLE_NS (25 * NS_PER_MS)
-#define STEADY_SAMPLE_NS (75 * NS_PER_MS) /* every other tick, for a busy thread */
-#define SAMPLES_OF_YOUTH 20
+#include <stdio.h>
 
 static bool is_nice(struct level level, int nice)
 {
@@ -14,23 +13,23 @@ static bool is_nice(struct level level, int nice)
 }
 
 /* A user can turn nice -10 into nice -5, and must not get to keep that. */
-static int8_t own_nice(struct setting seen, int8_t before, const struct job_class *class)
+static int8_t own_nice(struct setting seen, int8_t before, const struct journal_step *step)
 {
     struct setting as_normal = {SCHED_OTHER, 0, seen.nice, true};
 
-    if (is_nice(class->favored, seen.nice) || is_nice(class->unfavored, seen.nice) ||
-        setting_raised_by(as_normal, class))
+    if (is_nice(step->favored, seen.nice) || is_nice(step->unfavored, seen.nice) ||
+        journal_raised(step, as_normal))
         return before;
     return seen.nice;
 }
 
-void thread_observe(struct thread *thread, const struct crew *crew)
+void thread_observe(struct thread *thread, const struct thread_rules *rules)
 {
     struct setting seen, own = thread->record->own;
 
     if (!task_get(thread->tid, &seen))
         return;
-    bool raised = setting_raised_by(seen, crew->class);
+    bool raised = journal_raised(rules->step, seen);
     if (thread->level.kind == LEVEL_OWN && !thread->unsettled && !raised) {
         thread->record->own = seen;
         return;
@@ -43,32 +42,36 @@ void thread_observe(struct thread *thread, const struct crew *crew)
         }
     }
     if (!is_nice(thread->level, seen.nice))
-        own.nice = own_nice(seen, own.nice, crew->class);
+        own.nice = own_nice(seen, own.nice, rules->step);
     thread->record->own = own;
 }
 
-struct setting thread_infer_own(struct setting seen, struct setting of_kin, const struct crew *crew)
+struct setting thread_infer_own(struct setting seen, struct setting of_kin,
+                                const struct thread_rules *rules)
 {
     struct setting own = of_kin;
 
     /* It is born normal at nice 0 in the favored span, and at our level in the window. */
     if (seen.policy != SCHED_OTHER && seen.policy != SCHED_IDLE &&
-        !setting_raised_by(seen, crew->class))
+        !journal_raised(rules->step, seen))
         own = seen;
     else if (of_kin.resets_on_fork)
         own = (struct setting){SCHED_OTHER, 0, 0, false};
     if (seen.nice != 0)
-        own.nice = own_nice(seen, own.nice, crew->class);
+        own.nice = own_nice(seen, own.nice, rules->step);
     return own;
 }
 
-static bool move_to(struct thread *thread, struct level level, const struct crew *crew)
+static bool move_to(struct thread *thread, struct level level, const struct thread_rules *rules)
 {
     struct journal_thread *record = thread->record;
     bool was_own = thread->level.kind == LEVEL_OWN, to_own = level.kind == LEVEL_OWN;
+    bool flips = rules->standing != STANDING_OUT && thread_is_scheduled(thread);
+    bool was_weak = thread->level.kind == LEVEL_NICE && thread->level.value >= 0;
 
-    if (was_own != to_own && !thread->unsettled)
-        thread_observe(thread, crew);
+    /* At those levels the kernel lets a thread change its own. Other flips are blind. */
+    if (!thread->unsettled && (was_weak || (was_own != to_own && !(to_own && flips))))
+        thread_observe(thread, rules);
     record->changed = true;
     /* Only a nice level sets the nice value, which a real-time parent has not passed on. */
     if (thread->unsettled && !to_own && level.kind != LEVEL_NICE &&
@@ -84,95 +87,85 @@ static bool move_to(struct thread *thread, struct level level, const struct crew
     return true;
 }
 
-void thread_settle(struct thread *thread, struct crew *crew)
+bool thread_is_scheduled(const struct thread *thread)
 {
-    bool exempt = thread->bar || thread->record->state != WIRE_ATTACHED;
-    struct level level =
-        class_level(crew->class, exempt ? STANDING_OUT : crew->standing, thread->role);
+    return !thread->exemption && !thread->deferred && thread->record->state == WIRE_ATTACHED;
+}
 
+struct level thread_level(const struct thread *thread, const struct thread_rules *rules,
+                          enum standing standing)
+{
+    struct level level = class_level(
+        rules->class, thread_is_scheduled(thread) ? standing : STANDING_OUT, thread->role);
+
+    /* An idle thread pre-empts nobody, so a rank's helper would wait out each slice of the rank. */
+    if (level.kind == LEVEL_IDLE && thread->role == ROLE_HELPER && thread->tid != thread->process &&
+        rules->has_busy)
+        level.kind = LEVEL_OWN;
     if (level.kind == LEVEL_NICE) {
         level.value += thread->handicap;
         level.value = level.value < LEVEL_WEAKEST_NICE ? level.value : LEVEL_WEAKEST_NICE;
     }
-    if (!thread->gone && (thread->unsettled || !level_equal(level, thread->level)))
-        crew->denied |= !move_to(thread, level, crew);
+    return level;
 }
 
-void thread_release(struct thread *thread, const struct crew *crew)
+void thread_settle(struct thread *thread, struct thread_rules *rules)
 {
-    thread_observe(thread, crew);
+    bool yields = thread->yields_for && rules->standing == STANDING_FAVORED;
+    struct level level = thread_level(thread, rules, yields ? thread->yields_to : rules->standing);
+
+    if (thread->gone || (!thread->unsettled && level_equal(level, thread->level)))
+        return;
+    thread->gone = thread->ending && !thread_alive(thread);
+    rules->denied |= !thread->gone && !move_to(thread, level, rules);
+}
+
+void thread_release(struct thread *thread, const struct thread_rules *rules)
+{
+    thread_observe(thread, rules);
     if (thread->unsettled || thread->level.kind != LEVEL_OWN)
         task_restore(thread->tid, thread->record->own);
 }
 
-void thread_check_bars(struct thread *thread, const struct crew *crew, bool limits)
+void thread_check_exemption(struct thread *thread, struct thread_rules *rules, bool limits)
 {
+    enum exemption before = thread->exemption;
+    cpu_set_t cpus = thread->cpus;
+
     if (limits)
-        thread->bar =
-            level_is_realtime(crew->class->favored) && task_has_realtime_limit(thread->process)
-                ? BAR_REALTIME_LIMIT
-                : BAR_NONE;
-    if (thread->bar == BAR_REALTIME_LIMIT)
-        return;
-    bool known = sched_getaffinity(thread->tid, sizeof(thread->cpus), &thread->cpus) == 0;
-    thread->gone |= !known && errno == ESRCH;
-    thread->bar = known && cpus_within(&thread->cpus, &crew->cpus) ? BAR_NONE : BAR_STRAYED;
+        thread->exemption =
+            level_is_realtime(rules->class->favored) && task_has_realtime_limit(thread->process)
+                ? EXEMPT_REALTIME_LIMIT
+                : EXEMPT_NOT;
+    if (thread->exemption != EXEMPT_REALTIME_LIMIT) {
+        bool known = sched_getaffinity(thread->tid, sizeof(thread->cpus), &thread->cpus) == 0;
+        thread->gone |= !known && errno == ESRCH;
+        thread->exemption =
+            known && cpus_within(&thread->cpus, &rules->cpus) ? EXEMPT_NOT : EXEMPT_STRAYED;
+    }
+    rules->changes += thread->exemption != before || !CPU_EQUAL(&cpus, &thread->cpus);
 }
 
-/*
- * New threads all start on their maker's CPU, where each gets little or, behind a real-time
- * spinner, nothing. In the window, waiting says nothing about a thread.
- */
-static void note_eagerness(struct thread *thread, const struct crew *crew, int64_t wanted_ns,
-                           int64_t elapsed_ns)
+bool thread_learn_name(struct thread *thread)
 {
-    struct task_status status;
+    char name[4 * sizeof(thread->name)];
 
-    if (!class_places_threads(crew->class) || crew->standing == STANDING_WINDOW)
-        return;
-    bool young = thread->samples++ < SAMPLES_OF_YOUTH && !thread->seated;
-    bool eager =
-        role_ran_busy(wanted_ns, elapsed_ns) ||
-        (young && !wanted_ns && task_read_status(thread->tid, &status) && status.state == 'R');
-    thread->eager_samples = eager ? thread->eager_samples + 1 : 0;
+    if (!*thread->name && task_read_name(thread->tid, name, sizeof(name)))
+        snprintf(thread->name, sizeof(thread->name), "%s", name);
+    return *thread->name;
 }
 
-void thread_sample(struct thread *thread, struct crew *crew, int64_t now_ns)
+void thread_check_name(struct thread *thread, struct thread_rules *rules)
 {
-    int64_t elapsed_ns = now_ns - thread->sampled_ns, ran_ns, waited_ns;
-    struct task_status status;
+    bool was_deferred = thread->deferred;
 
-    bool steady = thread->role == ROLE_BUSY && thread->measured && !thread->bar;
-    if (thread->gone || elapsed_ns < (steady ? STEADY_SAMPLE_NS : SHORTEST_SAMPLE_NS))
-        return;
-    if (!task_read_times(thread->times_fd, &ran_ns, &waited_ns)) {
-        thread->gone = errno == ESRCH;
-        return;
-    }
-
-    /*
-     * Threads that spin on sched_yield() share their CPU, so their waiting counts too. In the
-     * window it says nothing about the thread.
-     */
-    int64_t wanted_ns = ran_ns - thread->ran_ns;
-    bool ran = wanted_ns != 0;
-    note_eagerness(thread, crew, wanted_ns + waited_ns - thread->waited_ns, elapsed_ns);
-    if (crew->standing == STANDING_FAVORED && crew->standing_since_ns <= thread->sampled_ns &&
-        wanted_ns >= elapsed_ns / 16)
-        wanted_ns += waited_ns - thread->waited_ns;
-    bool runnable = thread->role == ROLE_BUSY && !role_ran_busy(wanted_ns, elapsed_ns) &&
-                    task_read_status(thread->tid, &status) && status.state == 'R';
-    thread->role = role_next(thread->role, wanted_ns, elapsed_ns, runnable);
-    thread->measured = true;
-    thread->sampled_ns = now_ns;
-    thread->ran_ns = ran_ns;
-    thread->waited_ns = waited_ns;
-
-    if (ran || runnable || thread->bar) {
-        thread_check_bars(thread, crew, true);
-        thread_observe(thread, crew);
-    }
-    thread_settle(thread, crew);
+    thread->renamed = false;
+    *thread->name = '\0';
+    thread->deferred = *rules->class->defer && thread_learn_name(thread) &&
+                       list_matches_task(rules->class->defer, thread->name);
+    if (thread->deferred)
+        thread->role = ROLE_HELPER;
+    rules->changes += thread->deferred != was_deferred;
 }
 
 bool thread_alive(const struct thread *thread)

@@ -1,34 +1,40 @@
 /*
- * What coschedd and its clients say to each other: one fixed-size struct for each packet, on
- * SOCK_SEQPACKET sockets. Both ends are on one machine, so fields are in its byte order.
- * Any change to a struct needs a new WIRE_VERSION; the header alone never changes.
+ * What coschedd and its clients say to each other: one struct for each packet, on SOCK_SEQPACKET
+ * sockets. Both ends are on one machine, so fields are in its byte order.
+ *
+ * The ends may be of different releases, and speak the older one's version. A new version may add
+ * types, and add fields at the end of a struct, with a row in wire.c. A field that the peer does
+ * not have reads as zero. The applications' messages are frozen, and are always sent in the
+ * version that brought them.
  */
 #pragma once
+
+#include "config.h"
 
 #include <sched.h>
 #include <stdint.h>
 
-#define WIRE_RUN_DIR "/run/cosched"
-#define WIRE_CONTROL_SOCKET WIRE_RUN_DIR "/control.sock" /* root only */
-#define WIRE_PUBLIC_SOCKET WIRE_RUN_DIR "/public.sock"
+#define WIRE_CONTROL_SOCKET RUN_DIR "/control.sock" /* root only */
+#define WIRE_PUBLIC_SOCKET RUN_DIR "/public.sock"
 
 /* In the plugin's file, before the release of Slurm as a number such as 0x160508. */
 #define WIRE_PLUGIN_MARK "cosched is built for Slurm "
 
 #define WIRE_MAGIC 0x68637363
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
 
 #define WIRE_NAME_SIZE 32
 #define WIRE_TEXT_SIZE 512
 #define WIRE_MAX_GROUPS 1024
 #define WIRE_MAX_FLIPS 256
 #define WIRE_MAX_THREADS 128
-#define WIRE_SLOTS 128
+#define WIRE_USES 5
+#define WIRE_RIVALS 8
 #define WIRE_REASON_SIZE 128
 #define WIRE_BATCH_STEP UINT32_MAX
 
 enum wire_type {
-    WIRE_OTHER_VERSION, /* header alone: the answer to a version that we do not speak */
+    WIRE_OTHER_VERSION, /* header alone: the answer to what we do not speak */
 
     /* Control socket. A step stays in the schedule until its connection closes. */
     WIRE_JOIN,     /* wire_join */
@@ -37,7 +43,7 @@ enum wire_type {
     WIRE_NOTICE,   /* for the user */
     WIRE_FAREWELL, /* the daemon was told to stop, so do not start it again */
 
-    /* Public socket. These four are a header alone, act on the peer, and get a wire_process. */
+    /* Public socket; frozen. Four are a header alone, act on the peer, and get a wire_process. */
     WIRE_QUERY,
     WIRE_DETACH,
     WIRE_ATTACH,
@@ -48,12 +54,18 @@ enum wire_type {
     WIRE_NODE,
     WIRE_GET_STEP,
     WIRE_STEP,
-    WIRE_EFFORT, /* gets no answer, and the connection then takes nothing else */
+    WIRE_EFFORT, /* frozen; gets no answer, and the connection then takes nothing else */
     WIRE_SWITCH, /* gets WIRE_ADMITTED once it has taken effect, or WIRE_REFUSED */
     WIRE_GET_THREADS,
     WIRE_THREADS,
 
     WIRE_TALLY, /* on the control socket, each second and at the end, for WIRE_REPORT */
+
+    /* From version 2. */
+    WIRE_DETAILS,   /* before each WIRE_TALLY */
+    WIRE_OWN_LEVEL, /* frozen; on the public socket, and answered in kind */
+    WIRE_PROGRESS,  /* frozen; on the public socket, and answered with a wire_process */
+    WIRE_COLLECTED, /* likewise */
     WIRE_TYPES
 };
 
@@ -72,33 +84,118 @@ enum {
     WIRE_BINDS_ITSELF = 1 << 5, /* its tasks are scripts or launchers, or OpenMP is told to bind */
     WIRE_REPORT = 1 << 6,
     WIRE_CLOCK_ONLY = 1 << 7, /* no step: an idle daemon is to measure by this policy's clock */
+
+    /* From version 2. */
+    WIRE_BESIDE = 1 << 8, /* its tasks are tools, and no ranks */
+    WIRE_TRIAL = 1 << 9,
+    WIRE_NO_TRIAL = 1 << 10,  /* whatever the policy says */
+    WIRE_CORE_SPEC = 1 << 11, /* the job holds the node, but for the system's cores */
+    WIRE_GC = 1 << 12,
 };
 
-/* How a step spends its time. Of two in one slot of the timeline, the later here is shown. */
-enum wire_use {
-    WIRE_USE_FAVORED,
-    WIRE_USE_WINDOW,
-    WIRE_USE_DETACHED,
-    WIRE_USE_PAUSED,
-    WIRE_USE_OUT_OF_SYNC,
-    WIRE_USES
-};
-
-/* A step's totals on this node. */
+/* A struct tally, which the plugin only keeps for the next daemon and for the record. */
 struct wire_tally {
     struct wire_header header;
-    int64_t start_ns; /* grid time; 0 before the step has joined */
-    int64_t period_ns;
-    int64_t favored_ns; /* of each period */
-    int64_t spent_ns[WIRE_USES];
-    int64_t waited_ns[WIRE_USE_WINDOW + 1]; /* for a CPU, by all its threads together */
-    int64_t flips;
-    int64_t total_lateness_ns;
-    int64_t worst_lateness_ns;
-    int64_t worst_error_ns; /* of the clock; -1 if it has never had a bound */
-    int64_t slot_ns;
-    uint8_t timeline[WIRE_SLOTS];
-    char cause[WIRE_TEXT_SIZE]; /* of the last pause that the user was told of */
+    int64_t totals[95];
+};
+
+/* All zeros where the daemon cannot see what a step waits for. */
+struct wire_rescues {
+    int64_t seen;
+    int64_t count;
+    int64_t rescued_ns;
+    int64_t held_up_ns;
+    char held_up_by[WIRE_NAME_SIZE]; /* the task of the longest wait */
+    int64_t longest_wait_ns;
+};
+
+/* As they really were. The tally has the windows as the class names them. */
+struct wire_windows {
+    int64_t elastic; /* as in the class */
+    int64_t count;
+    int64_t total_ns;
+    int64_t longest_ns;
+    int64_t last_ns;
+    int64_t floor_ns;   /* that those of a second add up to, at least */
+    int64_t overflowed; /* how many have ended on work that was waiting at their start */
+};
+
+/* A step keeps its class and its clock, so it hands them to the next daemon if one dies. */
+struct wire_class {
+    int32_t favored[2], unfavored[2]; /* kind and value */
+    int64_t period_ns, favored_ns, longest_ns;
+    uint32_t measures, balance;
+    uint8_t elastic, guarded, shrinks, rescue, allows_noise, pin, lifts;
+    char defer[256];
+};
+
+struct wire_clock {
+    char source[8], ptp_interface[16], ptp_master[256], ptp_socket[108], chrony_socket[108];
+    int64_t ptp_domain, max_error_ns;
+};
+
+/* Why a step is out of its schedule. */
+enum wire_pause {
+    PAUSE_NONE,
+    PAUSE_OFF,
+    PAUSE_DENIED,
+    PAUSE_STEPD_STOPPED,
+    PAUSE_DISPLACED,
+    PAUSE_TOO_MANY,
+    PAUSE_COSTLY,
+    PAUSE_CLOCK,
+    PAUSE_STARVATION,
+    PAUSE_HELD_UP,
+    PAUSE_CHURN,
+    PAUSE_CROWDED,
+    PAUSE_TRIAL,
+    PAUSE_WARM_UP, /* only in the totals: PAUSE_CLOCK, while a new clock takes its first
+                      measurements */
+    PAUSE_KINDS,
+};
+#define WIRE_PAUSES 24
+
+/* The notice of a node whose windows do not hold the system's work. */
+#define WIRE_SPOILED_TRIAL "windows overflow, so the trial can claim nothing"
+
+struct wire_trial {
+    int64_t block_ns; /* 0 if the step has no trial */
+    int32_t counts;   /* enum wire_counted */
+    int32_t spoiled;
+    double sums[6]; /* a struct trial_sums */
+};
+
+enum wire_collection {
+    WIRE_ALIGNED,
+    WIRE_FORCED,           /* the process could not wait for its window */
+    WIRE_OTHER_COLLECTION, /* the program's own, or Python's while we held none back */
+    WIRE_COLLECTION_KINDS
+};
+
+/* Python's full collections. */
+struct wire_collections {
+    int64_t processes;
+    int64_t counts[WIRE_COLLECTION_KINDS];
+    int64_t times_ns[WIRE_COLLECTION_KINDS];
+};
+
+/* The step's helper threads of one name. */
+struct wire_rival {
+    char name[16];
+    int64_t taken_ns; /* from its ranks, in the favored span */
+};
+
+/* The totals that a tally has no room for. All zeros from a daemon of version 1. */
+struct wire_details {
+    struct wire_header header;
+    struct wire_rescues rescues;
+    struct wire_windows windows;
+    int64_t paused_ns[WIRE_PAUSES];
+    struct wire_trial trial;
+    struct wire_collections collections;
+    struct wire_rival rivals[WIRE_RIVALS];
+    struct wire_class class;
+    struct wire_clock clock;
 };
 
 struct wire_join {
@@ -120,6 +217,9 @@ struct wire_join {
     char partition[WIRE_TEXT_SIZE]; /* "" if Slurm has not told these two */
     struct wire_tally tally;        /* so far, with WIRE_REJOIN */
     char cgroups[4096];             /* /proc/PID/cgroup of a task */
+    struct wire_details details;    /* from version 2, as is the rest; so far, with WIRE_REJOIN */
+    char qos[WIRE_TEXT_SIZE];
+    char slurm_conf[WIRE_TEXT_SIZE]; /* that slurmd was given, or "" */
 };
 
 /* Where the cause of a refusal lies, which tells whether other nodes are likely to share it. */
@@ -127,11 +227,11 @@ enum wire_blame {
     WIRE_BLAME_NODE,
     WIRE_BLAME_POLICY,
     WIRE_BLAME_REQUEST,
-    WIRE_BLAME_JOB /* its account or partition, which only the nodes know */
+    WIRE_BLAME_JOB,  /* its account or partition, which only the nodes know */
+    WIRE_BLAME_CORES /* from version 2: it lacks only a few for an exclusive class */
 };
 
-/* What Balance= needs of the ranks: to report their effort, and perhaps to give way as they wait.
- */
+/* What Balance= needs of the ranks: to report their effort, and perhaps to give way. */
 enum wire_advice {
     WIRE_ADVISE_NOTHING,
     WIRE_ADVISE_YIELD, /* to a rank on the same CPU */
@@ -143,6 +243,7 @@ struct wire_word {
     int16_t blame;
     int16_t advice; /* with WIRE_ADMITTED */
     char text[WIRE_TEXT_SIZE];
+    struct wire_details details; /* from version 2, with WIRE_ADMITTED */
 };
 
 enum wire_state {
@@ -160,6 +261,44 @@ struct wire_process {
     int64_t window_end_ns;
     int32_t state;
     int32_t unused;
+};
+
+#define WIRE_UNCHANGED INT32_MIN
+
+/* Sets the level that a thread has outside the schedule, if the kernel would, and reports it. */
+struct wire_own_level {
+    struct wire_header header;
+    int32_t caller; /* its process id, which shows whether it numbers threads as the daemon does */
+    int32_t tid;
+    int32_t policy; /* each of these three may be WIRE_UNCHANGED */
+    int32_t priority;
+    int32_t nice;
+    int32_t
+        error; /* of the answer: 0, EPERM, ESRCH outside the steps, or EXDEV for other numbers */
+};
+
+enum wire_counted {
+    WIRE_COUNTS_NOTHING,
+    WIRE_COUNTS_COLLECTIVES,
+    WIRE_COUNTS_CALLS /* of cosched_progress() */
+};
+
+/* The answer's window_start_ns says after when to tell of progress again, or is 0 for never. */
+struct wire_progress {
+    struct wire_header header;
+    int64_t counts;
+    int64_t count;     /* with the one that has just been made */
+    int64_t before_ns; /* CLOCK_REALTIME of the one before that, and of that */
+    int64_t at_ns;
+};
+
+/*
+ * Those since the last such message. The answer's two times are when the windows of the periods
+ * number 0 and 1 of grid time opened, or zeros if the step has no grid to keep to.
+ */
+struct wire_collected {
+    struct wire_header header;
+    struct wire_collections collections;
 };
 
 /* A rank's totals since MPI_Init. */
@@ -188,6 +327,10 @@ struct wire_node {
     cpu_set_t isolated_cpus; /* empty if no step is isolated */
     cpu_set_t system_cpus;
     char unmoved[WIRE_TEXT_SIZE];
+    char release[WIRE_NAME_SIZE];  /* from version 2, as is the rest */
+    char untraced[WIRE_TEXT_SIZE]; /* why the daemon lacks the scheduler's events, or "" */
+    char unshrunk[WIRE_TEXT_SIZE]; /* why KernelGuard=shrink has last failed, or "" */
+    char weakness[WIRE_TEXT_SIZE]; /* why the clock cannot hold MaxClockError at all times, or "" */
 };
 
 struct wire_get_step {
@@ -211,7 +354,7 @@ struct wire_step {
     uint32_t threads;
     uint32_t busy_threads;
     uint32_t detached_threads;
-    uint32_t barred_threads;
+    uint32_t exempt_threads;
     char class_name[WIRE_NAME_SIZE];
     char state[WIRE_NAME_SIZE]; /* "favored", "window" or "paused" */
     char reason[WIRE_TEXT_SIZE];
@@ -226,6 +369,8 @@ struct wire_step {
     int64_t spent_ns[WIRE_USES];
     uint64_t flip_count;
     struct wire_flip flips[WIRE_MAX_FLIPS]; /* a ring: flip N is at N % WIRE_MAX_FLIPS */
+    struct wire_details details;            /* from version 2, as is the next */
+    uint64_t no_rescue;                     /* as in the class */
 };
 
 struct wire_switch {
@@ -251,6 +396,8 @@ enum wire_why {
     WIRE_WHY_PAUSED,
     WIRE_WHY_STRAYED,
     WIRE_WHY_LIMITED,
+    WIRE_WHY_RESCUE, /* from version 2, as is the next */
+    WIRE_WHY_DEFERRED,
     WIRE_WHYS
 };
 
@@ -266,4 +413,9 @@ struct wire_threads {
         float computing; /* shares of its time, as Balance has measured them; else 0 */
         float waiting;
     } threads[WIRE_MAX_THREADS];
+    struct wire_favor {     /* from version 2 */
+        int32_t level_kind; /* that the thread has in the favored span; LEVEL_OWN if unknown */
+        int32_t level_value;
+        float share; /* of a CPU, in the last seconds */
+    } favors[WIRE_MAX_THREADS];
 };

@@ -1,6 +1,7 @@
 #include "cosched/wire/wire.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,42 +10,61 @@
 #include <time.h>
 #include <unistd.h>
 
+#define END(type, field) (offsetof(struct type, field) + sizeof(((struct type *)0)->field))
 #define TERMINATE(field) ((field)[sizeof(field) - 1] = '\0')
 
-static const size_t sizes[WIRE_TYPES] = {
-    [WIRE_OTHER_VERSION] = sizeof(struct wire_header),
-    [WIRE_JOIN] = sizeof(struct wire_join),
-    [WIRE_ADMITTED] = sizeof(struct wire_word),
-    [WIRE_REFUSED] = sizeof(struct wire_word),
-    [WIRE_NOTICE] = sizeof(struct wire_word),
-    [WIRE_FAREWELL] = sizeof(struct wire_word),
-    [WIRE_QUERY] = sizeof(struct wire_header),
-    [WIRE_DETACH] = sizeof(struct wire_header),
-    [WIRE_ATTACH] = sizeof(struct wire_header),
-    [WIRE_HOLD] = sizeof(struct wire_header),
-    [WIRE_PROCESS] = sizeof(struct wire_process),
-    [WIRE_GET_NODE] = sizeof(struct wire_header),
-    [WIRE_NODE] = sizeof(struct wire_node),
-    [WIRE_GET_STEP] = sizeof(struct wire_get_step),
-    [WIRE_STEP] = sizeof(struct wire_step),
-    [WIRE_EFFORT] = sizeof(struct wire_effort),
-    [WIRE_SWITCH] = sizeof(struct wire_switch),
-    [WIRE_GET_THREADS] = sizeof(struct wire_get_threads),
-    [WIRE_THREADS] = sizeof(struct wire_threads),
-    [WIRE_TALLY] = sizeof(struct wire_tally),
+/* Each type's size from that version on. */
+static const struct {
+    enum wire_type first, last;
+    unsigned version;
+    size_t size;
+} sizes[] = {
+    {WIRE_OTHER_VERSION, WIRE_OTHER_VERSION, 1, sizeof(struct wire_header)},
+    {WIRE_JOIN, WIRE_JOIN, 1, END(wire_join, cgroups)},
+    {WIRE_ADMITTED, WIRE_FAREWELL, 1, END(wire_word, text)},
+    {WIRE_QUERY, WIRE_GET_NODE, 1, sizeof(struct wire_header)},
+    {WIRE_PROCESS, WIRE_PROCESS, 1, sizeof(struct wire_process)},
+    {WIRE_NODE, WIRE_NODE, 1, END(wire_node, unmoved)},
+    {WIRE_GET_STEP, WIRE_GET_STEP, 1, END(wire_get_step, cursor)},
+    {WIRE_STEP, WIRE_STEP, 1, END(wire_step, flips)},
+    {WIRE_EFFORT, WIRE_EFFORT, 1, sizeof(struct wire_effort)},
+    {WIRE_SWITCH, WIRE_SWITCH, 1, END(wire_switch, reason)},
+    {WIRE_GET_THREADS, WIRE_GET_THREADS, 1, END(wire_get_threads, after)},
+    {WIRE_THREADS, WIRE_THREADS, 1, END(wire_threads, threads)},
+    {WIRE_TALLY, WIRE_TALLY, 1, END(wire_tally, totals)},
+    {WIRE_JOIN, WIRE_JOIN, 2, END(wire_join, slurm_conf)},
+    {WIRE_ADMITTED, WIRE_ADMITTED, 2, END(wire_word, details)},
+    {WIRE_NODE, WIRE_NODE, 2, END(wire_node, weakness)},
+    {WIRE_STEP, WIRE_STEP, 2, END(wire_step, no_rescue)},
+    {WIRE_THREADS, WIRE_THREADS, 2, END(wire_threads, favors)},
+    {WIRE_DETAILS, WIRE_DETAILS, 2, sizeof(struct wire_details)},
+    {WIRE_OWN_LEVEL, WIRE_OWN_LEVEL, 2, sizeof(struct wire_own_level)},
+    {WIRE_PROGRESS, WIRE_PROGRESS, 2, sizeof(struct wire_progress)},
+    {WIRE_COLLECTED, WIRE_COLLECTED, 2, sizeof(struct wire_collected)},
 };
+
+size_t wire_size(unsigned type, unsigned version)
+{
+    size_t size = 0;
+
+    for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++)
+        if (sizes[i].first <= type && type <= sizes[i].last && sizes[i].version <= version)
+            size = sizes[i].size;
+    return size;
+}
+
+/* Or 0 for a type that may grow. */
+static unsigned frozen_at(unsigned type)
+{
+    if (type >= WIRE_OWN_LEVEL && type <= WIRE_COLLECTED)
+        return 2;
+    return (type >= WIRE_QUERY && type <= WIRE_PROCESS) || type == WIRE_EFFORT;
+}
 
 static int fail(int error)
 {
     errno = error;
     return -1;
-}
-
-static int64_t monotonic_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
 }
 
 /*
@@ -54,15 +74,15 @@ static int64_t monotonic_ms(void)
 static int resume_wait(int fd, int64_t *since_ms)
 {
     struct timeval limit;
+    struct timespec now;
     socklen_t size = sizeof(limit);
 
     if (errno != EINTR || getsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, &size) < 0)
         return fail(errno == EAGAIN ? ETIMEDOUT : errno);
-    if (!*since_ms)
-        *since_ms = monotonic_ms();
-    if (monotonic_ms() - *since_ms > limit.tv_sec * 1000 + limit.tv_usec / 1000)
-        return fail(ETIMEDOUT);
-    return 0;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t now_ms = now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+    *since_ms = *since_ms ? *since_ms : now_ms;
+    return now_ms - *since_ms > limit.tv_sec * 1000 + limit.tv_usec / 1000 ? fail(ETIMEDOUT) : 0;
 }
 
 struct wire_header wire_header(enum wire_type type)
@@ -76,7 +96,7 @@ const char *wire_public_path(void)
     return path && *path ? path : WIRE_PUBLIC_SOCKET;
 }
 
-int wire_connect(const char *path, int timeout_ms)
+static int connect_to(const char *path, int timeout_ms)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     struct timeval limit = {timeout_ms / 1000, timeout_ms % 1000 * 1000L};
@@ -101,86 +121,138 @@ int wire_connect(const char *path, int timeout_ms)
     return fd;
 }
 
-int wire_send(int fd, const void *message, size_t size)
+struct wire_link wire_connect(const char *path, int timeout_ms)
 {
-    return send(fd, message, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -1 : 0;
+    return (struct wire_link){connect_to(path, timeout_ms), WIRE_VERSION, path, timeout_ms};
 }
 
-int wire_send_word(int fd, enum wire_type type, enum wire_blame blame, const char *text)
+int wire_send(const struct wire_link *link, void *message)
+{
+    struct wire_header *header = message;
+
+    header->version = frozen_at(header->type) ? frozen_at(header->type) : link->version;
+    size_t size = wire_size(header->type, header->version);
+    if (!size)
+        return fail(EPROTONOSUPPORT);
+    return send(link->fd, message, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -1 : 0;
+}
+
+int wire_send_word(const struct wire_link *link, enum wire_type type, enum wire_blame blame,
+                   const char *text)
 {
     struct wire_word word = {wire_header(type), .blame = (int16_t)blame};
     snprintf(word.text, sizeof(word.text), "%s", text);
-    return wire_send(fd, &word, sizeof(word));
+    return wire_send(link, &word);
 }
 
-int wire_validate(void *message, size_t size)
+static void terminate_details(struct wire_details *details)
 {
-    const struct wire_header *header = message;
+    TERMINATE(details->rescues.held_up_by);
+    for (int i = 0; i < WIRE_RIVALS; i++)
+        TERMINATE(details->rivals[i].name);
+    TERMINATE(details->class.defer);
+    TERMINATE(details->clock.source);
+    TERMINATE(details->clock.ptp_interface);
+    TERMINATE(details->clock.ptp_master);
+    TERMINATE(details->clock.ptp_socket);
+    TERMINATE(details->clock.chrony_socket);
+}
 
-    if (size < sizeof(*header) || header->magic != WIRE_MAGIC)
-        return fail(EPROTO);
-    if (header->version != WIRE_VERSION)
-        return fail(EPROTONOSUPPORT);
-    if (header->type >= WIRE_TYPES || size != sizes[header->type])
-        return fail(EPROTO);
-
-    if (header->type == WIRE_JOIN) {
+static int check_fields(void *message, unsigned type)
+{
+    if (type == WIRE_JOIN) {
         struct wire_join *join = message;
         TERMINATE(join->class_name);
         TERMINATE(join->policy_path);
         TERMINATE(join->cgroups);
         TERMINATE(join->account);
         TERMINATE(join->partition);
-        TERMINATE(join->tally.cause);
-        if (join->group_count > WIRE_MAX_GROUPS)
-            return fail(EPROTO);
-    } else if (header->type >= WIRE_ADMITTED && header->type <= WIRE_FAREWELL) {
+        TERMINATE(join->qos);
+        TERMINATE(join->slurm_conf);
+        terminate_details(&join->details);
+        return join->group_count > WIRE_MAX_GROUPS ? fail(EPROTO) : 0;
+    }
+    if (type >= WIRE_ADMITTED && type <= WIRE_FAREWELL) {
         TERMINATE(((struct wire_word *)message)->text);
-    } else if (header->type == WIRE_NODE) {
+        if (type == WIRE_ADMITTED)
+            terminate_details(&((struct wire_word *)message)->details);
+    } else if (type == WIRE_NODE) {
         struct wire_node *node = message;
         TERMINATE(node->source);
         TERMINATE(node->why);
         TERMINATE(node->reference);
         TERMINATE(node->trouble);
         TERMINATE(node->unmoved);
-    } else if (header->type == WIRE_STEP) {
+        TERMINATE(node->release);
+        TERMINATE(node->untraced);
+        TERMINATE(node->unshrunk);
+        TERMINATE(node->weakness);
+    } else if (type == WIRE_STEP) {
         struct wire_step *step = message;
         TERMINATE(step->class_name);
         TERMINATE(step->state);
         TERMINATE(step->reason);
-    } else if (header->type == WIRE_SWITCH) {
+        terminate_details(&step->details);
+    } else if (type == WIRE_DETAILS) {
+        terminate_details(message);
+    } else if (type == WIRE_SWITCH) {
         TERMINATE(((struct wire_switch *)message)->reason);
-    } else if (header->type == WIRE_TALLY) {
-        TERMINATE(((struct wire_tally *)message)->cause);
-    } else if (header->type == WIRE_THREADS &&
-               ((struct wire_threads *)message)->count > WIRE_MAX_THREADS) {
+    } else if (type == WIRE_THREADS && ((struct wire_threads *)message)->count > WIRE_MAX_THREADS) {
         return fail(EPROTO);
     }
     return 0;
 }
 
-int wire_receive(int fd, void *message, size_t size)
+int wire_receive(struct wire_link *link, void *message, size_t room)
 {
+    const struct wire_header *header = message;
     int64_t since_ms = 0;
     ssize_t got;
 
-    while ((got = recv(fd, message, size, MSG_TRUNC)) < 0)
-        if (resume_wait(fd, &since_ms) < 0)
+    while ((got = recv(link->fd, message, room, MSG_TRUNC)) < 0)
+        if (resume_wait(link->fd, &since_ms) < 0)
             return -1;
-    if (got == 0)
-        return fail(ECONNRESET);
-    /* Of a packet that was cut short only the header counts, which may name another version. */
-    if ((size_t)got > size)
-        return wire_validate(message, sizeof(struct wire_header)) < 0 ? -1 : fail(EPROTO);
-    return wire_validate(message, got);
+    if ((size_t)got < sizeof(*header) || header->magic != WIRE_MAGIC)
+        return fail(got ? EPROTO : ECONNRESET);
+
+    bool later = header->version > WIRE_VERSION;
+    size_t known = wire_size(header->type, header->version);
+    size_t whole = wire_size(header->type, WIRE_VERSION);
+    if (!known)
+        return fail(later ? EPROTONOSUPPORT : EPROTO);
+    if (whole > room || (later ? (size_t)got < known : (size_t)got != known))
+        return fail(EPROTO);
+    memset((char *)message + known, 0, whole - known);
+    if (!frozen_at(header->type))
+        link->version = later ? WIRE_VERSION : header->version;
+    return check_fields(message, header->type);
 }
 
-int wire_call(int fd, const void *request, size_t request_size, enum wire_type reply_type,
-              void *reply, size_t reply_size)
+int wire_receive_request(struct wire_link *link, void *request, size_t room)
 {
-    if (wire_send(fd, request, request_size) < 0 || wire_receive(fd, reply, reply_size) < 0)
-        return -1;
-    return ((struct wire_header *)reply)->type == reply_type ? 0 : fail(EPROTO);
+    if (wire_receive(link, request, room) == 0)
+        return 0;
+    if (errno == EPROTONOSUPPORT)
+        wire_send(link, &(struct wire_header){WIRE_MAGIC, .type = WIRE_OTHER_VERSION});
+    return -1;
+}
+
+int wire_call(struct wire_link *link, void *request, enum wire_type reply_type, void *reply,
+              size_t room)
+{
+    const struct wire_header *asked = request, *answer = reply;
+
+    while (wire_send(link, request) == 0 && wire_receive(link, reply, room) == 0) {
+        if (answer->type != WIRE_OTHER_VERSION)
+            return answer->type == reply_type ? 0 : fail(EPROTO);
+        if (answer->version >= asked->version)
+            return fail(EPROTONOSUPPORT);
+        /* An older daemon has named its version, and hung up. */
+        close(link->fd);
+        if ((link->fd = connect_to(link->path, link->timeout_ms)) < 0)
+            break;
+    }
+    return -1;
 }
 
 pid_t wire_peer(int fd)
@@ -189,4 +261,13 @@ pid_t wire_peer(int fd)
     socklen_t size = sizeof(peer);
 
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ? -1 : peer.pid;
+}
+
+struct wire_step_name wire_step_name(uint32_t step_id)
+{
+    struct wire_step_name name = {"batch"};
+
+    if (step_id != WIRE_BATCH_STEP)
+        snprintf(name.text, sizeof(name.text), "%u", step_id);
+    return name;
 }

@@ -11,9 +11,10 @@ cosched - check, watch and switch the co-scheduler for Slurm, and study system n
 # DESCRIPTION
 
 Jobs ask for co-scheduling with *srun --cosched*; see *spank_cosched*(8). This command acts on the
-node where it runs. *--conf* names another policy than /etc/cosched.conf, and *--version* prints the
-version. Each subcommand has *--help*, and each that reports has *--json*: one object, whose
-*format* is 1, with times as integers in nanoseconds.
+node where it runs. *--conf* names a policy other than /etc/cosched.conf, and *--version* prints the
+version. Each subcommand has *--help*. All but *off*, *on*, *detached* and *noise measure* also have
+*--json*, whose output is one object with *format* 1 and times as integers in nanoseconds.
+glossary.md in the manual defines the terms used here.
 
 # SUBCOMMANDS
 
@@ -21,76 +22,116 @@ version. Each subcommand has *--help*, and each that reports has *--json*: one o
 	Validate a policy, and print each class's schedule. See *cosched.conf*(5).
 
 *status* [*--job* _ID_] [*--prometheus*]
-	Show the switch, the clock, what is isolated, and the steps: all of them to root, and their
-	own to others. *--job* adds each thread's level and the reason for it, and fails if the job
-	has no such step here. *--prometheus* prints metrics, each with its own help.
+	Show whether the node is switched off, the state of its clock, which CPUs are isolated, and the
+	co-scheduled steps. Root sees all steps, and other users see their own. *--job* adds each of
+	that job's threads, with its favored level, its share of a CPU in the last seconds, and its
+	present level with the reason. It fails if the job has no co-scheduled step here.
+	*--prometheus* prints metrics, each with a line of help.
 
 *doctor* [*--quick*]
-	Check the node, and give the remedy for each finding; see FINDINGS. Under *srun*, the first
-	node also compares all of them, and prints the one report. For that the tasks need a working
-	folder that they all share and can write; it waits 20 s for stragglers. *--quick* looks for
-	faults alone, is silent if there are none, starts nothing and compares nothing.
+	Check the node, and give the remedy for each finding; see FINDINGS. Under *srun*, every node is
+	checked, and the first node compares them and prints the findings of all. For that the tasks
+	need a working folder that they all share and can write. The first node waits up to 20 s for the
+	others. *--quick* looks only for faults and is silent if there are none; it starts no daemon and
+	compares no nodes.
+
+*ticks* [*--align*]
+	Show where the timer tick falls on grid time. *--align* moves it onto the grid, by stepping the
+	clock forward by less than a tick. That needs root, and is refused while jobs run, under
+	*skew_tick=1*, and where no daemon steers the clock well enough. See ticks.md in the manual.
 
 *off* [*--job* _ID_] [*--reason* _TEXT_]
-	Let the node's steps run as they would without cosched: their levels and CPUs are restored
-	when it returns, and the rest is being undone. New steps run normally, with a
-	notice that quotes the reason, of up to 127 bytes; *strict* ones fail. If the daemon does not
-	answer root within 0.4 s, it is killed. No policy is read. The switch lasts until *on* or a
+	Let the node's steps run as they would without cosched. When the command returns, their threads
+	have their own levels and CPUs back; undoing other changes, such as isolation, may take longer.
+	New steps run normally, or fail if they asked for *strict*. Their users get a message that
+	quotes _TEXT_, which may have up to 127 bytes.
+
+	If the daemon does not answer root within 0.4 s, the command kills it. The command reads no
+	policy, so it works while the policy is invalid. The node stays off until *cosched on* or a
 	reboot.
 
-	With *--job* it frees one job on this node, also for its later steps. The job's owner may do that
-	too, while the job has a co-scheduled step here.
+	With *--job*, only that job is switched off on this node, including its later steps. The job's
+	owner may do that too, while the job has a co-scheduled step here.
 
 *on* [*--job* _ID_]
-	Take back *off*; the steps rejoin. A job's owner cannot take back root's.
+	Undo *cosched off* for the node or for one job, so that the steps rejoin their schedule. If root
+	has switched a job off, its owner cannot switch it on.
 
-*report* [*--plot* _FILE_] _DIR_
-	Merge the records that *report=*_DIR_ has left, and judge each step. *--plot* draws the
-	nodes' timelines, in the format that the file's suffix names.
+*report* [*--summary*] [*--plot* _FILE_] _DIR_...
+	Read the records that *--cosched=*_CLASS_*,report=*_DIR_ has left, and print a report with a
+	verdict for each step; see VERDICTS. Each run of a requeued job is judged alone. *--summary* prints only
+	the trials, summed up by program, class and node count. *--plot* draws where each node's time went,
+	or that summary, in the format that the file's suffix names.
 
 *detached* *--* _COMMAND_
-	Run a command and its children outside the schedule. The status is the command's own.
+	Run a command and its children outside the schedule. The exit status is the command's own.
 
 *noise measure*|*report*|*inject*|*simulate*
-	Record what interrupts each CPU, sum that up, make noise, or predict its cost at scale. See
-	noise.md and simulator.md in the manual.
+	*measure* writes a trace of what interrupts each CPU, and *report* summarizes such traces.
+	*inject* makes noise, and *simulate* predicts its cost at scale. See noise.md and simulator.md
+	in the manual.
 
 *profile* *--* _COMMAND_
-	Find an MPI program's grain, and its time computing and waiting.
+	Measure an MPI program's time computing and waiting, and its grain: how long it computes between
+	two collectives. For a batch job, put it inside the script.
 
 *compare* [*--class* _CLASS_]... *--* _COMMAND_
-	Time a command plain and under each class, in turns.
+	Time a command without cosched and under each class, in turns.
 
 # FINDINGS
 
-A *fault* keeps jobs from being co-scheduled, a *warning* lessens the gain, and *advice* leaves
-the exit status alone.
+Each finding of *cosched doctor* has a severity. A *fault* keeps jobs from being co-scheduled, and a
+*warning* lessens the gain; both make the exit status 1. *advice* does not change the exit status.
+Each finding comes from one of these checks:
 
 *plugin*
-	Its line in plugstack.conf is missing, double or wrong; its file or the daemon is missing;
-	or it is built for another release of Slurm.
+	The plugin's line in plugstack.conf is missing, repeated or wrong. Or the plugin's file or the
+	daemon's is missing, or the plugin was built for another release of Slurm.
 
-*policy*, *switch*
-	What *check* says of the policy and its ownership; *Enabled=no*; *cosched off*.
+*policy*
+	*cosched check* has an error or a warning about the policy or its ownership. What it only points
+	out, such as *DefaultFor=ALL*, is advice.
+
+*switch*
+	Co-scheduling is switched off, by *Enabled=no* or by *cosched off*.
 
 *realtime*
-	The job's CPU cgroup or, outside a job, slurmd's has no real-time budget.
+	The job's CPU cgroup has no real-time budget, so the kernel would refuse real-time priority
+	without *KernelGuard=lift*.
+	Outside a job, the doctor checks slurmd's cgroup.
 
 *kernel-guard*
-	Real-time throttling or the fair server would interrupt a class's favored span.
+	Real-time throttling or the fair server would interrupt a class's favored span, or
+	*KernelGuard=shrink* cannot work.
 
 *daemon*, *clock*
-	The daemon does not start or answer, or its clock is not good enough. For root the doctor
-	starts a daemon to measure that, for up to 9 s. Others, and *--quick*, need one running.
+	The daemon does not start or answer, or its clock is not good enough. Run by root, the doctor
+	starts a daemon and gives it up to 9 s to measure the clock. For other users, and with
+	*--quick*, the clock is checked only if a daemon is already running, and else its last failure
+	counts. The doctor also names the interfaces that could stamp for *PtpInterface*, and says why a
+	chronyd cannot hold *MaxClockError*.
+
+*selinux*
+	SELinux is enforcing, and the clock fails, or was measured from another domain than slurmd's. Run by
+	root, the doctor starts its daemon in slurmd's domain.
+
+*events*
+	The running daemon lacks the scheduler's events. It then makes no rescues, and more noise.
 
 *protect*
-	A name in *Protect* matches no process. ptp4l, phc2sys and chronyd are excused.
+	A name in *Protect* matches no process. ptp4l, phc2sys and chronyd are not checked, since the
+	sample policy names all three and no node runs them all.
 
 *services*
-	stalld, irqbalance or tuned runs.
+	stalld, irqbalance or tuned is running, and may undo what cosched does to priorities, CPUs or
+	interrupts.
 
 *tick*
-	The kernel has *skew_tick=1*, or no CPU in *nohz_full*.
+	The timer tick causes noise that priority cannot defer: the kernel was booted with
+	*skew_tick=1*, or has no CPU in *nohz_full*, or the nodes' ticks are over 100 us apart.
+
+*tuning*
+	Settings of cosched's tuned profile are missing.
 
 *nodes*
 	A node's policy, or the time source that it follows, is not that of most nodes; or the nodes
@@ -98,49 +139,108 @@ the exit status alone.
 
 # VERDICTS
 
-A node has fallen out if it was paused or out of sync for over 1% of the step. Time detached is
-the program's own choice, and does not count against it.
+The report gives each step one verdict. A node has *fallen out* if the step was paused there, or the
+node's clock was out of sync, for over 1% of the step's time. Time spent detached is the program's
+own choice, and does not make a node fall out. Nor do a trial's blocks, or a warm-up: up to 20 s
+for a clock's first measurements, and up to 1.5 s of too many busy or new threads.
 
 *co-scheduled*
-	Every node has a record, and none fell out.
+	Every node left a record, and no node fell out.
 
 *partly co-scheduled*
-	Some node fell out.
+	At least one node fell out.
 
 *unproven*
-	None is known to have fallen out, but records are missing.
+	Some nodes left no record. Of those that left one, none fell out.
+
+*out of step*
+	The nodes had different schedules for the class. This verdict overrides the three before it.
 
 *not co-scheduled*
-	The step followed its schedule for 1% of its time at most.
+	The step followed its schedule for at most 1% of its time; for the rest it was paused, out of
+	sync or detached. This verdict overrides all others.
 
-# JSON
+# REASONS FOR A LEVEL
+
+*cosched status --job* gives one of these reasons for each thread's level:
+
+*busy*, *helper*
+	The step is in its favored span. A busy thread has the class's *Favored* level. A helper mostly
+	sleeps, and gets one priority more if that level is real-time.
+
+*window*
+	The step is in its window, so the thread has the class's *Unfavored* level. A helper beside a busy
+	thread has its own level in place of idle.
+
+*rescue*
+	The thread yields its CPU to a system task that the job is waiting for.
+
+*deferred*
+	The class names the thread in *Defer*, so it has its own level.
+
+*light*
+	*Balance* has raised the nice value of this rank, which has less work than another on its CPU.
+
+*detached*, *paused*
+	The thread's process has detached, or its whole step is paused. It has its own level.
+
+*strayed*, *limited*
+	The thread has moved to CPUs that the step did not start with, or its process has a finite
+	RLIMIT_RTTIME. It has its own level.
+
+# JSON OUTPUT
 
 ## status
 
 *daemon*
-	*pid*, *guard_pid* and *clerk_pid*; null if no daemon runs.
+	The process ids of the daemon and its helpers: *pid*, *guard_pid* and *clerk_pid*. *release* is
+	the daemon's own, which after an upgrade can be older than the command's. *untraced* says why
+	the daemon lacks the scheduler's events, and is null if it has them. The whole field is null if no
+	daemon runs.
 
 *off*
-	The *reason*, if the node is switched off; else null.
+	The *reason* that was given to *cosched off*. It is null unless the node is switched off.
 
 *clock*
-	*source* and *why* it was chosen, *synchronized*, *offset_ns*, *error_ns* (null without a
-	bound), *max_error_ns*, the *reference* that it follows, and any *trouble*.
+	The clock's *source* and *why* it was chosen, the *reference* that it follows, whether it is
+	*synchronized*, and any *trouble* with it. *offset_ns* is the system clock minus grid time.
+	*error_ns* is the bound on that offset's error, or null if there is none, and *max_error_ns* is
+	the policy's *MaxClockError*.
+
+*clock_failure*
+	Why the last measurement of the clock failed, also by a daemon that has exited since; or null.
 
 *isolation*
-	The lists *job_cpus* and *system_cpus*, and what is *unmoved*; null if there is none.
+	*job_cpus* lists the isolated CPUs and *system_cpus* those that take the system's work.
+	*unmoved* names the work that could not be moved. The whole field is null if no CPU is isolated.
 
 *steps*
-	Each has *job*, *step*, *uid* and *class*; its *state* (favored, window or paused, with a
-	*reason*); *threads*, *busy_threads*, *detached_threads* and *barred_threads*; the count of
-	*flips*, the *median* and *max* of the last 256 in *lateness_ns*, and those in *recent_flips*
-	with *boundary_ns*, *lateness_ns* and *duration_ns*; the class's *pin*, *isolate* and
-	*balance*; and their effects, *pinned_threads*, *isolated*, *balanced_ranks*,
-	*balance_changes* and *balance_retreats*.
+	A list of the steps, each with its *job*, *step*, *uid* and *class*. Its *state* is favored,
+	window, trial or paused, and *reason* gives the cause of a pause.
+
+	*threads* counts the step's threads, and *busy_threads* and *detached_threads* those that are
+	busy and detached. *barred_threads* counts those left out of the schedule because they have
+	moved to other CPUs or have a finite RLIMIT_RTTIME.
+
+	*flips* counts the step's flips. *recent_flips* lists the last 256, each with *boundary_ns*,
+	*lateness_ns* and *duration_ns*. The step's own *lateness_ns* has their *median* and *max*.
+
+	*rescues* has the *count* and *time_ns* of the step's rescues, how long it was held up in
+	*held_up_ns*, and the task of its longest wait in *held_up_by*. It is null if the daemon cannot see
+	what the step waits for.
+
+	*windows* says whether they are *elastic*, and has their *count*, their real *time_ns*,
+	*longest_ns* and *last_ns*, their *floor_ns* in a second, and how many *overflowed*. *pauses* lists the
+	*time_ns* of each *cause*. *trial*, *collections* and *helpers* are as in a record; see *spank_cosched*(8).
+
+	*window*, *rescue*, *pin*, *isolate* and *balance* are the class's settings. Their effects are in *pinned_threads*,
+	*isolated*, *balanced_ranks*, *balance_changes* and *balance_retreats*, the changes that were
+	taken back.
 
 	With *--job*, *thread_levels* lists each thread's *tid*, *pid*, *name*, *cpus*, *level* and
-	*reason*: busy, helper, window, light, detached, paused, strayed or limited. For a rank that *Balance*
-	measures, *computing* and *waiting* are its shares of time since MPI_Init; else null.
+	*reason*; see REASONS FOR A LEVEL. *favored_level* is its level in the favored span, and
+	*cpu_share* the part of a CPU that it has had in the last seconds. For a rank that *Balance* measures, *computing* and *waiting*
+	are its shares of time since MPI_Init. For other threads they are null.
 
 ## doctor
 
@@ -148,27 +248,72 @@ the program's own choice, and does not count against it.
 	Whether there is no fault and no warning.
 
 *findings*
-	Each has its *check*, *severity*, *text* and *remedy*, and the *nodes* that have it.
+	A list of the findings. Each has its *check*, *severity*, *text* and *remedy*, and the *nodes*
+	that have it.
 
 *nodes*
-	Each has its *name*, and its *clock*: *source*, *reference* and *error_ns*, or null.
+	A list of the nodes. Each has its *name*, and its *clock* with *source*, *reference* and
+	*error_ns*. The clock is null if it was not measured. *tick* has the timer's *period_ns* and
+	*phase_ns*.
+
+## ticks
+
+*period_ns*, *phase_ns*
+	The time between two ticks, and how long after a multiple of that they fall. It is negative if
+	they fall just before one.
+
+*clock*
+	The source of the grid time on which that was measured, or system.
+
+*skewed*, *stepped_ns*
+	Whether the kernel has *skew_tick=1*, and how far *--align* has stepped the clock.
 
 ## report
 
 *steps*
-	Each has *job*, *step*, *class*, *verdict*, *node_count* and *elapsed_ns*; the *shares* of its
-	time that were *favored*, *unfavored*, *detached*, *out_of_sync* and *paused*;
-	*flips*, *mean_lateness_ns*, *max_lateness_ns* and *max_clock_error_ns*; the sums
-	*context_switches* and *migrations*; a node's mean *waited_favored_ns* and
-	*waited_window_ns*; the nodes that *fell_out*, each with *node*, *share* and *cause*; and the
-	names of those *missing*.
+	A list of the steps, each with its *job*, *step*, *class*, *verdict*, *node_count* and
+	*elapsed_ns*. *shares* gives the parts of its time that were *favored*, *unfavored*, *detached*,
+	*out_of_sync* and *paused*, with windows at their nominal length. *start_ns*, *restart* and
+	*program* are as in the records.
+
+	*spent* gives the parts as they really were: *favored*, *trial* (without the class), *detached*,
+	*windows*, *rescues*, *held_up*, *warm_up* and *paused*. *worst_node* has the *node* that lost the
+	most, and its own *spent*. *pauses* lists the *share* of each *cause*. If the nodes were out of
+	step, *schedules* lists each *period_ns* and *span_ns* with its *nodes*.
+
+	*windows* has their *count*, *mean_ns* and *longest_ns*, and how many *overflowed*. *max_time_ns*
+	is the most that a node spent in them, and *longest_on* names that node.
+
+	*trial* is null without a trial. It has the speed-up in *value*, and its 95% interval from *low*
+	to *high*. These are null if *no_result* gives a cause. *pairs*, *needed_ns*, *counts* and
+	*stayed_on* are as in the records.
+
+	*flips*, *context_switches* and *migrations* are sums over the nodes. *mean_lateness_ns* and
+	*max_lateness_ns* say how late the flips were, and *max_clock_error_ns* is the widest error
+	bound of any node's clock. *waited_favored_ns* and *waited_window_ns* say how long a node's
+	threads waited for a CPU, as a mean over the nodes.
+
+	*rescues* has their *count* over all nodes, and the most time that any node spent in them
+	(*max_time_ns*) or was held up (*max_held_up_ns*). *held_up_on* and *held_up_by* name that node
+	and the task. The field is null if no record tells of rescues.
+
+	*collections* is as in a record, summed over the nodes. *helpers* is too, with the mean of the
+	nodes' times.
+
+	*fell_out* lists the nodes that fell out, each with its name in *node*, the *share* of its time
+	that it was out, and the *cause*. *missing* names the nodes that left no record.
+
+*trials*
+	A list with an entry for each *program*, *class* and *node_count*. It has the number of *trials*,
+	how many of them have *results*, and their joint *value*, *low* and *high*.
 
 *damaged*
-	A line for each record that could not be read, or is over 1 MiB.
+	A list with one message for each record that could not be read, or is over 1 MiB.
 
 # EXIT STATUS
 
-0 for success, 1 for a failure or a finding, and 2 for wrong usage.
+The status is 0 for success, 1 for a failure, and 2 for wrong usage. It is also 1 if *doctor* has a
+fault or a warning, and if *report* finds a damaged record or gives any verdict but co-scheduled.
 
 # ENVIRONMENT
 
@@ -176,7 +321,7 @@ the program's own choice, and does not count against it.
 	The daemon's public socket, if it is not /run/cosched/public.sock.
 
 *SLURM_CONF*
-	Where *doctor* finds slurm.conf.
+	Where *doctor* and *check* find slurm.conf.
 
 # SEE ALSO
 

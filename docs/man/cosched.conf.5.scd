@@ -6,9 +6,15 @@ cosched.conf - the policy of the co-scheduler for Slurm
 
 # DESCRIPTION
 
-The policy says which classes exist, who may use them, and which clock the nodes share. Keep it
-the same on all nodes. It is read again for each new step, and used only if all of it is valid.
-A broken file refuses new steps and leaves running ones on their schedule.
+The policy says which classes exist, who may use them, and which clock the nodes share. Keep it the
+same on all nodes. It is read again for each new step, and used only if all of it is valid. While
+the file is invalid, new steps are not co-scheduled, and running steps keep their schedule. A running
+step keeps its class and its clock whatever the file comes to say, also if the daemon dies. A node
+has one clock, so a change of the clock's keys takes effect there once it has no step.
+
+A class divides time into periods. In the favored span of each period the job runs at a high
+priority. In the rest, the window, it runs at a low one, so that the system can do its work.
+glossary.md in the manual defines the other terms.
 
 ```
 ClockSource=auto MaxClockError=1ms
@@ -21,8 +27,8 @@ ClassName=class80 Favored=rr:5 Unfavored=nice:19 Period=5s Duty=80 \\
 
 # SYNTAX
 
-The syntax is slurm.conf's. This is version 1 of the format, which any file that names no
-version will remain.
+The syntax is slurm.conf's. This is version 1 of the format. Later releases will read a file that
+names no version as version 1.
 
 - Entries are *Key=Value*, separated by blanks. Keys, keywords, units and class names match in
   any case. Blanks may stand around *=* and around the commas of a list.
@@ -30,12 +36,18 @@ version will remain.
   *#* needs *"* or *'* around it; *\\#* works too.
 - *ClassName=* starts a class, whose keys follow on the same line. Global keys go on other
   lines.
-- A key may be set once, but for *Protect*, where each entry adds to the list.
-- *Include PATH*, alone on its line, reads one file. A relative path starts from the folder of
-  the file that has it.
+- A global key may be set once in the policy, and a class key once in each class. The exception is
+  *Protect*: each entry adds to its list.
+- *ClassName=DEFAULT*, in any case, sets the defaults of the classes after it. Each such line adds
+  to the last. If no class follows it, it is a class itself.
+- *Include PATH*, alone on its line, reads other files. A relative path starts from the folder of
+  the including file. A pattern reads all that match, in the order of their names, and *%c* stands
+  for the *ClusterName* of slurm.conf.
+- Names in lists are written in full: there are no ranges such as cpu[1-3]. *ALL*, in any case,
+  means all.
 - Times take *s*, *ms*, *us* or *ns*: *500ms* and *0.5s* are the same. A bare number is seconds,
-  except that *MaxClockError* needs its unit. *Duty* takes two decimals and an optional *%*.
-- The file is ASCII or UTF-8, with any line ends. A byte-order mark and no-break spaces are
+  except that *MaxClockError* needs its unit. *Duty* takes up to two decimals and an optional *%*.
+- The file is ASCII or UTF-8, with any line ends. A byte-order mark and no-break spaces count as
   blanks.
 
 # GLOBAL KEYS
@@ -43,82 +55,103 @@ version will remain.
 *Enabled* (default: yes)
 	Values: yes or no.
 
-	With *no*, new steps may still name a class, are told, and run normally; *strict* ones fail.
+	With *no*, new steps are not co-scheduled. A step that names a class gets a message and runs
+	normally, or fails if it asked for *strict*. Running steps are not affected.
 
 *ClockSource* (default: auto)
 	Values: auto, ptp, chrony, kernel or none.
 
-	Where grid time comes from; see clocks.md.
+	The source of grid time, the shared time by which all nodes switch priorities together. *auto*
+	chooses ptp if a *Ptp…* key is set, else chrony if chronyd runs, else kernel. *none* trusts the
+	system clock unchecked. See clocks.md.
 
 *PtpInterface*
 	Values: the name of a network interface, such as eth0.
 
-	coschedd runs its own *ptp4l* there.
+	coschedd runs its own *ptp4l* on this interface, to measure the offset of the node's clock. It
+	never adjusts a clock, and takes software time stamps if the interface has them, or else hardware
+	ones.
 
 *PtpMaster*
 	Values: one host name.
 
-	That host serves time. Needs *PtpInterface*.
+	On the host of this name, coschedd's *ptp4l* serves time to the other nodes. Use it if the site
+	has no PTP grandmaster, and keep coschedd running on that host. It needs *PtpInterface*.
 
 *PtpSocket*
 	Values: an absolute path of up to 107 characters.
 
-	Follow the site's *ptp4l* instead of *PtpInterface*.
+	The socket (*uds_address*) of a *ptp4l* that the site already runs. coschedd reads the clock's
+	offset from it, and starts no *ptp4l* of its own. It cannot be combined with *PtpInterface*.
 
 *PtpDomain* (default: 0)
 	Values: a number from 0 to 127.
 
-	The PTP domain, for either.
+	The number of the PTP domain. It applies to both *PtpInterface* and *PtpSocket*.
 
 *ChronySocket*
 	Values: an absolute path of up to 107 characters.
 
-	chronyd's socket, if it is not */var/run/chrony/chronyd.sock*.
+	The path of chronyd's command socket, if it is not */var/run/chrony/chronyd.sock*.
 
 *MaxClockError* (default: 1ms)
 	Values: a time with its unit, from 1us to 1s.
 
-	A node that may be further from the shared time source does not favor.
+	While a node's grid time may be further than this from the shared time source, its steps are
+	paused and run at their normal priority. Jobs of one node and classes with *Duty=100* need no
+	clock, and are not paused.
 
 *KernelGuard* (default: avoid)
-	Values: avoid or ignore.
+	Values: avoid, shrink, lift or ignore.
 
-	See the schedule.
+	How schedules treat the kernel's guard, the time that Linux takes back from real-time tasks in
+	every second. *avoid* puts enough window into every second that the kernel has no need to take
+	it. *shrink* has the schedule of *avoid*, and cuts the guard to 5 ms a second while a step runs,
+	so that an elastic window can close sooner. *lift* also switches throttling off meanwhile, for
+	kernels such as EL8's that otherwise refuse real-time priority; read safety.md first. *ignore* is
+	for nodes where the guard is switched off for good. See THE SCHEDULE.
 
 *Protect*
 	Values: ASCII names separated by commas, up to 1023 characters in all.
 
-	System processes and kernel threads that run above the job. *\**, *?* and *[…]* match as in the
-	shell.
+	The names of system processes and kernel threads that must not wait for the window, such as a
+	file system's daemons. While a step is co-scheduled, they run at a real-time priority above the
+	job's. *\**, *?* and *[…]* match as in the shell.
 
 *StarvationLimit* (default: 30s)
 	Values: a time from 1s to 3600s, or off.
 
-	When a system task's work has overflowed every window for this long, the job is not favored
-	until the task catches up.
+	A system task starves if the windows are too short for it ever to finish its work. When one has
+	starved for this long on a step's CPUs, the step is paused and runs at its normal priority until
+	the task catches up. With *off*, the task is named but the step is not paused. Only classes with
+	a real-time *Favored* are watched.
 
 *SystemCpus* (default: specialized)
 	Values: specialized, siblings, or CPUs such as 0-1,48.
 
-	Where *Isolate* (placement.md) puts the system's work.
+	The CPUs to which *Isolate* moves the system's work: Slurm's specialized cores, the hardware
+	threads that the job leaves idle on its cores (*siblings*), or the CPUs of a list. See
+	placement.md.
 
 # CLASS KEYS
 
 *ClassName*
 	Values: up to 31 letters, digits, '\_', '.' and '-'.
 
-	What users give to *--cosched*. It starts with a letter or digit, and is not *off*, *help*,
-	*strict* or *detached*.
+	The name that users give to *--cosched*, or DEFAULT; see SYNTAX. It must start with a letter or digit, and cannot be
+	*off*, *help*, *strict* or *detached*.
 
 *Favored* (default: fifo:10)
 	Values: fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle.
 
-	The level in the favored span.
+	The scheduling level of the job's threads in the favored span. See LEVELS.
 
 *Unfavored* (default: idle)
 	Values: fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle.
 
-	The level in the window, below *Favored*.
+	The scheduling level of the job's threads in the window. It must be lower than *Favored*, and
+	can be real-time only with *KernelGuard=ignore*. Under *idle*, the further threads of a process
+	keep their own level if they mostly sleep, so that they can still pre-empt a busy one.
 
 *Period* (default: 1s)
 	Values: whole seconds up to 60s, or a time that divides one second, down to 10ms.
@@ -128,85 +161,155 @@ version will remain.
 *Duty* (default: 90)
 	Values: a percentage from 1 to 99.9, or 100.
 
-	The favored share of each period. At 100, which needs *Favored=nice:N*, the class never flips
-	and needs no clock.
+	The percentage of each period in which the job is favored. *Duty=100* needs *Favored=nice:N*.
+	Such a class has no window and needs no clock.
+
+*Window* (default: fixed)
+	Values: fixed or elastic.
+
+	An *elastic* window opens where a fixed one does, and each node closes its own as soon as the
+	work that was waiting is done. *Duty* is then the least that the job gets. See windows.md.
+
+*Rescue* (default: yes)
+	Values: yes or no.
+
+	With *yes*, a job that waits for a system task which its own real-time priority holds up yields
+	that task's CPU at once. With *no*, the job waits for the window, and the step is paused if that
+	keeps happening. See rescue.md.
+
+*Defer*
+	Values: ASCII names of threads separated by commas, up to 255 characters in all.
+
+	The job's own threads of these names keep their normal priority, so they run in the window or
+	when a rank blocks. A name may be a shell pattern. Never name a thread whose lock a rank may spin on. See own-noise.md.
 
 *Pin* (default: no)
 	Values: yes or no.
 
-	Give each rank and busy thread a CPU (placement.md), for good.
+	With *yes*, each rank and each busy thread is bound to a CPU, and stays there for the rest of
+	the step. See placement.md.
 
 *Isolate* (default: no)
 	Values: yes, no, or some of daemons,interrupts,workqueues,block.
 
-	Move the system's work (placement.md) off the job's CPUs.
+	While the step runs, the named kinds of system work move off the job's CPUs and onto those of
+	*SystemCpus*. *yes* means all four kinds. See placement.md.
 
 *Balance* (default: no)
 	Values: no, uniform or adaptive.
 
-	Give more of a shared core (placement.md) to the ranks that others wait for.
+	Where MPI ranks share a core, the ranks with the most work get more of it. *uniform* judges each
+	rank's load by the whole run so far, and *adaptive* by the last moments. See placement.md.
 
 *Exclusive* (default: no)
 	Values: yes or no.
 
-	Refuse a job that does not hold the whole node.
+	With *yes*, only a job that holds all of the node's cores may use the class. This spares other
+	jobs, which would starve on a favored job's CPUs. See "Keep a class to whole nodes" in
+	operating.md.
+
+*TrialShare* (default: 0)
+	Values: a percentage from 0 to 100.
+
+	This share of the class's jobs gets a trial, which measures what the class gains. Their users are
+	told, and can decline. See trial.md.
 
 *AllowNoise* (default: no)
 	Values: yes or no.
 
-	Jobs may inject hard noise (noise.md), which runs above them.
+	With *yes*, jobs of the class may inject hard noise with *--cosched-noise*. Hard noise imitates
+	interrupts, so it runs at a real-time priority above the job's. With *no*, a step that asks for
+	hard noise is refused the class. See noise.md.
 
 *AllowUsers*
-	Values: user names or ids, separated by commas.
+	Values: ALL, or user names or ids, each in full and separated by commas.
 
 	These users may use the class.
 
-*AllowGroups*
-	Values: group names or ids, separated by commas.
+*DenyUsers*
+	Values: ALL, or user names or ids, each in full and separated by commas.
 
-	So may the members of these groups.
+	These users may not use the class, whatever admits them otherwise.
+
+*AllowGroups*
+	Values: ALL, or group names or ids, each in full and separated by commas.
+
+	Members of these groups may use the class.
+
+*DenyGroups*
+	Values: ALL, or group names or ids, each in full and separated by commas.
+
+	Members of these groups may not use the class, whatever admits them otherwise.
 
 *AllowAccounts*
-	Values: Slurm accounts, separated by commas.
+	Values: ALL, or Slurm accounts, each in full and separated by commas.
 
-	Only jobs of these accounts; a parent account does not cover its children.
+	Only jobs of these accounts may use the class. Naming a parent account does not admit its
+	children.
+
+*DenyAccounts*
+	Values: ALL, or Slurm accounts, each in full and separated by commas.
+
+	Jobs of these accounts may not use the class. Naming a parent account does not bar its
+	children.
 
 *AllowPartitions*
-	Values: Slurm partitions, separated by commas.
+	Values: ALL, or Slurm partitions, each in full and separated by commas.
 
-	Only jobs in these partitions.
+	Only jobs in these partitions may use the class.
+
+*DenyPartitions*
+	Values: ALL, or Slurm partitions, each in full and separated by commas.
+
+	Jobs in these partitions may not use the class.
+
+*AllowQos*
+	Values: ALL, or QOS names, each in full and separated by commas.
+
+	Only jobs with such a QOS may use the class. Slurm tells a node the QOS from release 26.05, and
+	with accounting. Without that, the class refuses every job and says why.
+
+*DenyQos*
+	Values: ALL, or QOS names, each in full and separated by commas.
+
+	Jobs with such a QOS may not use the class. Slurm tells a node the QOS from release 26.05, and
+	with accounting. Without that, the class refuses every job and says why.
 
 *DefaultFor*
-	Values: Slurm partitions, separated by commas.
+	Values: ALL, or Slurm partitions, each in full and separated by commas.
 
-	Jobs there that name no class get this one.
+	Jobs in these partitions get this class if they name none. A partition can have only one default
+	class, and one that names it comes before one with ALL.
 
-A class with neither *AllowUsers* nor *AllowGroups* is open to all users. With either, it
-refuses everyone else, root too. A job must pass *AllowAccounts* and *AllowPartitions* as well.
+A class with neither *AllowUsers* nor *AllowGroups* is open to all users. If either key is set, the
+class refuses every user whom neither admits, even root. The other keys are further conditions: a
+job must meet each one that is set. So a *Deny* key counts beside its *Allow* key, where Slurm would
+ignore it.
 
-A job's account and partition come from its signed credential, which Slurm shows to the plugin
-in the node's prolog. No query goes to slurmctld, and no *Prolog* script is needed. But slurmd
-must have been started with the plugin in place, and these three keys count only for jobs that
-start on the node after the policy first has one of them. Users choose their account freely
-unless Slurm has *AccountingStorageEnforce=associations*.
+A job's account, partition and QOS come from its signed credential, which Slurm shows to the plugin
+in the node's prolog. No query goes to slurmctld, and no *Prolog* script is needed. But their keys,
+and *DefaultFor*, work only if slurmd was started with the plugin in place, and only for jobs that
+started on the node when the policy already had one of them. They cannot work with
+*PrologFlags=RunInJob*, under which Slurm runs no plugin's prolog; *cosched check* says so. Users
+choose their account freely unless Slurm has *AccountingStorageEnforce=associations*.
 
-*--cosched* and *MP_PRIORITY* override a default, and *--cosched=off* declines it. A job that
-the default class is not open to runs normally, without a word.
+A job overrides the class of *DefaultFor* with *--cosched* or *MP_PRIORITY*, and declines it with
+*--cosched=off*. A job that may not use its default class runs normally, and gets no message.
 
 # LEVELS
 
 *fifo:N*, *rr:N*
-	Real-time: *SCHED_FIFO* or *SCHED_RR* at priority N.
+	The real-time scheduling policy *SCHED_FIFO* or *SCHED_RR* at priority N.
 
 *nice:N*
-	*SCHED_OTHER* with nice value N.
+	The normal scheduling policy, *SCHED_OTHER*, with the nice value N.
 
 *idle*
-	*SCHED_IDLE*.
+	The scheduling policy *SCHED_IDLE*, which is weaker than any nice value.
 
-At a real-time level, a job's mostly sleeping threads get N + 1, so that its busy threads cannot
-lock them out. Hard noise runs at 44, protected threads at 45, and coschedd's own processes at
-47 to 49, all below the kernel's interrupt threads at 50.
+At a real-time level, a job's mostly sleeping threads get priority N + 1, so that its busy threads
+cannot lock them out. Hard noise runs at 44, protected threads at 45, and coschedd's own processes
+at 47 to 49, all below the kernel's interrupt threads at 50.
 
 # THE SCHEDULE
 
@@ -214,13 +317,15 @@ A period starts when grid time since the epoch is a multiple of *Period*. The fa
 first, and the window after it.
 
 Linux takes about 50 ms of every second back from real-time tasks, at a different moment on each
-CPU. *KernelGuard=avoid* prevents that by giving a class with a real-time *Favored* at least 60
-ms of window in every second. In a longer period each second ends with 60 ms, and the rest of
-the window comes at the period's end, so *Duty* stays exact. A duty over 94 runs at 94, with a
-warning.
+CPU. This is the kernel's guard. *KernelGuard=avoid* keeps it from acting: a class with a real-time
+*Favored* gets at least 60 ms of window in every second. If the period is longer than a second, the
+favored time is cut into spans of at most 940 ms, one at the start of each second. The rest of the
+window comes at the period's end, so *Duty* stays exact. A duty over 94 runs at 94, with a warning.
 
 *KernelGuard=ignore* gives one window a period, and allows a real-time *Unfavored*. Use it only
 where the kernel's guard is switched off.
+
+These examples give the favored spans within one period, first with *avoid* and then with *ignore*:
 
 *Period=1s Duty=90*
 	Favored over [0, 0.9) s, and with *ignore* over [0, 0.9) s.
@@ -234,28 +339,18 @@ where the kernel's guard is switched off.
 *Period=2s Duty=90 Favored=nice:-20*
 	Favored over [0, 1.8) s, and with *ignore* over [0, 1.8) s.
 
-When the clock steps or slews, a favored span still ends at most 1 ms plus 0.05% of its full
-length after its planned end, on the monotonic clock. The window that follows keeps at least
-three quarters of the length of the schedule's shortest. After a step, the node is back on the
-grid within three periods.
+A clock that jumps or is slewed cannot keep a job favored for long. Measured on the monotonic clock,
+a favored span overruns its planned end by at most 1 ms plus 0.05% of its full length. The window
+that follows is at least three quarters as long as the schedule's shortest window. After a jump, the
+node is back on the grid within three periods.
 
 # OWNERSHIP AND LIMITS
 
-Root must own the file, each file that it includes, and every folder and symbolic link on the
-way to them. None may be writable by its group or by others, but for a folder with the sticky
-bit.
+Root must own the file, each file that it includes, and every folder and symbolic link on the way to
+them. None may be writable by its group or by others, except a folder with the sticky bit.
 
-Size, with all included files
-	1 MiB.
-
-Files
-	256.
-
-Depth of *Include*
-	8.
-
-Classes
-	256.
+A policy may have up to 256 classes, 256 files and 1 MiB of text, counting all included files.
+*Include* may be nested 8 deep.
 
 # CHECKING
 
@@ -278,48 +373,51 @@ class80: rr:5 for 80% of every 5s, else nice:19
   open to the users root,1042
 ```
 
-It stops at the first error, names the file, line and remedy, and exits with 1. It warns, and
-exits with 0, about a duty that is cut to 94, an unknown user or group, *Ptp…* keys that
-*ClockSource* leaves unused, and a policy with no class. When a user other than root names a
-*FILE*, wrong ownership is a warning too, so that anyone can check a draft. Wrong usage exits
-with 2.
+The command stops at the first error, names the file, line and remedy, and exits with 1. It warns,
+and exits with 0, about a duty that is cut to 94, keys that go unused, and a policy with no class.
+It also warns of what can match nothing: an unknown user, group or partition, a range, *%n* in a
+path, an address in *PtpMaster*, or a pattern with no file. It points out each *DEFAULT* and *ALL*,
+which release 1.0.0 read as mere names. When a user other than root names a *FILE*,
+wrong ownership is a warning too, so that anyone can check a draft. Wrong usage exits with 2.
 
-With *--json*, standard output is one object. Times are integers in nanoseconds, and text that
-is not set is *null*.
+With *--json*, the output is one object. Times are integers in nanoseconds, and text that is not set
+is *null*.
 
 *format*
-	1.
+	The version of the output's format, which is 1.
 
 *valid*
-	If *false*, the only other field is *error*, the message.
+	Whether the policy is valid. If it is not, the only field besides *format* and *valid* is
+	*error*, the message.
 
 *enabled*
-	*true* or *false*.
+	The value of *Enabled*, as *true* or *false*.
 
 *warnings*
-	A list of messages.
+	The warnings, as a list of messages.
 
 *clock*
-	*source*, *max_error_ns*, *ptp_interface*, *ptp_master*, *ptp_socket*, *ptp_domain*,
-	*chrony_socket*.
+	The clock's keys: *source*, *max_error_ns*, *ptp_interface*, *ptp_master*, *ptp_socket*,
+	*ptp_domain* and *chrony_socket*.
 
 *kernel_guard*
-	*"avoid"* or *"ignore"*.
+	The value of *KernelGuard*: *"avoid"*, *"shrink"*, *"lift"* or *"ignore"*.
 
 *protect*
-	A list of patterns.
+	The patterns of *Protect*, as a list.
 
 *starvation_limit_ns*
-	0 for *off*.
+	The value of *StarvationLimit*, or 0 for *off*.
 
 *system_cpus*
-	As in the policy.
+	The value of *SystemCpus*, as text.
 
 *classes*
-	A list, each with *name*, *favored*, *unfavored*, *period_ns*, *duty* (as it really runs),
-	*favored_spans* (*start_ns* and *end_ns* within a period), *exclusive*, *allow_noise*,
-	*allow_users*, *allow_groups*, *allow_accounts*, *allow_partitions*, *default_for*, *pin*,
-	*isolate* (a list of measures), *balance*.
+	A list of the classes. Each has *name*, *favored*, *unfavored*, *period_ns*, *duty* (after any
+	cut to 94), *favored_spans* (*start_ns* and *end_ns* within a period), *exclusive*,
+	*allow_noise*, *allow_users*, *allow_groups*, *allow_accounts*, *allow_partitions*,
+	*allow_qos*, *deny_users*, *deny_groups*, *deny_accounts*, *deny_partitions*, *deny_qos*,
+	*default_for*, *trial_share*, *window*, *rescue*, *pin*, *isolate* (a list of the kinds of work to move) and *balance*.
 
 # SEE ALSO
 

@@ -14,9 +14,11 @@ One coschedd on each node flips the threads of co-scheduled steps between their 
 boundaries that all nodes share. It needs root, and never sets or slews a clock. A guard process
 restores every thread if the daemon dies or stalls.
 
-No service is needed: the plugin starts the daemon for the first step that asks. With its own
-ptp4l, a cold node needs some seconds for its first measurement, in which the job runs normally.
-The unit *coschedd.service* spares jobs that, and keeps the host in *PtpMaster* serving.
+No service is needed: the plugin starts the daemon for the first step that asks for a class. If the
+daemon runs its own ptp4l, the first measurement of the clock takes some seconds, during which the
+job runs normally. Enable the unit *coschedd.service* to spare jobs that delay. Enable it on the
+host named in *PtpMaster* too, which serves time only while its daemon runs, and where
+Slurm gives jobs a PID namespace of their own.
 
 # OPTIONS
 
@@ -24,23 +26,25 @@ The unit *coschedd.service* spares jobs that, and keeps the host in *PtpMaster* 
 	Run until SIGTERM or SIGINT. This is the default, and needs a valid policy.
 
 *--on-demand*
-	Detach, and exit 10 s after the last step.
+	Go into the background, and exit 10 s after the last step has ended. The plugin starts the
+	daemon this way.
 
 *--stop*
-	End the running daemon, by force if need be, undo what it or a dead one has left, and return
-	when that is done. Running steps go on normally. The next step starts a daemon again; to
-	prevent that, see *off* in *cosched*(1).
+	End the running daemon, by force if need be. Undo any changes that it or a dead daemon has left
+	behind, and return when that is done. Running steps go on normally. The next step starts a
+	daemon again; to prevent that, see *off* in *cosched*(1).
 
 *--conf* _PATH_
-	The policy, unless the plugin's line names one. It is read again for each step.
+	Read the policy from _PATH_. A *conf=* on the plugin's line in plugstack.conf overrides this.
+	The policy is read again for each step.
 
 *--help*, *--version*
 	Print the usage or the version.
 
 # LOG
 
-It logs to syslog, and so to the journal, as coschedd with the facility daemon. Each step has one
-line at its start and one at its end:
+The daemon logs to syslog, and so to systemd's journal, as coschedd with the facility daemon. Each
+step has one line at its start and one at its end:
 
 ```
 step 42.0 of uid 1042 joins class class90
@@ -50,17 +54,21 @@ step 42.0 leaves after 120 flips, favored for 90.0% of 60s
 # FILES
 
 /run/cosched/control.sock, /run/cosched/public.sock
-	For the plugin, and for all users.
+	The daemon's sockets. The control socket is for the plugin, and only root can open it. The
+	public socket is open to all users.
 
 /run/cosched/journal, /run/cosched/isolation
-	What must be undone.
+	The changes that cosched has made and must undo. Those of *Isolate* are in the second file.
+
+/run/cosched/clock-failure
+	Why the last measurement of the clock failed. The next that succeeds removes it.
 
 /run/cosched/off, /run/cosched/off._JOB_
-	The switches of *cosched off*.
+	These files exist while *cosched off* holds for the node, or for that job.
 
 /run/cosched/job._JOB_
-	A job's account and partition, if the policy needs them. Of these, and of the jobs' switches,
-	the latest 1,024 are kept.
+	A job's account, partition and QOS, if the policy needs them. When there are 1,024 of these files,
+	the next job's prolog keeps the 768 that were used last. It does the same with off._JOB_.
 
 # SEE ALSO
 

@@ -12,17 +12,18 @@ In plugstack.conf:
 
 For users:
 
-*srun*|*sbatch*|*salloc* *--cosched=*_CLASS_[,*strict*][,*detached*][,*io=auto*][,*report=*_DIR_]
+*srun*|*sbatch*|*salloc* *--cosched=*_CLASS_[,_WORD_]...
 
 # DESCRIPTION
 
 The plugin hands each step that asks for a class to *coschedd*(8), which it starts if need be. It
 belongs on the nodes and wherever users submit, and loads only into the major release of Slurm that
-it was built for. *required* works too, but then Slurm fails while the file is missing.
+it was built for. The line in plugstack.conf may say *required* instead of *optional*, but then
+Slurm fails whenever the plugin's file is missing.
 
-A malformed option, or one of over 1023 characters, is rejected at submission. Any other obstacle
-prints one line that starts with "cosched:", and the job runs normally. An *srun* inside an
-allocation inherits the option.
+A malformed option, or one of over 1023 characters, is rejected at submission. *sbatch* and
+*salloc* warn of an unknown class, if their host has the policy. If anything else keeps a step from being co-scheduled, the user gets one line that starts with "cosched:", and the
+job runs normally. An *srun* inside an allocation inherits the option.
 
 # OPTIONS
 
@@ -30,7 +31,8 @@ allocation inherits the option.
 	List the classes, and submit nothing.
 
 *--cosched=off*
-	Run this step normally, whatever the allocation, the environment or the partition says.
+	Run this step normally, even if the allocation, *MP_PRIORITY* or the partition's default names a
+	class.
 
 *strict*
 	Fail before the program starts, if the step cannot be co-scheduled. This waits up to 20 s for
@@ -40,61 +42,142 @@ allocation inherits the option.
 	Start every task outside the schedule, until it calls *cosched_attach*(3).
 
 *io=auto*
-	Leave the schedule for MPI-IO, MPI_Init and MPI_Finalize, with no rebuild.
+	Detach each process from the schedule during MPI-IO, MPI_Init and MPI_Finalize. The program
+	needs no rebuild.
+
+*gc*
+	Have each Python of the step start its full collections when a window opens, in the same periods
+	on all ranks. This adds a folder to *PYTHONPATH*. See own-noise.md in the manual.
+
+*beside*
+	Run a tool, such as perf, a debugger or a shell, beside the ranks of a step that has the same
+	class. Its tasks start as helper threads, and *Pin*, *Isolate* and *Balance* do not apply to it.
+	Use it with *srun --overlap*.
+
+*preload=no*
+	Add nothing to *LD_PRELOAD*, as for a container that lacks cosched's libraries. A thread's own
+	scheduling calls can then fail, and *Balance* gets no measurements. *io=auto* still adds the
+	hook.
+
+*trial*, *trial=no*
+	Switch the class on and off in turns, and tell at the end what it gained; or decline a trial
+	that the policy would give the job. See trial.md in the manual.
 
 *report=*_DIR_
-	Leave a record for each node and step, for *cosched report*. In _DIR_, which can have no
-	comma, %j is the job's id and %% is %. A relative one starts from the tasks' working folder.
+	Have each node write a record of each step into _DIR_, for *cosched report* to read; see
+	RECORDS. In _DIR_, %j stands for the job's id and %% for %, and there can be no comma. A
+	relative path starts from the tasks' working folder, and ~ is the user's home.
 
 *--cosched-noise=*_SPEC_
 	Inject noise on the step's CPUs, with or without a class. See noise.md in the manual.
 
 # ENVIRONMENT
 
+*SLURM_COSCHED*, *SBATCH_COSCHED*, *SALLOC_COSCHED*
+	The value of *--cosched*, unless the command line has that option. It outranks a script's
+	#SBATCH line and the allocation's option. The last two are for their own commands, which read the
+	first if those are not set.
+
 *MP_PRIORITY*
-	Counts as *--cosched* where that is absent, as under POE.
+	If neither *--cosched* nor its variables are given, the value of this variable is used in its place, as under IBM's
+	POE.
+
+*COSCHED_ADDED*
+	The plugin notes here what it has added to a task's environment, so that it can take that out
+	again for a step which the task launches.
+
+*SLURM_COSCHED_NOTICES*
+	In a step of more than four nodes that may get a class, or of two that may get a trial, srun opens a UDP port and names it here,
+	with its host's first four IPv4 addresses.
+	A node that has something to tell the user first asks there whether another has said the same.
+	If a firewall is in the way, the node waits 3 s once, and every node prints its own line.
 
 # RECORDS
 
 When a step ends, also by *scancel* or its time limit, each node writes
-_DIR_/_JOB_._STEP_._NODE_.json as the job's user, and makes the folders. A failure costs one line.
-The step waits 2 s for a file system that hangs; the writer has left the step by then, and gives up
-after two minutes. A node that crashes, or whose slurmstepd is killed, leaves no record.
+_DIR_/_JOB_._STEP_._NODE_.json as the job's user, and creates any missing folders. Later runs
+of a requeued job have .run2 and so on before the suffix. If that fails,
+the user gets a one-line message. If the file system hangs, the step waits 2 s and then ends; the
+writing process goes on outside the step, and gives up after two minutes. A node that crashes, or
+whose slurmstepd is killed, leaves no record.
 
-Times are integers in nanoseconds. Later releases may add fields to a format.
+A record is one JSON object. Times are integers in nanoseconds. Later releases may add fields
+without changing *format*. Records of release 1.0.0 lack *restart*, *program*, *rescues*, *windows*,
+*pauses* and *trial*.
 
 *format*
-	1.
+	The version of the record's format, which is 1.
 
 *job*, *step*, *node*, *node_index*, *node_count*, *node_list*
-	Whose record it is. The list is the step's, and null for a batch step or beyond 16 KiB.
+	The step and the node that the record describes. *node_list* names all the step's nodes. It is
+	null for a batch step, or if it would be longer than 16 KiB.
+
+*restart*, *program*
+	How often the job had been requeued, and the name of the step's program or Python script.
 
 *class*, *period_ns*, *span_ns*, *start_ns*
-	The class, its favored time in each period, and the grid time at which the step began.
+	The class, its period, its favored time in each period, and the grid time at which the step
+	began.
 
 *refusal*, *pause_cause*
-	Why the step was refused, or was last paused; else null.
+	Why the step was refused, and why it was last paused or had a thread left out of its schedule.
+	Each is null if that did not happen.
 
 *time*
-	*favored_ns*, *unfavored_ns*, *detached_ns*, *out_of_sync_ns* and *paused_ns*, which add up to
-	the step's length. While some of its threads are detached, their share counts as that.
+	How the step spent its time: *favored_ns*, *unfavored_ns*, *detached_ns*, *out_of_sync_ns* and
+	*paused_ns*, which add up to its length. While only some threads are detached, *detached_ns*
+	gets a share of the time in proportion to their number. A window counts at its nominal length,
+	and a trial's blocks without the class count as paused.
 
 *flips*
-	Their *count*, *mean_lateness_ns* and *max_lateness_ns*.
+	The *count* of the step's flips, and how late they were: *mean_lateness_ns* and
+	*max_lateness_ns*.
 
 *max_clock_error_ns*
-	The widest bound that the clock had, or null if it never had one.
+	The widest bound on the clock's error during the step, or null if there never was a bound.
 
 *context_switches*, *migrations*
-	Of all the step's threads; null if the kernel has no perf events.
+	The totals over all the step's threads on this node. They are null if the kernel has no perf
+	events.
 
 *waited*
-	How long the threads together waited for a CPU: *favored_ns* and *window_ns*. The window's
-	includes the millisecond after it. A thread's last 0.1 s or so is missed.
+	How long the threads together waited for a CPU, in the favored spans (*favored_ns*) and in the
+	windows (*window_ns*). The millisecond after each window counts as part of it. Waiting in about
+	the last 0.1 s of a thread's life is missed.
+
+*rescues*
+	The *count* of the step's rescues on this node, and their time in *time_ns*. *held_up_ns* is how
+	long system tasks that the job was seen to wait for could not get a CPU, and *held_up_by* names
+	the task of the longest such wait. The field is null if the daemon could not see such waits.
+
+*windows*
+	Whether they were *elastic*, their *count*, and how long they really were: *time_ns* in all,
+	*longest_ns* and *last_ns*. *floor_ns* is the least that those of a second add up to.
+	*overflowed* counts those that ended on work which had been waiting at their start.
+
+*pauses*
+	A list with the *time_ns* of each *cause* for which the step was out of its schedule.
+
+*collections*
+	Python's full collections, or null if no process has told of any. *processes* counts those that
+	have. *aligned*, *forced* and *other* each have a *count* and a *time_ns*. A forced collection is
+	one that could not wait for its window.
+
+*helpers*
+	Up to eight entries with the *name* of helper threads, and the *time_ns* that they took from the
+	ranks in the favored span. The longest comes first.
+
+*trial*
+	It is null without a trial. *value* is the speed-up, and *low* and *high* its 95% interval; all
+	three are null if the node can claim nothing. *pairs* counts the pairs of blocks that were used,
+	and *block_ns* is a block's length. *needed_ns* is how long a run would give an interval of 5% to
+	either side, or 0. *spoiled* says that windows overflowed. *counts* is collectives, calls or null,
+	and *stayed_on* names the class's measures that were never switched off.
 
 *timeline*
-	*slots* has up to 128 letters, each for *slot_ns*, and each the last of these that applied
-	in its slot: s for scheduled, d for mostly detached, p for paused, c for out of sync.
+	*slots* is a string of up to 128 letters, each of which covers *slot_ns* of the step: s for on
+	schedule, d for mostly detached, p for paused, and c for a clock out of sync. If several applied
+	in a slot, it shows the one that comes last in this list.
 
 # SEE ALSO
 

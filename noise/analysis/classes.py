@@ -19,6 +19,8 @@ class Class(NamedTuple):
     duty: float  # percent
     guarded: bool = True
     realtime: bool = True
+    elastic: bool = False
+    shrinks: bool = False  # the kernel's guard
 
 
 def of_policy() -> list[Class]:
@@ -27,20 +29,31 @@ def of_policy() -> list[Class]:
     policy = json.loads(subprocess.run(command, capture_output=True).stdout)
     if not policy["valid"]:
         raise Failure(policy["error"])
-    avoids = policy["kernel_guard"] == "avoid"
+    guard = policy["kernel_guard"]
     return [
-        Class(each["name"], each["period_ns"], each["duty"], avoids and realtime, realtime)
+        Class(
+            each["name"],
+            each["period_ns"],
+            each["duty"],
+            guard in ("avoid", "shrink") and realtime,
+            realtime,
+            each["window"] == "elastic",
+            guard == "shrink",
+        )
         for each in policy["classes"]
         for realtime in [each["favored"].startswith(("fifo", "rr"))]
     ]
 
 
 def find(name: str) -> Class:
-    """A class of the policy, or one that is not written yet, as PERIOD:DUTY."""
+    """A class of the policy, or one that is not written yet, as PERIOD:DUTY[:elastic][:shrink]."""
     if ":" in name:
-        period, _, duty = name.partition(":")
+        period, duty, *words = name.lower().split(":")
+        if set(words) - {"fixed", "elastic", "shrink"} or {"fixed", "elastic"} <= set(words):
+            raise Failure(f"--class {name}: write PERIOD:DUTY[:elastic][:shrink]", 2)
         try:
-            return Class(name, quantity.positive_time(period), quantity.count(1, 94)(duty))
+            schedule = quantity.positive_time(period), quantity.count(1, 94)(duty)
+            return Class(name, *schedule, elastic="elastic" in words, shrinks="shrink" in words)
         except argparse.ArgumentTypeError as error:
             raise Failure(f"--class {name}: {error}", 2) from None
     known: Sequence[Class] = of_policy()

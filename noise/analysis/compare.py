@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from analysis import classes, quantity, sources
 from analysis.command import Failure, publish, say, table
 from analysis.interval import Estimate, ratio
+from analysis.turns import take_turns
 
 PLAIN = "plain"
 NOISE_REPORT = re.compile(r"cosched: \S+ ([\d.]+)% of the noise's work got done")
@@ -123,7 +124,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--class", action="append", dest="classes", metavar="CLASS", help=named)
     add("--noise", action="append", default=[], metavar="SPEC", help="also run with it; repeatable")
     add("--rounds", type=quantity.count(2, 1000), default=5, help="runs of each setting (5)")
-    add("--json", action="store_true", help="report in JSON")
+    add("--json", action="store_true", help="print JSON")
     add(
         "command", nargs="+", metavar="-- COMMAND", help="./app, or srun with its options and ./app"
     )
@@ -156,15 +157,14 @@ def main(arguments: list[str]) -> None:
         flags = _options(setting, options.classes[0].split(",")[0] if hard else None)
         return _run([options.command[0], *flags, *options.command[1:]], setting, said)
 
+    def run_in_round(setting: Setting, number: int) -> Run:
+        done = run(setting)
+        say(f"round {number} of {options.rounds}, {setting}: {done.seconds:.2f} s")
+        return done
+
     say("one run to warm the caches")
     run(settings[1])
-    runs: dict[Setting, list[Run]] = {setting: [] for setting in settings}
-    for number in range(options.rounds):
-        turn = number % len(settings)
-        for setting in settings[turn:] + settings[:turn]:
-            runs[setting].append(run(setting))
-            took = runs[setting][-1].seconds
-            say(f"round {number + 1} of {options.rounds}, {setting}: {took:.2f} s")
+    runs = dict(zip(settings, take_turns(settings, options.rounds, run_in_round)))
 
     loads = {text: source.load() for text, source in signatures.items()}
     results = [_result(setting, runs, loads) for setting in settings]

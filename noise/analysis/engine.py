@@ -24,6 +24,11 @@ MOST_FOLLOWED_RANKS = 4096
 MOST_RANK_STEPS = 300_000_000
 SIBLING_COST = 0.3  # of a rank's speed, while a daemon runs on its core's other thread
 
+# What the daemon takes from one rank of each node, by the benchmarks footprint, large-steady and
+# many-threads: a fixed time, and more for each of the node's ranks.
+LOOK_PERIOD, LOOK_COST, LOOK_COST_A_RANK = 50e6, 70e3, 300
+FLIP_COST, FLIP_COST_A_RANK = 100e3, 2e3
+
 
 class Superstep(NamedTuple):
     pattern: int
@@ -42,6 +47,13 @@ class Setting:
     seed: int = 1
     job_class: Class | None = None
     spare: str | None = None  # "core" or "siblings"
+    aligned_ticks: bool = False
+    alternatives: tuple[tuple[Source, ...], ...] = ()  # that the sources may as well have been
+
+    def exposure(self) -> float:
+        """The time of all ranks together in a superstep."""
+        grains = [step.grain for step in self.supersteps]
+        return self.nodes * self.cpus * sum(grains) / len(grains)
 
     def deferrable_load(self) -> float:
         return sum(source.load() for source in self.sources if not source.hard)
@@ -52,16 +64,18 @@ class Outcome(NamedTuple):
     overflow_fraction: float  # of the windows: some CPU did not once catch up
     starves: bool  # the windows cannot hold the work even on average
     ranks_simulated: int
+    alternatives: tuple[float, ...] = ()  # the slowdown under each
 
 
-def _cost(setting: Setting, pattern: int) -> float:
-    hops = 1 if pattern == NEIGHBOURS else math.ceil(math.log2(setting.nodes * setting.cpus))
-    return hops * setting.latency
+def costs(setting: Setting) -> list[float]:
+    """Of each superstep's messages."""
+    hops = math.ceil(math.log2(setting.nodes * setting.cpus))
+    return [setting.latency * (1 if s.pattern == NEIGHBOURS else hops) for s in setting.supersteps]
 
 
 def _use_spare(setting: Setting) -> Setting:
-    hard = tuple(source for source in setting.sources if source.hard)
-    soft = [source for source in setting.sources if not source.hard]
+    hard = tuple(source for source in setting.sources if source.hard or source.bound)
+    soft = [source for source in setting.sources if not (source.hard or source.bound)]
     if setting.spare == "siblings":
         felt = (each._replace(length=each.length * SIBLING_COST, hard=True) for each in soft)
         return replace(setting, sources=(*hard, *felt))
@@ -70,17 +84,27 @@ def _use_spare(setting: Setting) -> Setting:
     if setting.cpus < 2:
         raise Failure("a node of one CPU has none to give up; say --cpus", 2)
     # The others do its share of the job, and what it cannot hold of the daemons' work.
-    busy, load = setting.cpus - 1, setting.cpus * setting.deferrable_load()
+    busy, load = setting.cpus - 1, setting.cpus * sum(map(Source.load, soft))
     excess = (load - 1) / load * setting.cpus / busy if load > 1 else 0
     left = (each._replace(gap=each.gap / excess) for each in soft if excess)
     steps = (each._replace(grain=each.grain * setting.cpus / busy) for each in setting.supersteps)
     return replace(setting, cpus=busy, sources=(*hard, *left), supersteps=tuple(steps))
 
 
-def _merge_into_global(setting: Setting, costs: list[float]) -> list[tuple[int, float, float]]:
+def _own_noise(job_class: Class, cpus: int, skew: float) -> list[Source]:
+    """Where it comes at the same instants on all nodes, it is as if every CPU had it."""
+    period = min(job_class.period, 1e9) if job_class.guarded else job_class.period
+    looks = LOOK_PERIOD, LOOK_COST + LOOK_COST_A_RANK * cpus
+    flips = period, min(2 * (FLIP_COST + FLIP_COST_A_RANK * cpus), period / 2)
+    if skew > LOOK_PERIOD / 10:
+        return [Source(gap * cpus, cost, False, True) for gap, cost in (looks, flips)]
+    return [Source(gap, cost, False, True, gap) for gap, cost in (looks, flips)]
+
+
+def merge_into_global(setting: Setting, network: list[float]) -> list[tuple[int, float, float]]:
     """Each global superstep takes on those before it, and so their own waiting is left out."""
     merged, grain, cost = [], 0.0, 0.0
-    for step, its_cost in zip(setting.supersteps, costs):
+    for step, its_cost in zip(setting.supersteps, network):
         grain, cost = grain + step.grain, cost + its_cost
         merged.append((GLOBAL, grain, cost) if step.pattern == GLOBAL else (GLOBAL, 0, 0))
         if step.pattern == GLOBAL:
@@ -88,15 +112,19 @@ def _merge_into_global(setting: Setting, costs: list[float]) -> list[tuple[int, 
     return merged
 
 
+def can_simulate(sources: tuple[Source, ...]) -> bool:
+    return len(sources) <= MOST_SOURCES and sum(map(Source.load, sources)) <= MOST_LOAD
+
+
 def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     """EXACT chooses the engine, for checking one against the other."""
     # So that the list ends with a global superstep, if it has one.
     last = max((i for i, step in enumerate(asked.supersteps) if step.pattern == GLOBAL), default=-1)
     asked = replace(asked, supersteps=asked.supersteps[last + 1 :] + asked.supersteps[: last + 1])
-    costs = [_cost(asked, step.pattern) for step in asked.supersteps]
-    noiseless = [step.grain + cost for step, cost in zip(asked.supersteps, costs)]
+    network = costs(asked)
+    noiseless = [step.grain + cost for step, cost in zip(asked.supersteps, network)]
     setting, job_class = _use_spare(asked), asked.job_class
-    if len(setting.sources) > MOST_SOURCES or sum(map(Source.load, setting.sources)) > MOST_LOAD:
+    if not can_simulate(setting.sources):
         limits = f"{MOST_SOURCES} sources and {MOST_LOAD:.0%} of a CPU"
         raise Failure(f"the noise is beyond what can be simulated: {limits}", 2)
 
@@ -120,19 +148,22 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     if last < 0:
         cpus = min(cpus, affordable // min(nodes, 2))
         nodes = min(nodes, affordable // cpus)
-    steps = [(*step, cost) for step, cost in zip(setting.supersteps, costs)]
-    steps = steps if exact else _merge_into_global(setting, costs)
+    steps = [(*step, cost) for step, cost in zip(setting.supersteps, network)]
+    steps = steps if exact else merge_into_global(setting, network)
 
     # A nice level ranks a job only within its own group, and work that spans periods gains nothing.
     scheduled = job_class and job_class.realtime and (exact or grain < job_class.period)
-    schedule = (0.0, 0, 0)
+    schedule = (0.0, 0, False, False, False)
+    noise = [each if setting.aligned_ticks else each._replace(tick=0) for each in setting.sources]
     if job_class and scheduled:
-        schedule = (job_class.period, round(job_class.duty * 100), job_class.guarded)
+        how = job_class.guarded, job_class.elastic, job_class.shrinks
+        schedule = (job_class.period, round(job_class.duty * 100), *how)
+        noise += _own_noise(job_class, setting.cpus, setting.skew)
     rows = [
         (exact, nodes, cpus, setting.skew, setting.seed, RUNS, warm_up, duration),
         schedule,
-        (len(setting.sources),),
-        *sorted(setting.sources, key=lambda source: -source.length),
+        (len(noise),),
+        *(source[:5] for source in sorted(noise, key=lambda source: -source.length)),
         (len(steps),),
         *steps,
     ]
@@ -157,3 +188,32 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
         setting.deferrable_load() >= room,
         nodes * cpus,
     )
+
+
+def predict(setting: Setting) -> Outcome:
+    """As simulate(), with an interval that also covers the alternatives."""
+    outcome = simulate(setting)
+    others = tuple(
+        simulate(replace(setting, sources=sources, duration=setting.duration / 2)).slowdown.value
+        for sources in setting.alternatives
+    )
+    value, low, high = outcome.slowdown
+    return outcome._replace(
+        slowdown=Estimate(value, min((low, *others)), max((high, *others))), alternatives=others
+    )
+
+
+def speedup(plain: Outcome, other: Outcome) -> Estimate:
+    """Both meet the same noise, whichever that is."""
+    value = plain.slowdown.value / other.slowdown.value
+    if not plain.alternatives:
+        return Estimate(
+            value,
+            plain.slowdown.low / other.slowdown.high,
+            plain.slowdown.high / other.slowdown.low,
+        )
+    ratios = [
+        value,
+        *(one / another for one, another in zip(plain.alternatives, other.alternatives)),
+    ]
+    return Estimate(value, min(ratios), max(ratios))

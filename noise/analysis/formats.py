@@ -1,4 +1,4 @@
-"""Reads the traces of cosched noise measure, Netgauge, fwq and fwq-mpi."""
+"""Reads the traces of cosched noise measure, Netgauge, FTQ, fwq and fwq-mpi."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from analysis.command import Failure
-from analysis.series import UNKNOWN, Cause, Series
+from analysis.series import UNKNOWN, Cause, Schedule, Series
 from analysis.text import Malformed, Numbers, Piece, outputs
 
 OUR_CPU = re.compile(
@@ -18,6 +18,12 @@ OUR_CPU = re.compile(
     r"resolution_ns=[\d.]+ count=(\d+) rows=(\d+)"
 )
 OUR_CAUSE = re.compile(r"# cause (\d+) (\S+) (deferrable|hard) \d+ ?(.*)")
+OUR_CLASS = re.compile(
+    r"# class (\S+) period_ns=([1-9]\d*) favored_ns=([1-9]\d*) longest_ns=([1-9]\d*)"
+)
+NETGAUGE_HEADER = re.compile(r"Benchmark Method|selfish|Nodename", re.I)
+FTQ_HEADER = re.compile(r"\bftq\b|fixed.time.quant|^# *Frequency \d", re.I)
+LONGEST_QUANTUM_NS = 10_100_000
 NETGAUGE_LENGTH = re.compile(r"\t\d+\.?\d*$")  # tells a bad first row from a job's chatter
 FWQ_SPEED = re.compile(r"Speed: \w+ (\d+),.* GHz (\d+\.?\d*)")
 FWQ_WORKER = re.compile(r"(?:Process|Thread) (\d+) running on CPUs? *(.*)")
@@ -36,7 +42,7 @@ def _join(blocks: list[Numbers], column: int) -> Numbers:
 
 def _ours(pieces: Iterable[Piece], node: str) -> Iterator[Series]:
     causes, names_causes = [UNKNOWN], False
-    header, header_line = None, 0
+    header, header_line, schedule = None, 0, None
     blocks: list[Numbers] = []
 
     for line, piece in itertools.chain(pieces, [(0, "# cpu")]):
@@ -54,14 +60,26 @@ def _ours(pieces: Iterable[Piece], node: str) -> Iterator[Series]:
             cpu = header[1]
             header, blocks = None, []
             yield Series(
-                node, cpu, span, lost, longest, count, *columns, causes, names_causes, start
+                node,
+                cpu,
+                span,
+                lost,
+                longest,
+                count,
+                *columns,
+                causes,
+                names_causes,
+                start,
+                schedule=schedule,
             )
 
         key, _, value = piece.removeprefix("# ").partition(" ")
         if key == "cosched-noise":
             if value != "1":
                 raise Malformed(line, f"version {value[:20]} needs a later release of cosched")
-            causes = [UNKNOWN]
+            causes, schedule = [UNKNOWN], None
+        elif named := OUR_CLASS.match(piece):
+            schedule = Schedule(named[1], *map(int, named.groups()[1:]))
         elif key == "node":
             node = value
         elif key == "causes":
@@ -100,6 +118,43 @@ def _netgauge(pieces: Iterable[Piece], node: str) -> Iterator[Series]:
             raise Malformed(line, f"{piece[:40]!r} is not a start and a length")
 
 
+def _ftq(pieces: Iterable[Piece], node: str) -> Iterator[Series]:
+    """Each row has a start, and the work done from there. The most that any has is undisturbed."""
+    found = [(line, piece) for line, piece in pieces if not isinstance(piece, str)]
+    blocks = [_rows(line, piece, 2, "a start and a count") for line, piece in found]
+    starts, counts = _join(blocks, 0), _join(blocks, 1)
+    for run in np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts) < 0) + 1):
+        gaps = np.diff(starts[run])
+        if len(run) < 2 or not (quantum := float(np.median(gaps))) or not counts[run].any():
+            raise Malformed(found[0][0], "FTQ's rows need starts that advance, and counts of work")
+        # A detour that outlasts a quantum also delays the start of the next.
+        lengths = np.append(gaps, quantum) - quantum * counts[run] / counts[run].max()
+        hit, span = lengths > 0, float(gaps.sum()) + quantum
+        yield Series.of(node, "", span, (starts[run] - starts[run[0]])[hit], lengths[hit])
+
+
+def _could_be_ftq(rows: Numbers) -> bool:
+    gaps = np.diff(rows[:, 0])
+    if len(gaps) < 4 or (rows % 1).any() or not 0 < (usual := np.median(gaps)) < LONGEST_QUANTUM_NS:
+        return False
+    return bool(np.mean(np.abs(gaps - usual) < usual / 10) > 0.7)
+
+
+def _two_columns(
+    head: list[Piece], rest: Iterator[Piece], name: str, columns: str | None
+) -> Iterator[Series]:
+    words = [piece for _, piece in head if isinstance(piece, str)]
+    line, rows = head[-1]
+    if any(map(NETGAUGE_HEADER.search, words)):
+        columns = "detours"
+    elif any(map(FTQ_HEADER.search, words)):
+        columns = "ftq"
+    elif not columns and not isinstance(rows, str) and _could_be_ftq(rows):
+        cause = "the starts are evenly spaced, so these may be FTQ's counts of work or detours"
+        raise Malformed(line, f"{cause}; say --columns ftq or --columns detours")
+    return (_ftq if columns == "ftq" else _netgauge)(itertools.chain(head, rest), name)
+
+
 def _fwq(pieces: Iterable[Piece], node: str, ghz: float | None) -> Iterator[Series]:
     speeds: dict[str, float] = {}
     worker = cpus = ""
@@ -126,24 +181,29 @@ def _fwq(pieces: Iterable[Piece], node: str, ghz: float | None) -> Iterator[Seri
             raise Malformed(line, f"{piece[:40]!r} is not a count of ticks")
 
 
-def _read_output(pieces: Iterator[Piece], name: str, ghz: float | None) -> Iterator[Series]:
-    head = []
+def _read_output(
+    pieces: Iterator[Piece], name: str, ghz: float | None, columns: str | None
+) -> Iterator[Series]:
+    head: list[Piece] = []
     for line, piece in pieces:
         head.append((line, piece))
-        every = itertools.chain(head, pieces)
         if isinstance(piece, str):
             if piece.startswith("# cosched-noise "):
                 return _ours(itertools.chain(head[-1:], pieces), name)
         elif piece.shape[1] > 2:
             raise Malformed(line, "this is not a trace of cosched, Netgauge or fwq")
+        elif piece.shape[1] == 2:
+            return _two_columns(head, pieces, name, columns)
         else:
-            return _netgauge(every, name) if piece.shape[1] == 2 else _fwq(every, name, ghz)
+            return _fwq(itertools.chain(head, pieces), name, ghz)
     return iter(())
 
 
-def read(path: Path, ghz: float | None = None) -> list[Series]:
+def read(path: Path, ghz: float | None = None, columns: str | None = None) -> list[Series]:
     try:
-        found = [one for each in outputs(path) for one in _read_output(each, path.name, ghz)]
+        found = [
+            one for each in outputs(path) for one in _read_output(each, path.name, ghz, columns)
+        ]
     except Malformed as error:
         raise Failure(f"{path}:{error.line}: {error}") from None
     if not found or not all(series.span > series.lost for series in found):

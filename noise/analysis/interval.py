@@ -21,11 +21,13 @@ class Estimate(NamedTuple):
         return f"{self.value:.{digits}f} ({self.low:.{digits}f} to {self.high:.{digits}f})"
 
 
+def students_t(freedom: int) -> float:
+    return T_95[freedom - 1] if freedom <= len(T_95) else 1.96 + 2.7 / freedom
+
+
 def ratio(ours: Sequence[float], peers: Sequence[float]) -> Estimate:
     """The ratio of the totals. Samples are paired by round, so what a pair shares cancels."""
     value = sum(ours) / sum(peers)
     spread = statistics.stdev(our - value * peer for our, peer in zip(ours, peers))
-    freedom = len(ours) - 1
-    t = T_95[freedom - 1] if freedom <= len(T_95) else 1.96 + 2.7 / freedom
-    margin = t * spread / math.sqrt(len(ours)) / statistics.fmean(peers)
+    margin = students_t(len(ours) - 1) * spread / math.sqrt(len(ours)) / statistics.fmean(peers)
     return Estimate(value, max(0, value - margin), value + margin)

@@ -6,10 +6,12 @@ import base64
 import html
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from analysis import classed
 from analysis.command import printable
 from analysis.quantity import show_time
 from analysis.series import Series
@@ -31,11 +33,17 @@ img {{ width: 100% }}
 """
 
 
-def _plot(title: str, x: Numbers, y: Numbers, labels: tuple[str, str], scales: str) -> str:
+def _plot(
+    title: str, x: Numbers, y: Numbers, labels: tuple[str, str], scales: str, window: Any = None
+) -> str:
     figure = Figure(figsize=(9, 3), tight_layout=True)
     axes = figure.subplots()
     axes.plot(x, y, "." if scales == "linear log" else "-", markersize=4)
     axes.set(xlabel=labels[0], ylabel=labels[1], xscale=scales.split()[0], yscale=scales.split()[1])
+    if window is not None:
+        where = axes.get_xaxis_transform()
+        axes.fill_between(x, 0, 1, window, color="#f3e3b5", transform=where, label="window")
+        axes.legend()
     axes.grid(alpha=0.3)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
@@ -82,10 +90,21 @@ def _folded(detailed: Sequence[Series], period: float) -> str:
     on_grid = all(series.grid_start for series in detailed)
     labels = (f"position (ms), {'in grid time' if on_grid else 'from the start'}", "time lost (%)")
     share = 100 * lost / np.maximum(seen, 1)
-    return _plot(f"Folded on {show_time(period)}", edges[:-1] / 1e6, share, labels, "linear linear")
+    schedule = next(filter(None, map(classed.schedule_of, detailed)), None)
+    window = (
+        classed.in_window(schedule, edges[:-1])
+        if schedule and period % schedule.period == 0
+        else None
+    )
+    title = f"Folded on {show_time(period)}" + (
+        "" if window is None else ", with the window marked"
+    )
+    return _plot(title, edges[:-1] / 1e6, share, labels, "linear linear", window)
 
 
-def render(lines: list[str], everything: Sequence[Series], period: float) -> str:
+def render(lines: list[str], everything: Sequence[Series], period: float | None) -> str:
+    periods = (schedule.period for series in everything if (schedule := series.schedule))
+    period = period or next(periods, 1e9)
     detailed = [series for series in everything if series.has_detours() and series.lost]
     plots = [_time_series(detailed), _tail(detailed), _folded(detailed, period)] if detailed else []
     text = html.escape("\n".join(map(printable, lines)))

@@ -30,7 +30,9 @@ def _merge(files: list[Path]) -> dict[str, Any]:
         if not text.endswith("\n") or lines[-1][0] != "rank":
             say("warning: a rank's profile was cut short, and is left out")
             continue
-        ranks.append(dict(zip(("rank", "computing_ns", "waiting_ns"), map(int, lines[-1][2:]))))
+        ranks.append(
+            dict(zip(("rank", "computing_ns", "waiting_ns", "io_ns"), map(int, lines[-1][2:])))
+        )
         for kind, name, *words in lines[:-1]:
             numbers = [0, *map(int, words)] if kind == "call" else list(map(int, words))
             sums[name][kind, numbers[0]] += numbers[1]
@@ -87,13 +89,17 @@ def _describe(profile: dict[str, Any]) -> list[str]:
     if len(ordered) > LISTED_RANKS:
         ordered = ordered[: LISTED_RANKS // 2] + ordered[-LISTED_RANKS // 2 :]
     times = [
-        [str(r["rank"]), show_time(r["computing_ns"]), show_time(r["waiting_ns"])] for r in ordered
+        [
+            str(r["rank"]),
+            *map(show_time, (r["computing_ns"] - r["io_ns"], r["waiting_ns"], r["io_ns"])),
+        ]
+        for r in ordered
     ]
     title = "Rank" if len(ordered) == len(ranks) else "Busiest and idlest ranks"
     return [
         f"Ranks: {len(ranks):,}, computing {between}.",
         *["", *table(calls)],
-        *["", *table([[title, "Computing", "Waiting"], *times])],
+        *["", *table([[title, "Computing", "Waiting", "In I/O, or asleep"], *times])],
     ]
 
 
@@ -109,6 +115,13 @@ def main(arguments: list[str]) -> int:
         raise Failure(f"{output} exists; choose another --output", 2)
     if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
         raise Failure("put the launcher inside: cosched profile -- srun ./app", 2)
+
+    if any(Path(word).name == "sbatch" for word in options.command):
+        raise Failure(
+            "sbatch returns before the job runs, so nothing was submitted; write cosched profile "
+            "-- srun ./app inside the job's script",
+            2,
+        )
 
     with tempfile.TemporaryDirectory(prefix=".profile-", dir=output.parent.resolve()) as folder:
         preload = ":".join(filter(None, (str(HOOK), os.environ.get("LD_PRELOAD"))))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import random
 from pathlib import Path
+from typing import Any
 
 from analysis.command import Failure
 from analysis.engine import BROADCAST, GLOBAL, NEIGHBOURS, Superstep
@@ -17,7 +18,28 @@ def _pattern(call: str) -> int:
     return BROADCAST if call in ONE_WAY else NEIGHBOURS if call.startswith("Neighbor") else GLOBAL
 
 
-def supersteps(path: Path) -> tuple[Superstep, ...]:
+def _left_out(profile: Any) -> list[str]:
+    ranks = profile["ranks"]
+    total = sum(rank["computing_ns"] + rank["waiting_ns"] for rank in ranks) or 1
+    waiting = sum(rank["waiting_ns"] for rank in ranks) / total
+    notes = [
+        f"The profile's ranks waited in MPI for {waiting:.0%} of their time. That is left out, and "
+        "may absorb noise."
+    ]
+    if not all("io_ns" in rank for rank in ranks):
+        return [
+            *notes,
+            "This profile counts I/O as computing, in which a class gains less than is predicted.",
+        ]
+    io = sum(rank["io_ns"] for rank in ranks) / total
+    return [
+        *notes,
+        f"They were in I/O, or asleep, for {io:.0%}. That is simulated as computing, but a "
+        "class gains nothing there.",
+    ]
+
+
+def supersteps(path: Path, notes: list[str]) -> tuple[Superstep, ...]:
     """The collectives in their shares and with their grains, in a random but fixed order."""
     try:
         profile = json.loads(path.read_bytes())
@@ -28,6 +50,7 @@ def supersteps(path: Path) -> tuple[Superstep, ...]:
             for call in profile["calls"]
             for grain in call["grains"]
         ]
+        notes += _left_out(profile)
         computing = sum(rank["computing_ns"] for rank in profile["ranks"])
         exchanges = sum(call["count"] for call in profile["calls"] if not call["grains"])
         if exchanges and not kinds:

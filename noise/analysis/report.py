@@ -1,4 +1,4 @@
-"""Sum up traces of cosched noise measure, Netgauge, fwq or fwq-mpi."""
+"""Sum up traces of cosched noise measure, Netgauge, FTQ, fwq or fwq-mpi."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ def _deferrable(report: dict[str, Any]) -> str:
     if (share := report["deferrable_fraction"]) is None:
         return "unknown"
     if report["deferrable_is_guess"]:
-        return f"perhaps {share:.1%} of it, going by detours of {show_time(LONG_NS)} or more"
+        return (
+            f"perhaps {share:.1%} of it, going by detours of {show_time(LONG_NS)} or more; or none"
+        )
     return f"{share:.1%} of it"
 
 
@@ -37,6 +39,19 @@ def describe(report: dict[str, Any]) -> list[str]:
             ["Priority can defer", _deferrable(report)],
         ]
     )
+    if tick := report["tick"]:
+        lines.append(
+            f"The timer tick, every {show_time(tick['period_ns'])}, starts the detours of "
+            f"{tick['share']:.1%} of that time, "
+            f"and {tick['long_detours']:,} of the {tick['all_long_detours']:,} long ones."
+        )
+    if under := report["under_class"]:
+        name = f"class {under['class']}" if under["class"] else "a class, as it seems,"
+        lines.append(
+            f"Recorded under {name} on {under['cpus']:,} CPUs: {under['favored_fraction']:.3%} of "
+            "the favored "
+            f"span was lost, and {under['window_fraction']:.3%} of the window."
+        )
     if report["nodes"] > 1:
         rows = [
             [n["node"], f"{n['noise_fraction']:.3%}", _longest(n)] for n in report["worst_nodes"]
@@ -63,16 +78,20 @@ def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="cosched noise report", description=__doc__)
     add = parser.add_argument
     add("files", nargs="+", type=Path, metavar="FILE", help="a trace, or a folder of them")
-    add("--json", action="store_true", help="report in JSON")
+    add("--json", action="store_true", help="print JSON")
     add("--html", type=Path, metavar="FILE", help="also write a page with plots")
     add(
         "--period",
         type=quantity.positive_time,
-        default="1s",
-        help="to fold the page's view on (1s)",
+        help="to fold the page's view on (the class's, or 1s)",
     )
     add("--top", type=quantity.count(1, 10**6), default=10, help="nodes and causes to list (10)")
     add("--ghz", type=quantity.gigahertz, help="the rate of fwq's ticks")
+    add(
+        "--columns",
+        choices=("detours", "ftq"),
+        help="what a file of two columns and no header holds",
+    )
     options = parser.parse_intermixed_args(arguments)
 
     everything: list[Series] = []
@@ -81,7 +100,7 @@ def main(arguments: list[str]) -> int:
         if options.html and options.html.resolve() == path.resolve():
             raise Failure(f"--html would overwrite the trace {path}", 2)
         try:
-            everything += formats.read(path, options.ghz)
+            everything += formats.read(path, options.ghz, options.columns)
         except Failure as failure:
             say(str(failure))
             status = 1

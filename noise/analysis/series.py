@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +19,15 @@ class Cause(NamedTuple):
     kind: str  # process, kernel-thread, interrupt or unknown
     name: str
     deferrable: bool
+
+
+class Schedule(NamedTuple):
+    """Of a class; see cosched/core/schedule.h."""
+
+    name: str
+    period: int
+    favored: int
+    longest: int
 
 
 UNKNOWN = Cause("unknown", "", False)
@@ -40,6 +50,7 @@ class Series:
     names_causes: bool = False
     grid_start: int | None = None
     timed: bool = True  # or else the unit is a tick of unknown length
+    schedule: Schedule | None = None  # under which the trace says that it was recorded
 
     @staticmethod
     def of(node: str, cpu: str, span: float, starts: Numbers, lengths: Numbers) -> Series:
@@ -50,7 +61,13 @@ class Series:
     def has_detours(self) -> bool:
         return self.timed and len(self.lengths) == self.count
 
-    def deferrable(self) -> npt.NDArray[np.bool_]:
+    def bound(self) -> npt.NDArray[np.bool_]:
+        """Which detours are of a kernel thread that cannot leave its CPU, such as kworker/3:1."""
+        bound = [c.kind == "kernel-thread" and bool(re.search(r"/\d", c.name)) for c in self.causes]
+        return np.asarray(np.array(bound)[self.cause_numbers])
+
+    def deferrable(self, long_ones: bool = True) -> npt.NDArray[np.bool_]:
+        """LONG_ONES is the guess for a trace that names no causes."""
         if not self.names_causes:
-            return self.lengths >= LONG_NS
+            return np.asarray((self.lengths >= LONG_NS) & long_ones)
         return np.asarray(np.array([cause.deferrable for cause in self.causes])[self.cause_numbers])

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import math
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from analysis import classes, engine, profile_file, quantity, sources, sweep
+from analysis import advice, classes, engine, profile_file, quantity, sources, sweep
 from analysis.command import Failure, publish, say, table
 from analysis.engine import Setting, Superstep
 from analysis.quantity import show_time
+
+if TYPE_CHECKING:
+    from analysis.series import Series
 
 PATTERNS = {
     "allreduce": engine.GLOBAL,
@@ -36,19 +40,34 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--latency", type=time, default=0, metavar="TIME", help="of one message (0)")
     noise = "on each CPU: a signature such as 10Hz:2500us[:poisson][:hard], or traces; repeatable"
     add("--noise", action="append", required=True, metavar="SPEC|FILE", help=noise)
+    add(
+        "--columns",
+        choices=("detours", "ftq"),
+        help="what a file of two columns and no header holds",
+    )
     add("--ghz", type=quantity.gigahertz, help="the rate of fwq's ticks")
-    named = "of the policy, or PERIOD:DUTY such as 1s:90; repeatable in a sweep"
+    named = "of the policy, or PERIOD:DUTY[:elastic][:shrink] such as 1s:90; repeatable in a sweep"
     add("--class", action="append", default=[], dest="classes", metavar="CLASS", help=named)
     add("--skew", type=time, default=0, metavar="TIME", help="from the first node to the last (0)")
     add("--spare", choices=("core", "siblings"), help="what the job leaves idle for daemons")
-    add("--seconds", type=quantity.positive_time, default="10", help="to simulate (10)")
+    add("--ticks", choices=("apart", "aligned"), default="apart", help="across the nodes (apart)")
+    guess = "which detours of a trace with no causes priority can defer (both guesses)"
+    add("--deferrable", choices=("long", "none"), help=guess)
+    add("--replay", action="store_true", help="give each rank another stretch of the traces")
+    seconds = "to simulate (10), or of each rank's stretch in a replay (1)"
+    add("--seconds", type=quantity.positive_time, help=seconds)
     add("--seed", type=count(0, 2**32 - 1), default=1, metavar="N")
     add("--sweep", action="store_true", help="compare all remedies up to N nodes, and recommend")
     add("--plot", type=Path, metavar="FILE", help="draw the sweep, as .png, .svg or .pdf")
-    add("--json", action="store_true", help="report in JSON")
+    add("--json", action="store_true", help="print JSON")
     options = parser.parse_args(arguments)
 
     options.sweep |= bool(options.plot)
+    options.seconds = options.seconds or (1e9 if options.replay else 1e10)
+    if options.replay and (options.sweep or options.classes or options.spare or options.skew):
+        parser.error("a replay has the class and the spare CPUs that its traces were recorded with")
+    if options.replay and options.seconds % 1e9:
+        parser.error("a replay keeps the phase on the grid, so it needs whole --seconds")
     if options.plot and options.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         parser.error("--plot needs a name that ends in .png, .svg or .pdf")
     if len(options.classes) > 1 and not options.sweep:
@@ -60,30 +79,33 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return options
 
 
-def _read_noise(options: argparse.Namespace, notes: list[str]) -> tuple[sources.Source, ...]:
+def _read_noise(
+    options: argparse.Namespace, notes: list[str]
+) -> tuple[list[sources.Source], list[Series]]:
     """All traces are samples of one kind of CPU, and each signature comes on top."""
     specs = [
         t
         for t in options.noise
         if re.match(r"[\d.]+\w*:|[\d.]+k?[Hh]z$", t) and not Path(t).exists()
     ]
-    found = [sources.of_signature(text) for text in specs]
-    if paths := [Path(text) for text in options.noise if text not in specs]:
-        from analysis import formats  # which needs numpy
+    signatures = [sources.of_signature(text) for text in specs]
+    paths = [Path(text) for text in options.noise if text not in specs]
+    if not paths:
+        return signatures, []
+    from analysis import formats  # which needs numpy
 
-        files = [file for path in paths for file in formats.files(path)]
-        everything = [series for file in files for series in formats.read(file, options.ghz)]
-        if not all(series.timed for series in everything):
-            raise Failure("fwq's trace does not say how long a tick is; give --ghz", 2)
-        detailed = [series for series in everything if series.has_detours()]
-        if not detailed:
-            raise Failure("the traces hold only totals; give those of the worst nodes too")
-        if len(detailed) < len(everything):
-            notes.append("Every CPU is taken to be like those of the worst nodes.")
-        if not all(series.names_causes for series in detailed):
-            notes.append("With no causes named, detours of 100 us or more count as deferrable.")
-        found += sources.of_traces(detailed)
-    return tuple(found)
+    files = [file for path in paths for file in formats.files(path)]
+    everything = [
+        series for file in files for series in formats.read(file, options.ghz, options.columns)
+    ]
+    if not all(series.timed for series in everything):
+        raise Failure("fwq's trace does not say how long a tick is; give --ghz", 2)
+    detailed = [series for series in everything if series.has_detours()]
+    if not detailed:
+        raise Failure("the traces hold only totals; give those of the worst nodes too")
+    if len(detailed) < len(everything):
+        notes.append("Every CPU is taken to be like those of the worst nodes.")
+    return signatures, detailed
 
 
 def _sweep_classes(names: list[str]) -> list[classes.Class]:
@@ -95,10 +117,10 @@ def _sweep_classes(names: list[str]) -> list[classes.Class]:
 
 
 def _one(setting: Setting, notes: list[str]) -> tuple[dict[str, Any], list[str]]:
-    outcome = engine.simulate(setting)
+    outcome = engine.predict(setting)
     name = f"class {setting.job_class.name}" if setting.job_class else "plain"
     rows = [[f"Simulated slowdown, {name}", str(outcome.slowdown)]]
-    report = {
+    report: dict[str, Any] = {
         "class": setting.job_class and setting.job_class.name,
         "slowdown": outcome.slowdown.value,
         "interval": outcome.slowdown[1:],
@@ -109,9 +131,12 @@ def _one(setting: Setting, notes: list[str]) -> tuple[dict[str, Any], list[str]]
         },
     }
     if setting.job_class:
-        plain = engine.simulate(replace(setting, job_class=None))
+        plain = engine.predict(replace(setting, job_class=None))
         report["plain_slowdown"] = plain.slowdown.value
         rows.append(["Simulated slowdown, plain", str(plain.slowdown)])
+        gain = engine.speedup(plain, outcome)
+        report |= {"speedup": gain.value, "speedup_interval": gain[1:]}
+        rows.append(["Simulated speed-up", str(gain)])
         rows.append(["Windows that overflow", f"{outcome.overflow_fraction:.1%}"])
     if outcome.starves:
         notes.append(
@@ -120,23 +145,102 @@ def _one(setting: Setting, notes: list[str]) -> tuple[dict[str, Any], list[str]]
     return report, table(rows)
 
 
+def _with_traces(setting: Setting, traces: list[Series], long_ones: bool) -> Setting:
+    """The setting has the signatures so far."""
+    from analysis import resampling
+
+    others = resampling.alternatives(traces, long_ones, setting.exposure(), setting.seed)
+    found = sources.of_traces(traces, long_ones)
+    alternatives = tuple((*setting.sources, *each) for each in others)
+    return replace(
+        setting,
+        sources=(*setting.sources, *found),
+        alternatives=tuple(filter(engine.can_simulate, alternatives)),
+    )
+
+
+def _review_traces(setting: Setting, traces: list[Series], notes: list[str]) -> None:
+    from analysis import classed, resampling
+
+    if found := next((series for series in traces if classed.schedule_of(series)), None):
+        raise Failure(
+            f"the trace of {found.node} was recorded under a class, so its noise has piled up in "
+            "the "
+            "windows; measure without --cosched, or give --replay"
+        )
+    if needed := resampling.shortfall(traces, setting.exposure()):
+        notes.append(
+            "The traces are too short for this machine, whose slowest rank meets rarer detours "
+            "than they "
+            f"show. Measure these {len(traces):,} CPUs for {math.ceil(needed / 1e9):,} s, or more "
+            "CPUs for less."
+        )
+
+
+def _replay(setting: Setting, traces: list[Series], notes: list[str], as_json: bool) -> None:
+    from analysis.replay import replay
+
+    slowdown, stretches = replay(traces, setting)
+    ranks = setting.nodes * setting.cpus
+    grain = sum(step.grain for step in setting.supersteps) / len(setting.supersteps)
+    report = {
+        "simulated": True,
+        "replayed": True,
+        "nodes": setting.nodes,
+        "cpus": setting.cpus,
+        "grain_ns": round(grain),
+        "noise_fraction": sum(s.lost for s in traces) / sum(s.span for s in traces),
+        "slowdown": slowdown.value,
+        "interval": slowdown[1:],
+        "ranks_simulated": ranks,
+        "stretches": stretches,
+        "notes": notes,
+    }
+    heading = f"Replayed, not measured: {ranks:,} ranks, at a grain of {show_time(grain)}."
+    source = f"Each has one of {stretches:,} recorded stretches of {show_time(setting.duration)}."
+    publish(report, [heading, source, "", f"  Replayed slowdown  {slowdown}", *notes], as_json)
+
+
 def main(arguments: list[str]) -> None:
     options, notes = _parse(arguments), list[str]()
     if options.profile:
-        supersteps = profile_file.supersteps(options.profile)
+        supersteps = profile_file.supersteps(options.profile, notes)
     else:
         supersteps = (Superstep(PATTERNS[options.pattern or "allreduce"], options.grain),)
     setting = Setting(
         options.nodes,
         options.cpus,
         supersteps,
-        _read_noise(options, notes),
+        (),
         options.seconds,
         options.latency,
         options.skew,
         options.seed,
         spare=options.spare,
+        aligned_ticks=options.ticks == "aligned",
     )
+    signatures, traces = _read_noise(options, notes)
+    if options.replay:
+        if signatures:
+            raise Failure("a replay takes only traces; record them with that noise injected", 2)
+        return _replay(setting, traces, notes, options.json)
+    setting, other_guess = replace(setting, sources=tuple(signatures)), None
+    if traces:
+        _review_traces(setting, traces, notes)
+        guesses = not all(series.names_causes for series in traces)
+        if guesses and options.deferrable != "none":
+            notes.append("With no causes named, detours of 100 us or more count as deferrable.")
+        if guesses and not options.deferrable:
+            other_guess = _with_traces(setting, traces, False)
+        setting = _with_traces(setting, traces, options.deferrable != "none")
+    if on_tick := sum(source.load() for source in setting.sources if source.tick):
+        share = on_tick / sum(source.load() for source in setting.sources)
+        notes.append(
+            f"{share:.0%} of the noise starts on the timer tick; --ticks says whether that is "
+            "aligned."
+        )
+    if setting.aligned_ticks and not any(source.tick for source in setting.sources):
+        notes.append("No noise was found to fall on a timer tick, so aligning changes nothing.")
     chosen = [classes.find(name) for name in options.classes]
     if any(not each.realtime for each in chosen):
         notes.append("A class that is not real-time is taken to defer nothing.")
@@ -146,11 +250,19 @@ def main(arguments: list[str]) -> None:
     if any(setting.duration * ranks < 10 * source.gap for source in setting.sources):
         notes.append("Some noise is too rare to show in this time; give more --seconds.")
 
+    job_class = chosen[0] if chosen else None
     if options.sweep:
-        report = sweep.run(setting, chosen + _sweep_classes(options.classes))
+        chosen += _sweep_classes(options.classes)
+        report = sweep.run(setting, chosen)
         lines = sweep.describe(report)
     else:
-        report, lines = _one(replace(setting, job_class=chosen[0] if chosen else None), notes)
+        report, lines = _one(replace(setting, job_class=job_class), notes)
+    if other_guess and options.sweep:
+        report["if_none_deferrable"] = advice.recommend(other_guess, chosen, sweep.simulate_all)
+        lines += ["", f"If no detour can be deferred: {report['if_none_deferrable']['text']}"]
+    elif other_guess and (job_class or options.spare):
+        report["if_none_deferrable"], more = _one(replace(other_guess, job_class=job_class), [])
+        lines += ["", "If no detour can be deferred:", *more]
 
     load = sum(source.load() for source in setting.sources)
     grain = sum(step.grain for step in supersteps) / len(supersteps)

@@ -10,6 +10,7 @@ from analysis.command import PROGRAMS, Failure
 
 if TYPE_CHECKING:
     from analysis.series import Series
+    from analysis.text import Numbers
 
 ENGINE = PROGRAMS / "cosched-simulate"
 REGULAR = 0.8  # gaps that vary less than this, over their mean, count as periodic; Poisson has 1
@@ -20,6 +21,8 @@ class Source(NamedTuple):
     length: float
     poisson: bool
     hard: bool
+    tick: float = 0  # the period of the timer tick, if it comes only on that
+    bound: bool = False  # to its CPU, so that a spare core cannot take it
 
     def load(self) -> float:
         return self.length / self.gap
@@ -30,24 +33,43 @@ def of_signature(text: str) -> Source:
     if parsed.returncode != 0:
         raise Failure(parsed.stderr.strip().removeprefix("cosched: "), 2)
     gap, length, poisson, hard = map(int, parsed.stdout.split())
-    return Source(gap, length, bool(poisson), bool(hard))
+    is_tick = hard and not poisson and round(1e9 / gap) in (100, 250, 300, 1000)
+    return Source(gap, length, bool(poisson), bool(hard), gap if is_tick else 0)
 
 
-def of_traces(everything: Sequence[Series]) -> list[Source]:
-    """A source for each doubling of length, and for what priority can defer and cannot."""
+def of_traces(
+    everything: Sequence[Series], long_ones: bool = True, weights: Sequence[Numbers] | None = None
+) -> list[Source]:
+    """A source for each doubling of length, and for each nature of detour.
+
+    WEIGHTS says how often each detour counts, in a resampled trace.
+    """
     import numpy as np  # a signature needs none
 
-    totals: dict[int, np.typing.NDArray[np.float64]] = {}
-    for series in everything:
-        kinds = np.log2(np.maximum(series.lengths, 1000)).astype(int) * 2 + series.deferrable()
-        for kind in np.unique(kinds):
+    from analysis import ticks
+
+    totals: dict[tuple[int, float], Numbers] = {}
+    for index, series in enumerate(everything):
+        period, locked = ticks.find(series.starts)
+        sizes = np.log2(np.maximum(series.lengths, 1000)).astype(int)
+        kinds = sizes * 8 + locked * 4 + series.bound() * 2 + series.deferrable(long_ones)
+        counts = weights[index] if weights else np.ones(len(kinds))
+        for kind in np.unique(kinds[counts > 0]):
             mine = kinds == kind
-            gaps, count = np.diff(series.starts[mine]), int(mine.sum())
-            regular = count > 3 and gaps.std() < REGULAR * gaps.mean()
-            its = [count, series.lengths[mine].sum(), count * regular]
-            totals[int(kind)] = totals.get(int(kind), np.zeros(3)) + its
+            gaps, count = np.diff(series.starts[mine]), counts[mine].sum()
+            regular = len(gaps) >= 3 and gaps.std() < REGULAR * gaps.mean()
+            its = [count, series.lengths[mine] @ counts[mine], count * regular]
+            key = int(kind), period if kind & 4 else 0
+            totals[key] = totals.get(key, np.zeros(3)) + its
     span = sum(series.span for series in everything)
     return [
-        Source(float(span / count), float(lost / count), bool(regular < count / 2), kind % 2 == 0)
-        for kind, (count, lost, regular) in totals.items()
+        Source(
+            float(span / count),
+            float(lost / count),
+            bool(regular < count / 2),
+            not kind & 1,
+            tick,
+            bool(kind & 2),
+        )
+        for (kind, tick), (count, lost, regular) in totals.items()
     ]

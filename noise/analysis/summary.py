@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from analysis.series import Cause, Series
+from analysis import classed, ticks
+from analysis.series import LONG_NS, Cause, Series
 from analysis.text import Numbers
 
 SAMPLE = 20_000  # of a CPU's detours, in which to look for a period
+TICK_SAMPLE = 200_000
 SAMPLED_CPUS = 16
 
 
@@ -68,6 +70,24 @@ def _causes(detailed: Sequence[Series], top: int) -> list[dict[str, Any]]:
     return described
 
 
+def _tick(detailed: Sequence[Series]) -> dict[str, Any] | None:
+    """By a sample of the CPUs, and of a long trace."""
+    samples = [
+        (s.lengths[:TICK_SAMPLE], ticks.find(s.starts[:TICK_SAMPLE]))
+        for s in detailed[:SAMPLED_CPUS]
+    ]
+    if not (periods := [found.period for _, found in samples if found.period]):
+        return None
+    lengths = np.concatenate([lengths for lengths, _ in samples])
+    locked = np.concatenate([found.locked for _, found in samples])
+    return {
+        "period_ns": round(min(periods)),
+        "share": float(lengths[locked].sum() / max(lengths.sum(), 1)),
+        "long_detours": int((lengths[locked] >= LONG_NS).sum()),
+        "all_long_detours": int((lengths >= LONG_NS).sum()),
+    }
+
+
 def summarize(everything: Sequence[Series], top: int) -> dict[str, Any]:
     nodes: dict[str, list[Series]] = defaultdict(list)
     for series in everything:
@@ -85,6 +105,8 @@ def summarize(everything: Sequence[Series], top: int) -> dict[str, Any]:
         "detailed_cpus": len(detailed),
         "deferrable_fraction": deferrable / lost if lost else None,
         "deferrable_is_guess": not all(series.names_causes for series in detailed),
+        "tick": _tick(detailed),
+        "under_class": classed.split(everything),
         "worst_nodes": ranked[:top],
         "causes": _causes(detailed, top),
     }

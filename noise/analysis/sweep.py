@@ -2,59 +2,29 @@
 
 from __future__ import annotations
 
-import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from analysis import advice
 from analysis.classes import Class
 from analysis.command import say, table
-from analysis.engine import Outcome, Setting, simulate
+from analysis.engine import Outcome, Setting, predict
 
 POINTS = 6
-PERIODS = {"1s": 1e9, "200ms": 2e8, "5s": 5e9}  # the first is preferred
-DUTIES = (90, 94, 80, 70, 50)
-WORTH_WHILE = 1.01
 
 
-def _simulate_all(settings: Sequence[Setting]) -> list[Outcome]:
+def simulate_all(how: Callable[[Setting], Outcome], settings: Sequence[Setting]) -> list[Outcome]:
     outcomes = []
     with ThreadPoolExecutor(min(8, len(os.sched_getaffinity(0)))) as pool:
-        for outcome in pool.map(simulate, settings):
+        for outcome in pool.map(how, settings):
             outcomes.append(outcome)
             if len(outcomes) % 10 == 0:
                 say(f"simulated {len(outcomes)} of {len(settings)} settings")
     return outcomes
-
-
-def _recommend(base: Setting, plain: Outcome, tried: dict[Class, Outcome]) -> dict[str, Any]:
-    # A window that overflows as a rule would have the daemon stop favoring.
-    safe = {c: o for c, o in tried.items() if not o.starves and o.overflow_fraction <= 0.5}
-    least = min((outcome.slowdown.value for outcome in safe.values()), default=math.inf)
-    for candidate, outcome in safe.items():
-        good = outcome.slowdown.value <= least * WORTH_WHILE
-        if good and outcome.slowdown.high * WORTH_WHILE < plain.slowdown.low:
-            speedup = plain.slowdown.value / outcome.slowdown.value
-            return {
-                "helps": True,
-                "period_ns": round(candidate.period),
-                "duty": candidate.duty,
-                "slowdown": outcome.slowdown.value,
-                "speedup": speedup,
-                "text": f"Recommended: {candidate.name}, {speedup:.2f} times as fast as plain.",
-            }
-    if plain.slowdown.value < WORTH_WHILE:
-        why = "the noise costs this job under 1%"
-    elif not safe:
-        why = "the system's work would overflow the windows of every class"
-    elif base.deferrable_load() < 0.1 * sum(source.load() for source in base.sources):
-        why = "nearly all of the noise is of a kind that priority cannot defer"
-    else:
-        why = "no class gains 1% beyond the intervals"
-    return {"helps": False, "text": f"cosched will not help: {why}."}
 
 
 def run(base: Setting, classes: Sequence[Class]) -> dict[str, Any]:
@@ -62,15 +32,13 @@ def run(base: Setting, classes: Sequence[Class]) -> dict[str, Any]:
     remedies = {"plain": base, **{f"class {c.name}": replace(base, job_class=c) for c in classes}}
     if base.cpus > 1:
         remedies["a core given up"] = replace(base, spare="core")
+        for each in classes:
+            remedies[f"class {each.name} and that core"] = replace(
+                base, job_class=each, spare="core"
+            )
     remedies["idle siblings"] = replace(base, spare="siblings")
-    candidates = [
-        Class(f"Period={name} Duty={duty}", period, duty)
-        for name, period in PERIODS.items()
-        for duty in DUTIES
-    ]
-
     settings = [replace(setting, nodes=n) for setting in remedies.values() for n in counts]
-    outcomes = iter(_simulate_all(settings + [replace(base, job_class=c) for c in candidates]))
+    outcomes = iter(simulate_all(predict, settings))
     curves = {name: [next(outcomes) for _ in counts] for name in remedies}
     return {
         "node_counts": counts,
@@ -83,7 +51,7 @@ def run(base: Setting, classes: Sequence[Class]) -> dict[str, Any]:
             }
             for name, curve in curves.items()
         ],
-        "recommendation": _recommend(base, curves["plain"][-1], dict(zip(candidates, outcomes))),
+        "recommendation": advice.recommend(base, classes, simulate_all),
     }
 
 
@@ -92,7 +60,7 @@ def describe(sweep: dict[str, Any]) -> list[str]:
     for curve in sweep["curves"]:
         name = curve["name"] + (" (starves the system)" if curve["starves"] else "")
         rows.append([name, *(f"{value:.3f}" for value in curve["slowdown"])])
-    return [*table(rows), "", f"{sweep['recommendation']['text']} (Simulated.)"]
+    return [*table(rows), "", *advice.describe(sweep["recommendation"])]
 
 
 def plot(sweep: dict[str, Any], path: Path) -> None:

@@ -1,9 +1,11 @@
 #include "noise/inject/bursts.h"
 
+#include "cosched/core/cpus.h"
 #include "noise/node.h"
 #include "noise/random.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/prctl.h>
 
 #define SHORT_BURST_NS NS_PER_MS /* in a longer one the hidden cost of waking is negligible */
@@ -48,7 +50,7 @@ static int64_t next_arrival(struct arrivals *arrivals)
 
 static void sleep_until(int64_t monotonic_ns)
 {
-    struct timespec until = {monotonic_ns / NS_PER_S, monotonic_ns % NS_PER_S};
+    struct timespec until = clock_timespec(monotonic_ns);
 
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;
@@ -57,11 +59,16 @@ static void sleep_until(int64_t monotonic_ns)
 /* Its user can move it, and must not gain priority on other CPUs that way. */
 static bool stay_on(int cpu)
 {
-    cpu_set_t only;
+    cpu_set_t only = cpus_of_one(cpu);
 
-    CPU_ZERO(&only);
-    CPU_SET(cpu, &only);
     return sched_getcpu() == cpu || sched_setaffinity(0, sizeof(only), &only) == 0;
+}
+
+static void log_burst(const struct plan *plan, int64_t due_ns, int64_t done_ns)
+{
+    if (plan->log)
+        fprintf(plan->log, "%" PRId64 " %" PRId64 "\n", due_ns + plan->to_grid_ns,
+                done_ns ? done_ns + plan->to_grid_ns : 0);
 }
 
 void *burner_run(void *argument)
@@ -79,16 +86,17 @@ void *burner_run(void *argument)
         continue;
 
     /* A burst is counted in CPU time from the end of the last, so waking is a part of it. */
-    int64_t used_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     for (int64_t due_ns; (due_ns = next_arrival(&arrivals)) < plan->end_ns; burner->done++) {
         int64_t before_ns = used_ns - burner->waking.hidden_ns;
         sleep_until(due_ns > solvent_at_ns ? due_ns : solvent_at_ns);
-        int64_t woken_ns = now_ns(CLOCK_MONOTONIC);
+        int64_t woken_ns = clock_now();
         do {
             if (!stay_on(burner->cpu))
                 return NULL;
-            used_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+            used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
         } while (used_ns - before_ns < plan->signature.length_ns);
+        log_burst(plan, due_ns, clock_now());
 
         /* Whatever the arrivals and the cost of waking, hard noise keeps to its share. */
         if (plan->signature.hard) {
@@ -105,7 +113,9 @@ int64_t burner_due(const struct burner *burner, int64_t monotonic_ns)
     struct arrivals arrivals = {.burner = burner};
     int64_t count = 0;
 
-    while (next_arrival(&arrivals) + burner->plan->signature.length_ns < monotonic_ns)
-        count++;
+    for (int64_t due_ns;
+         (due_ns = next_arrival(&arrivals)) + burner->plan->signature.length_ns < monotonic_ns;)
+        if (count++ >= burner->done)
+            log_burst(burner->plan, due_ns, 0);
     return count;
 }

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
 /* Times are monotonic. */
 struct plan {
@@ -16,6 +17,7 @@ struct plan {
     int64_t to_grid_ns;
     int64_t start_ns;
     int64_t end_ns;
+    FILE *log;   /* of each burst, or NULL */
     sem_t ready; /* posted by each CPU */
     sem_t go;    /* posted once for each CPU, when the rest is set */
 };
@@ -31,5 +33,5 @@ struct burner {
 
 void *burner_run(void *burner);
 
-/* How many bursts have fallen due that could have been done by then. */
+/* How many bursts have fallen due that could have been done by then. Logs those that were not. */
 int64_t burner_due(const struct burner *burner, int64_t monotonic_ns);

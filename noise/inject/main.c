@@ -4,13 +4,13 @@
  * For the plugin (--for-step), standard input is a socket. The injector sends "ready" once it has
  * its threads, waits for a byte, makes noise until the socket is shut down, and sends its report.
  */
+#include "cosched/linux/procfs.h"
+#include "cosched/linux/startup.h"
+#include "cosched/linux/usage.h"
 #include "noise/inject/bursts.h"
 #include "noise/node.h"
 #include "noise/random.h"
-#include "noise/usage.h"
 
-#include <fcntl.h>
-#include <getopt.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -29,55 +29,36 @@ static const char usage[] =
     "  --cpus LIST     Such as 0,4-7 (all that this process may use)\n"
     "  --aligned       At the same instants of grid time on all CPUs and nodes\n"
     "  --seed N        Repeat the same phases or arrivals\n"
-    "  --json          Report in JSON\n\n"
+    "  --bursts FILE   Log when each burst fell due, and when it was done\n"
+    "  --json          Print JSON\n\n"
     "Hard noise needs the daemon's guard, and so srun --cosched=CLASS --cosched-noise=SPEC.\n";
 
 struct options {
     int64_t duration_ns;
-    const char *cpus;
+    const char *cpus, *bursts;
     int64_t seed, uid, gid;
     bool json, for_step;
 };
 
 static struct options parse_options(int argc, char **argv, struct plan *plan)
 {
-    static const struct option known[] = {
-        {"seconds", required_argument, NULL, 't'},
-        {"cpus", required_argument, NULL, 'c'},
-        {"aligned", no_argument, NULL, 'a'},
-        {"seed", required_argument, NULL, 's'},
-        {"json", no_argument, NULL, 'j'},
-        {"for-step", required_argument, NULL, 'u'},
-        {"gid", required_argument, NULL, 'g'},
-        {"help", no_argument, NULL, 'h'},
+    struct options options = {.duration_ns = 10 * NS_PER_S, .seed = -1, .uid = -1};
+    const struct tool_option table[] = {
+        {"seconds", .time_ns = &options.duration_ns, NS_PER_MS, 3600 * NS_PER_S},
+        {"cpus", .text = &options.cpus},
+        {"aligned", .flag = &plan->aligned},
+        {"seed", .number = &options.seed, .most = UINT32_MAX},
+        {"bursts", .text = &options.bursts},
+        {"json", .flag = &options.json},
+        {"for-step", .number = &options.uid, .most = UINT32_MAX - 1},
+        {"gid", .number = &options.gid, .most = UINT32_MAX - 1},
         {0},
     };
-    struct options options = {.duration_ns = 10 * NS_PER_S, .seed = -1};
+    const char *signature = *read_options(argc, argv, table, usage, 1);
     struct problem problem;
-    int option;
 
-    while ((option = getopt_long(argc, argv, "h", known, NULL)) != -1 && option != '?') {
-        if (option == 't')
-            options.duration_ns = time_option("seconds", optarg, NS_PER_MS, 3600 * NS_PER_S);
-        else if (option == 'c')
-            options.cpus = optarg;
-        else if (option == 's')
-            options.seed = number_option("seed", optarg, 0, UINT32_MAX);
-        else if (option == 'u')
-            options.uid = number_option("for-step", optarg, 0, UINT32_MAX - 1);
-        else if (option == 'g')
-            options.gid = number_option("gid", optarg, 0, UINT32_MAX - 1);
-        else if (option == 'h')
-            exit(fputs(usage, stdout) < 0);
-        plan->aligned |= option == 'a';
-        options.json |= option == 'j';
-        options.for_step |= option == 'u';
-    }
-    if (option == '?' || optind != argc - 1) {
-        fputs(usage, stderr);
-        exit(2);
-    }
-    if (!signature_parse(argv[optind], &plan->signature, &problem) ||
+    options.for_step = options.uid >= 0;
+    if (!signature_parse(signature, &plan->signature, &problem) ||
         !signature_injectable(&plan->signature, &problem))
         die(2, &problem);
     if (plan->signature.hard && !options.for_step) {
@@ -92,13 +73,11 @@ static struct options parse_options(int argc, char **argv, struct plan *plan)
 static bool become_user(const struct options *options, struct problem *problem)
 {
     cpu_set_t all;
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    bool killable = fd >= 0 && write(fd, "0", 1) == 1;
+    bool killable = procfs_write("0", "/proc/self/oom_score_adj");
 
     memset(&all, 0xff, sizeof(all)); /* slurmstepd's CPUs need not be the step's */
     sched_setaffinity(0, sizeof(all), &all);
-    for (long other = sysconf(_SC_OPEN_MAX), i = STDERR_FILENO + 1; i < other && i < 65536; i++)
-        close((int)i);
+    startup_close_descriptors();
     return (killable && setgroups(0, NULL) == 0 && setgid(options->gid) == 0 &&
             setuid(options->uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0) ||
            problem_set(problem, "cannot become the user: %m");
@@ -107,7 +86,7 @@ static bool become_user(const struct options *options, struct problem *problem)
 static void report(const struct options *options, const struct burner *burners, int count)
 {
     const struct plan *plan = burners->plan;
-    int64_t end_ns = now_ns(CLOCK_MONOTONIC), due = 0, done = 0;
+    int64_t end_ns = clock_now(), due = 0, done = 0;
     int64_t length_ns = plan->signature.length_ns;
 
     for (int i = 0; i < count; i++) {
@@ -156,6 +135,11 @@ int main(int argc, char **argv)
     sigaddset(&ends, SIGTERM);
     sigprocmask(SIG_BLOCK, &ends, NULL);
 
+    if (options.bursts && (!(plan.log = fopen(options.bursts, "we")) ||
+                           fputs("# cosched bursts 1\n", plan.log) < 0 || fflush(plan.log) != 0)) {
+        problem_set(&problem, "cannot write %s: %m", options.bursts);
+        die(1, &problem);
+    }
     sem_init(&plan.ready, 0, 0);
     sem_init(&plan.go, 0, 0);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
@@ -172,9 +156,9 @@ int main(int argc, char **argv)
         (dprintf(STDOUT_FILENO, "ready\n") < 0 || read(STDIN_FILENO, &go, 1) != 1))
         return 1;
 
-    plan.start_ns = now_ns(CLOCK_MONOTONIC);
+    plan.start_ns = clock_now();
     plan.end_ns = options.for_step ? INT64_MAX : plan.start_ns + options.duration_ns;
-    plan.to_grid_ns = now_ns(CLOCK_REALTIME) - plan.start_ns;
+    plan.to_grid_ns = clock_read(CLOCK_REALTIME) - plan.start_ns;
     plan.to_grid_ns -= plan.aligned ? node_grid_clock().offset_ns : 0;
     plan.seed = options.seed >= 0 ? (uint64_t)options.seed
                 : plan.aligned    ? 0
@@ -185,5 +169,5 @@ int main(int argc, char **argv)
     struct pollfd end = {options.for_step ? STDIN_FILENO : signalfd(-1, &ends, 0), POLLIN, 0};
     poll(&end, 1, options.for_step ? -1 : (int)(options.duration_ns / NS_PER_MS));
     report(&options, burners, count);
-    return fflush(stdout) != 0;
+    return fflush(NULL) != 0;
 }

@@ -1,6 +1,5 @@
 #include "noise/inject/waking.h"
 
-#include "cosched/core/quantity.h"
 #include "noise/node.h"
 
 #include <stdatomic.h>
@@ -29,10 +28,10 @@ static void *suffer(void *argument)
 {
     struct victim *victim = argument;
     bool yields = sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}) == 0;
-    int64_t last_ns = now_ns(CLOCK_MONOTONIC);
+    int64_t last_ns = clock_now();
 
     while (yields && !victim->abandoned && victim->count < WAKINGS) {
-        int64_t gap_ns = now_ns(CLOCK_MONOTONIC) - last_ns;
+        int64_t gap_ns = clock_now() - last_ns;
         last_ns += gap_ns;
         if (gap_ns > SHORTEST_GAP_NS && gap_ns < LONGEST_GAP_NS) {
             victim->gaps_ns[victim->count] = gap_ns;
@@ -58,7 +57,7 @@ static int64_t median(int64_t *values, int count)
 struct waking waking_measure(void)
 {
     struct victim *victim = calloc(1, sizeof(*victim));
-    int64_t charged_ns[WAKINGS], used_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t charged_ns[WAKINGS], used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     pthread_t thread;
 
     if (!victim || pthread_create(&thread, NULL, suffer, victim) != 0) {
@@ -68,7 +67,7 @@ struct waking waking_measure(void)
     pthread_detach(thread);
     for (int i = 0; i < WAKINGS; i++) {
         usleep(PAUSE_US);
-        charged_ns[i] = now_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+        charged_ns[i] = clock_read(CLOCK_THREAD_CPUTIME_ID) - used_ns;
         used_ns += charged_ns[i];
     }
 

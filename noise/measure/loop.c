@@ -1,6 +1,5 @@
 #include "noise/measure/loop.h"
 
-#include "cosched/core/quantity.h"
 #include "noise/node.h"
 
 #include <stdlib.h>
@@ -18,7 +17,7 @@ static inline int64_t ticks(void)
 #if defined(__x86_64__)
     return (int64_t)__builtin_ia32_rdtsc();
 #else
-    return now_ns(CLOCK_MONOTONIC_RAW);
+    return clock_read(CLOCK_MONOTONIC_RAW);
 #endif
 }
 
@@ -33,7 +32,8 @@ static struct mark mark(void)
     int64_t best_width = INT64_MAX;
 
     for (int i = 0; i < 8; i++) {
-        int64_t before = ticks(), raw_ns = now_ns(CLOCK_MONOTONIC_RAW), width = ticks() - before;
+        int64_t before = ticks(), raw_ns = clock_read(CLOCK_MONOTONIC_RAW),
+                width = ticks() - before;
         if (width < best_width) {
             best = (struct mark){before + width / 2, raw_ns};
             best_width = width;
@@ -64,7 +64,7 @@ void method_calibrate(struct method *method)
     struct mark start = mark();
     int64_t shortest = INT64_MAX;
 
-    while (now_ns(CLOCK_MONOTONIC_RAW) < start.raw_ns + CALIBRATION_NS) {
+    while (clock_read(CLOCK_MONOTONIC_RAW) < start.raw_ns + CALIBRATION_NS) {
         int64_t before = ticks();
         work(SAMPLE);
         int64_t took = ticks() - before;
@@ -135,7 +135,7 @@ void *recording_run(void *argument)
         usleep(100);
 
     struct mark start = mark();
-    int64_t realtime_ahead_ns = now_ns(CLOCK_REALTIME) - now_ns(CLOCK_MONOTONIC_RAW);
+    int64_t realtime_ahead_ns = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_MONOTONIC_RAW);
     int64_t first = ticks(), turns = 0;
     int64_t end = first + (int64_t)((double)method->duration_ns * method->ticks_per_ns);
     int64_t last = method->quantum_ns ? time_quanta(recording, first, end)

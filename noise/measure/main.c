@@ -1,16 +1,16 @@
 /* cosched noise measure. docs/noise.md has the format of its traces. */
+#include "cosched/linux/usage.h"
 #include "noise/measure/causes.h"
 #include "noise/measure/ranking.h"
 #include "noise/node.h"
-#include "noise/usage.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -29,9 +29,8 @@ static const char usage[] =
     "  --no-causes       Do not name the causes, as root otherwise does\n";
 
 struct options {
-    const char *cpus;
-    char folder[PATH_MAX];
-    long keep;
+    const char *cpus, *folder;
+    int64_t keep;
     bool no_causes;
 };
 
@@ -41,53 +40,27 @@ static struct tracer *tracers[CPU_SETSIZE];
 static struct causes causes;
 static int count;
 
-static void name_default_folder(char *folder, size_t size)
-{
-    const char *job = getenv("SLURM_JOB_ID"), *step = getenv("SLURM_STEP_ID");
-
-    if (job && step)
-        snprintf(folder, size, "noise-%s.%s", job, step);
-    else
-        strftime(folder, size, "noise-%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
-}
-
 static void parse_options(int argc, char **argv, struct options *options)
 {
-    static const struct option known[] = {
-        {"seconds", required_argument, NULL, 't'},
-        {"cpus", required_argument, NULL, 'c'},
-        {"threshold", required_argument, NULL, 'd'},
-        {"quantum", required_argument, NULL, 'q'},
-        {"output", required_argument, NULL, 'o'},
-        {"keep-worst", required_argument, NULL, 'k'},
-        {"no-causes", no_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},
+    static char folder[NAME_MAX];
+    const char *job = getenv("SLURM_JOB_ID"), *step = getenv("SLURM_STEP_ID");
+    const struct tool_option table[] = {
+        {"seconds", .time_ns = &method.duration_ns, NS_PER_MS, 3600 * NS_PER_S},
+        {"cpus", .text = &options->cpus},
+        {"threshold", .time_ns = &method.threshold_ns, 50, 100 * NS_PER_MS},
+        {"quantum", .time_ns = &method.quantum_ns, 10 * NS_PER_US, 100 * NS_PER_MS},
+        {"output", .text = &options->folder, .letter = 'o'},
+        {"keep-worst", .number = &options->keep, .least = 1, INT_MAX},
+        {"no-causes", .flag = &options->no_causes},
         {0},
     };
-    int option;
 
-    name_default_folder(options->folder, sizeof(options->folder));
-    while ((option = getopt_long(argc, argv, "ho:", known, NULL)) != -1 && option != '?') {
-        if (option == 't')
-            method.duration_ns = time_option("seconds", optarg, NS_PER_MS, 3600 * NS_PER_S);
-        else if (option == 'c')
-            options->cpus = optarg;
-        else if (option == 'd')
-            method.threshold_ns = time_option("threshold", optarg, 50, 100 * NS_PER_MS);
-        else if (option == 'q')
-            method.quantum_ns = time_option("quantum", optarg, 10 * NS_PER_US, 100 * NS_PER_MS);
-        else if (option == 'o')
-            snprintf(options->folder, sizeof(options->folder), "%s", optarg);
-        else if (option == 'k')
-            options->keep = number_option("keep-worst", optarg, 1, INT_MAX);
-        else if (option == 'h')
-            exit(fputs(usage, stdout) < 0);
-        options->no_causes |= option == 'n';
-    }
-    if (option == '?' || optind < argc) {
-        fputs(usage, stderr);
-        exit(2);
-    }
+    if (job && step)
+        snprintf(folder, sizeof(folder), "noise-%s.%s", job, step);
+    else
+        strftime(folder, sizeof(folder), "noise-%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
+    options->folder = folder;
+    read_options(argc, argv, table, usage, 0);
 }
 
 /* Two loops on one CPU would measure each other. The claim ends with the process. */
@@ -166,10 +139,16 @@ static bool measure(bool tracing, struct problem *problem)
 static void write_trace(FILE *file, bool tracing, bool in_full)
 {
     struct grid_clock clock = node_grid_clock();
+    struct node_class class = node_class();
 
     fprintf(file, "# cosched-noise 1\n# node %s\n# clock %s\n# method %s\n# causes %s\n",
             node_name(), clock.source, method.quantum_ns ? "quanta" : "detours",
             tracing ? "yes" : "no");
+    if (schedule_flips(&class.schedule))
+        fprintf(file,
+                "# class %s period_ns=%" PRId64 " favored_ns=%" PRId64 " longest_ns=%" PRId64 "\n",
+                class.name, class.schedule.period_ns, class.schedule.favored_ns,
+                class.schedule.longest_ns);
     for (int i = 0; in_full && i < causes.count; i++)
         fprintf(file, "# cause %d %s %s %d %s\n", i + 1, causes.list[i].kind,
                 causes.list[i].deferrable ? "deferrable" : "hard", causes.list[i].pid,
@@ -203,6 +182,23 @@ static long slurm_number(const char *variable, long otherwise)
     return text ? strtol(text, NULL, 10) : otherwise;
 }
 
+static void name_the_worst(const struct options *options, long tasks)
+{
+    struct ranking ranking = ranking_await(options->folder, tasks, LONG_MAX, 5 * NS_PER_S);
+    struct problem node;
+
+    for (int suffixes = 2; suffixes && strrchr(ranking.worst, '.'); suffixes--)
+        *strrchr(ranking.worst, '.') = '\0';
+    problem_set(&node, "%s", ranking.worst);
+    printf("%s lost %.3f%% of its time, the most of %s%ld tasks%s. For more: cosched noise report "
+           "%s\n",
+           node.text, 100 * ranking.worst_fraction, ranking.seen < tasks ? "the " : "",
+           ranking.seen, ranking.seen < tasks ? " that have written to this folder" : "",
+           options->folder);
+    if (!options->keep)
+        ranking_remove(options->folder);
+}
+
 int main(int argc, char **argv)
 {
     static struct options options;
@@ -230,16 +226,21 @@ int main(int argc, char **argv)
         unlink(path);
         die(1, &problem);
     }
+    long tasks = slurm_number("SLURM_STEP_NUM_TASKS", 1);
+    if (tasks > 1)
+        ranking_enter(options.folder, name, lost_fraction());
     write_trace(file, tracing,
                 !options.keep ||
-                    ranking_is_among_worst(options.folder, name, lost_fraction(),
-                                           slurm_number("SLURM_STEP_NUM_TASKS", 1), options.keep));
+                    ranking_await(options.folder, tasks, options.keep, 60 * NS_PER_S).worse <
+                        options.keep);
     if (ferror(file) || fclose(file) != 0) {
         problem_set(&problem, "cannot write %s: %m", path);
         die(1, &problem);
     }
-    if (slurm_number("SLURM_PROCID", 0) == 0)
+    if (tasks <= 1)
         printf("%s lost %.3f%% of its time. For more: cosched noise report %s\n", node_name(),
                100 * lost_fraction(), options.folder);
+    else if (slurm_number("SLURM_PROCID", 0) == 0)
+        name_the_worst(&options, tasks);
     return 0;
 }

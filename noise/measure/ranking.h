@@ -1,8 +1,19 @@
-/* --keep-worst: the tasks of a step find out, through their folder, whose noise was the worst. */
+/* The tasks of a step find out, through their folder, whose noise was the worst. */
 #pragma once
 
-#include <stdbool.h>
+#include <limits.h>
+#include <stdint.h>
 
-/* Waits up to a minute for the others, and then judges by those that it has seen. */
-bool ranking_is_among_worst(const char *folder, const char *name, double lost_fraction, long tasks,
-                            long keep);
+struct ranking {
+    long seen, worse;     /* than this task's */
+    char worst[NAME_MAX]; /* the name of that trace */
+    double worst_fraction;
+};
+
+void ranking_enter(const char *folder, const char *name, double lost_fraction);
+
+/* Waits until all have entered, or `enough` are worse, or none has entered for that long. */
+struct ranking ranking_await(const char *folder, long tasks, long enough, int64_t patience_ns);
+
+/* Once no task reads it any more. */
+void ranking_remove(const char *folder);

@@ -1,22 +1,20 @@
 #include "noise/measure/tracepoints.h"
 
 #include "cosched/core/quantity.h"
+#include "cosched/linux/procfs.h"
+#include "cosched/linux/tracefs.h"
 
 #include <glob.h>
 #include <linux/perf_event.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#define TRACEFS "/sys/kernel/tracing"
-#define EVENTS TRACEFS "/events/"
 #define MAX_POINTS 32
 #define BYTES_A_SECOND (1 << 20)
 #define MOST_BYTES (64 << 20)
@@ -36,6 +34,7 @@ static struct point {
     int offset, priority_offset, state_offset; /* of the fields that we read */
 } points[MAX_POINTS];
 static int point_count;
+static const char *folder;
 
 struct tracer {
     const struct perf_event_mmap_page *page;
@@ -51,31 +50,23 @@ struct sample {
     char fields[];
 };
 
-static int number_after(const char *text, const char *anchor, const char *label)
+static void add_points(const char *names, int kind, const char *field)
 {
-    const char *at = strstr(text, anchor);
-    return at && (at = strstr(at, label)) ? (int)strtol(at + strlen(label), NULL, 10) : 0;
-}
-
-static void add_points(const char *pattern, int kind, const char *field)
-{
+    char pattern[128];
     glob_t found = {0};
 
+    snprintf(pattern, sizeof(pattern), "%s/%s/format", folder, names);
     glob(pattern, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc && point_count < MAX_POINTS; i++) {
-        char text[4096] = "";
-        FILE *file = fopen(found.gl_pathv[i], "re");
-        size_t size = file ? fread(text, 1, sizeof(text) - 1, file) : 0;
-        if (file)
-            fclose(file);
+        char text[4096];
         /* The kernel refuses to sample the end of irq_work, which sampling itself raises. */
-        if (!size || strstr(found.gl_pathv[i], "irq_work"))
+        if (strstr(found.gl_pathv[i], "irq_work") ||
+            !procfs_read(text, sizeof(text), "%s", found.gl_pathv[i]))
             continue;
         struct point *point = &points[point_count++];
-        *point = (struct point){number_after(text, "ID:", ":"), kind,
-                                .offset = number_after(text, field, "offset:"),
-                                .priority_offset = number_after(text, " prev_prio;", "offset:"),
-                                .state_offset = number_after(text, " prev_state;", "offset:")};
+        *point = (struct point){tracefs_id(text), kind, .offset = tracefs_offset(text, field),
+                                .priority_offset = tracefs_offset(text, " prev_prio;"),
+                                .state_offset = tracefs_offset(text, " prev_state;")};
         sscanf(text, "name: %31s", point->name);
         if (strstr(point->name, "_entry"))
             *strstr(point->name, "_entry") = '\0';
@@ -85,20 +76,17 @@ static void add_points(const char *pattern, int kind, const char *field)
 
 bool tracepoints_find(struct problem *problem)
 {
-    /* A mount in a namespace of our own leaves the node as it was. */
-    if (access(EVENTS, R_OK) < 0 &&
-        (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-         mount("tracefs", TRACEFS, "tracefs", 0, NULL) < 0))
-        return problem_set(problem, "cannot read " TRACEFS ": %m");
-    add_points(EVENTS "sched/sched_switch/format", POINT_SWITCH, " prev_comm[");
+    if (!(folder = tracefs_find(problem)))
+        return false;
+    add_points("sched/sched_switch", POINT_SWITCH, " prev_comm[");
     if (!point_count)
         return problem_set(problem, "cannot read the tracepoint sched_switch");
-    add_points(EVENTS "irq/irq_handler_entry/format", POINT_DEVICE, " name;");
-    add_points(EVENTS "irq/softirq_entry/format", POINT_SOFTIRQ, " vec;");
-    add_points(EVENTS "irq/irq_handler_exit/format", POINT_RETURN, "");
-    add_points(EVENTS "irq/softirq_exit/format", POINT_RETURN, "");
-    add_points(EVENTS "irq_vectors/*_exit/format", POINT_RETURN, "");
-    add_points(EVENTS "irq_vectors/*_entry/format", POINT_VECTOR, "");
+    add_points("irq/irq_handler_entry", POINT_DEVICE, " name;");
+    add_points("irq/softirq_entry", POINT_SOFTIRQ, " vec;");
+    add_points("irq/irq_handler_exit", POINT_RETURN, "");
+    add_points("irq/softirq_exit", POINT_RETURN, "");
+    add_points("irq_vectors/*_exit", POINT_RETURN, "");
+    add_points("irq_vectors/*_entry", POINT_VECTOR, "");
     return true;
 }
 

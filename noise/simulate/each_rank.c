@@ -12,6 +12,7 @@ struct cpu {
     bool caught_up; /* at some time in this window */
     double *arrivals;
     size_t first;   /* the source that arrives next */
+    double arrival; /* and when */
     double arrived; /* at the latest communication */
 };
 
@@ -24,9 +25,16 @@ struct machine {
 
 static void find_first(const struct model *model, struct cpu *cpu)
 {
-    for (size_t i = 0; i < model->source_count; i++)
-        if (cpu->arrivals[i] < cpu->arrivals[cpu->first])
+    cpu->arrival = INFINITY;
+    for (size_t i = 0; i < model->source_count; i++) {
+        double beat = model->sources[i].beat, at = cpu->arrivals[i];
+        if (beat)
+            at = ceil((at + cpu->offset) / beat) * beat - cpu->offset;
+        if (at < cpu->arrival) {
+            cpu->arrival = at;
             cpu->first = i;
+        }
+    }
 }
 
 static void *create(struct model *model)
@@ -44,7 +52,6 @@ static void *create(struct model *model)
         cpu->offset = model_offset(model, rank / model->cpus, model->nodes);
         cpu->stretch = model_stretch(model, cpu->offset, 0);
         cpu->arrivals = (double *)(machine->cpus + count) + rank * each;
-        cpu->arrivals[0] = INFINITY;
         for (size_t i = 0; i < model->source_count; i++)
             cpu->arrivals[i] = model->sources[i].poisson
                                    ? random_exponential(&model->random, model->sources[i].gap)
@@ -62,12 +69,22 @@ static double take(double *demand, double time)
     return taken;
 }
 
+/* Each CPU closes its own elastic window. Its node's others could only stall along with it. */
+static double stretch_end(struct cpu *cpu)
+{
+    struct stretch *stretch = &cpu->stretch;
+
+    if (stretch->least_end < stretch->end && !cpu->caught_up && cpu->soft > 0)
+        stretch->least_end =
+            fmax(stretch->least_end, cpu->now + cpu->hard + cpu->soft + ELASTIC_LINGER_NS);
+    return stretch->least_end < stretch->end ? stretch->least_end : stretch->end;
+}
+
 /* Until that time, or until the rank has had that much of the CPU. */
 static void advance(struct model *model, struct cpu *cpu, double until, double work)
 {
     while (cpu->now < until) {
-        double arrival = cpu->arrivals[cpu->first];
-        double next = arrival < cpu->stretch.end ? arrival : cpu->stretch.end;
+        double arrival = cpu->arrival, end = stretch_end(cpu), next = arrival < end ? arrival : end;
 
         next = next < until ? next : until;
         double time = next - cpu->now, noise = take(&cpu->hard, time);
@@ -88,11 +105,11 @@ static void advance(struct model *model, struct cpu *cpu, double until, double w
             cpu->arrivals[cpu->first] +=
                 source->poisson ? random_exponential(&model->random, source->gap) : source->gap;
             find_first(model, cpu);
-        } else if (next == cpu->stretch.end) {
+        } else if (next == end) {
             if (!cpu->stretch.favored)
                 model_count_window(model, cpu->windows++, !cpu->caught_up);
             cpu->caught_up = false;
-            cpu->stretch = model_stretch(model, cpu->offset, next);
+            cpu->stretch = model_next(model, cpu->offset, cpu->stretch, next);
         }
     }
 }

@@ -71,6 +71,15 @@ static void split_poisson(struct groups *into, uint64_t *random, const struct so
     }
 }
 
+static void split_evenly(struct groups *into, uint64_t *random, const struct source *source,
+                         struct group group, double hits)
+{
+    double once_more = binomial(random, group.count, hits - floor(hits));
+
+    add(into, group.count - once_more, group.delay + floor(hits) * source->length);
+    add(into, once_more, group.delay + (floor(hits) + 1) * source->length);
+}
+
 static void split(struct groups *into, uint64_t *random, const struct source *source,
                   struct group group, double work, double waited)
 {
@@ -95,12 +104,21 @@ static void split(struct groups *into, uint64_t *random, const struct source *so
         split_poisson(into, random, source, group, exposure);
         return;
     }
-    double once_more = binomial(random, group.count, periods - floor(periods));
-    add(into, group.count - once_more, group.delay + floor(periods) * source->length);
-    add(into, once_more, group.delay + (floor(periods) + 1) * source->length);
+    split_evenly(into, random, source, group, periods);
 }
 
-double extreme_delay(struct model *model, enum kinds kinds, double count, double work,
+static void split_on_beat(struct groups *into, uint64_t *random, const struct source *source,
+                          struct group group, double from, double work)
+{
+    double beats = floor((from + work + group.delay) / source->beat) - floor(from / source->beat);
+
+    if (source->poisson && beats > 1)
+        split_poisson(into, random, source, group, beats * source->beat);
+    else
+        split_evenly(into, random, source, group, beats * source->beat / source->gap);
+}
+
+double extreme_delay(struct model *model, enum kinds kinds, double count, double from, double work,
                      double waited)
 {
     struct groups pair[2], *groups = &pair[0];
@@ -116,10 +134,12 @@ double extreme_delay(struct model *model, enum kinds kinds, double count, double
         next->sizes = 0;
         longest = -1;
         for (int size = groups->sizes; size-- > 0;) {
-            if (groups->by_size[size].delay > longest) {
-                longest = groups->by_size[size].delay;
-                split(next, &model->random, source, groups->by_size[size], work, waited);
-            }
+            struct group group = groups->by_size[size];
+            if (group.delay > longest && source->beat)
+                split_on_beat(next, &model->random, source, group, from, work);
+            else if (group.delay > longest)
+                split(next, &model->random, source, group, work, waited);
+            longest = fmax(longest, group.delay);
         }
         groups = next;
     }

@@ -11,7 +11,7 @@ enum kinds {
 
 /*
  * Each of `count` CPUs needs `work` of free time. Before that it has waited for `waited`, so noise
- * that began then may still be running.
+ * that began then may still be running. It starts at the grid time `from`.
  */
-double extreme_delay(struct model *model, enum kinds kinds, double count, double work,
+double extreme_delay(struct model *model, enum kinds kinds, double count, double from, double work,
                      double waited);

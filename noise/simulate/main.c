@@ -4,17 +4,17 @@
  * "cosched-simulate SPEC" prints a signature as GAP LENGTH POISSON HARD. With no argument it reads
  *
  *     EXACT NODES CPUS SKEW SEED RUNS WARM_UP DURATION
- *     PERIOD DUTY GUARDED            (a period of 0 is a plain job; DUTY in hundredths of a
- * percent) COUNT, then GAP LENGTH POISSON HARD for each source COUNT, then PATTERN GRAIN COST for
- * each superstep, which repeat
+ *     PERIOD DUTY GUARDED ELASTIC SHRUNK    (a period of 0 is a plain job; 9000 is a duty of 90)
+ *     COUNT, then GAP LENGTH POISSON HARD BEAT for each source
+ *     COUNT, then PATTERN GRAIN COST for each superstep, which repeat
  *
  * and prints ELAPSED FIRST END WINDOWS OVERFLOWS for each run, which has timed the supersteps from
  * number FIRST up to END.
  */
 #include "cosched/core/signature.h"
+#include "cosched/linux/usage.h"
 #include "noise/random.h"
 #include "noise/simulate/model.h"
-#include "noise/usage.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,6 +48,7 @@ static void read_sources(struct model *model)
         s->length = number(0, s->gap * 0.9);
         s->poisson = number(0, 1) > 0;
         s->hard = number(0, 1) > 0;
+        s->beat = number(0, ANY_TIME);
     }
 }
 
@@ -113,6 +114,9 @@ int main(int argc, char **argv)
 
     int64_t period_ns = (int64_t)number(0, ANY_TIME), duty = (int64_t)number(0, 9990);
     bool guarded = number(0, 1) > 0;
+    model.elastic = number(0, 1) > 0;
+    model.floor_ns = number(0, 1) > 0 ? SHRUNK_WINDOW_NS : GUARD_WINDOW_NS;
+    model.floor_ns *= guarded;
     model.scheduled = period_ns;
     if (model.scheduled && !schedule_period_valid(period_ns))
         die(2, &(struct problem){"a period is whole seconds up to 60s, or divides one second"});

@@ -1,11 +1,11 @@
 /* A bulk-synchronous job with one rank on each CPU, and its noise. Times are nanoseconds. */
 #pragma once
 
-#include "cosched/core/schedule.h"
+#include "cosched/core/elastic.h"
 
 #include <stddef.h>
 
-#define MAX_SOURCES 128
+#define MAX_SOURCES 130   /* with the daemon's own two */
 #define MAX_WINDOWS 65536 /* later ones are not counted */
 
 /* On each CPU, independently. */
@@ -14,6 +14,7 @@ struct source {
     double length;
     bool poisson;
     bool hard;
+    double beat; /* if not 0, it comes only at multiples of this on the grid, on all CPUs alike */
 };
 
 enum pattern {
@@ -34,7 +35,9 @@ struct model {
     int64_t cpus;
     bool scheduled;
     struct schedule schedule;
-    double skew; /* between the first node and the last; the others lie evenly between */
+    bool elastic;
+    int64_t floor_ns; /* of its windows */
+    double skew;      /* between the first node and the last; the others lie evenly between */
     size_t source_count;
     struct source sources[MAX_SOURCES]; /* the longest first */
 
@@ -48,9 +51,14 @@ struct stretch {
     bool favored;
     double start;
     double end;
+    double least_end; /* of a window in which no work waits */
 };
 
 struct stretch model_stretch(const struct model *model, double offset, double time);
+
+/* What follows a stretch that has ended then, which for an elastic window may be early. */
+struct stretch model_next(const struct model *model, double offset, struct stretch last,
+                          double time);
 double model_offset(const struct model *model, int64_t index, int64_t count);
 void model_count_window(struct model *model, int64_t index, bool overflowed);
 

@@ -11,8 +11,9 @@ struct cohort {
     double offset;
     struct stretch stretch;
     int64_t windows;
-    double drained; /* in a window: when its worst CPU has done the deferred work */
-    double carried; /* what that CPU still owes from earlier windows */
+    double latest_end; /* of the last window */
+    double drained;    /* in a window: when its worst CPU has done the deferred work */
+    double carried;    /* what that CPU still owes from earlier windows */
 };
 
 struct machine {
@@ -47,17 +48,27 @@ static void *create(struct model *model)
     return machine;
 }
 
+/*
+ * An elastic window is taken to be open on all nodes until the worst has done its work, as all wait
+ * for that one. It then lingers nearly alone, which is left out.
+ */
 static void pass_boundary(struct machine *machine, struct cohort *cohort)
 {
-    double deferred_for = cohort->stretch.end - cohort->stretch.start, load = machine->soft_load;
+    struct stretch last = cohort->stretch, *next = &cohort->stretch;
+    double deferred_for = last.favored ? last.end - last.start : 0, load = machine->soft_load;
+    double ended = last.end;
 
-    cohort->stretch = model_stretch(machine->model, cohort->offset, cohort->stretch.end);
-    if (cohort->stretch.favored)
+    last.end = fmax(last.end, cohort->latest_end);
+    *next = model_next(machine->model, cohort->offset, last, ended);
+    if (next->favored)
         return;
-    double drain = fmax(extreme_delay(machine->model, SOFT, cohort->cpus, deferred_for, 0),
+    double drain = fmax(extreme_delay(machine->model, SOFT, cohort->cpus,
+                                      last.start + cohort->offset, deferred_for, 0),
                         cohort->carried ? cohort->carried + deferred_for * load / (1 - load) : 0);
-    cohort->drained = cohort->stretch.start + drain;
-    cohort->carried = fmax(0, cohort->drained - cohort->stretch.end);
+    cohort->drained = next->start + drain;
+    cohort->carried = fmax(0, cohort->drained - next->end);
+    cohort->latest_end = next->end;
+    next->end = fmin(next->end, fmax(next->least_end, ceil(cohort->drained)));
     model_count_window(machine->model, cohort->windows++, cohort->carried > 0);
 }
 
@@ -80,15 +91,16 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
             waited = 0;
             continue;
         }
-        double end =
-            now + piece +
-            extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->cpus, piece, waited);
+        double end = now + piece +
+                     extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->cpus,
+                                   now + cohort->offset, piece, waited);
 
         /* The favored span pre-empts a daemon, whose remaining work waits for the next window. */
         if (!stretch.favored && end > stretch.end) {
-            double cut =
-                fmax(fmin(end, stretch.end + piece),
-                     now + piece + extreme_delay(model, HARD, cohort->cpus, piece, waited));
+            double cut = fmax(
+                fmin(end, stretch.end + piece),
+                now + piece +
+                    extreme_delay(model, HARD, cohort->cpus, now + cohort->offset, piece, waited));
             cohort->carried = fmax(cohort->carried, end - cut);
             end = cut;
         }

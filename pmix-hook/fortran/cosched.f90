@@ -24,5 +24,9 @@ module cosched
             import :: c_int, c_int64_t
             integer(c_int64_t), intent(out) :: start_ns, end_ns
         end function
+
+        integer(c_int) function cosched_progress() bind(c)
+            import :: c_int
+        end function
     end interface
 end module

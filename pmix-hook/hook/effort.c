@@ -1,5 +1,6 @@
 #include "pmix-hook/hook/effort.h"
 
+#include "cosched/linux/clock.h"
 #include "pmix-hook/descriptor.h"
 #include "pmix-hook/hook/interpose.h"
 
@@ -7,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #define REPORT_NS 50000000
 #define RECONNECT_NS 1000000000
@@ -24,14 +24,6 @@ static struct wire_effort effort;
 static int64_t began_ns, report_at_ns, cpu_at_leave_ns;
 static _Thread_local int64_t waiting_since_ns; /* 0 outside a call */
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 bool effort_begin(int64_t now_ns)
 {
     const char *manner = getenv("COSCHED_BALANCE");
@@ -40,7 +32,7 @@ bool effort_begin(int64_t now_ns)
     sleeps = manner && !strcmp(manner, "sleep");
     effort = (struct wire_effort){.header = wire_header(WIRE_EFFORT)};
     began_ns = now_ns;
-    cpu_at_leave_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    cpu_at_leave_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     return reporting;
 }
 
@@ -55,7 +47,7 @@ void effort_enter(int64_t now_ns)
 {
     if (!reporting)
         return;
-    effort.computed_ns += read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_at_leave_ns;
+    effort.computed_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_at_leave_ns;
     waiting_since_ns = now_ns;
 }
 
@@ -66,7 +58,7 @@ static void report(int64_t now_ns)
     effort.elapsed_ns = now_ns - began_ns;
     report_at_ns = now_ns + REPORT_NS;
     if ((!descriptor_is_open(&channel) && descriptor_connect(&channel, CONNECT_MS) < 0) ||
-        (wire_send(channel.fd, &effort, sizeof(effort)) < 0 && errno != EAGAIN)) {
+        (wire_send(&(struct wire_link){.fd = channel.fd}, &effort) < 0 && errno != EAGAIN)) {
         descriptor_close(&channel);
         report_at_ns = now_ns + RECONNECT_NS;
     }
@@ -82,7 +74,7 @@ void effort_leave(int64_t now_ns)
     waiting_since_ns = 0;
     if (now_ns >= report_at_ns)
         report(now_ns);
-    cpu_at_leave_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    cpu_at_leave_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /*
@@ -91,8 +83,7 @@ void effort_leave(int64_t now_ns)
  */
 INTERPOSED int sched_yield(void)
 {
-    int64_t waited_ns =
-        sleeps && waiting_since_ns ? read_clock(CLOCK_MONOTONIC) - waiting_since_ns : 0;
+    int64_t waited_ns = sleeps && waiting_since_ns ? clock_now() - waiting_since_ns : 0;
     int64_t sleep_ns = waited_ns / SLEEP_SHARE;
 
     if (waited_ns < SPIN_NS)

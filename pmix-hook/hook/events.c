@@ -3,25 +3,29 @@
 #include "pmix-hook/hook/interpose.h"
 #include "pmix-hook/lib/phase.h"
 
-#include <dlfcn.h>
 #include <pmix.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
-#define PMIX_FUNCTION(name) ((__typeof__(name) *)find_function(#name))
+#define PMIX_FUNCTION(name, user) ((__typeof__(name) *)find_function(#name, user))
 
 static atomic_bool listening;
 
 /* For functions that the hook does not define, and whose library may be linked ahead of it. */
-static void *find_function(const char *name)
+static void *find_function(const char *name, const void *user)
 {
-    void *function = dlsym(RTLD_DEFAULT, name);
-    return function ? function : interpose_next(name);
+    struct next found = {NULL, NULL};
+    void *function = dlsym ? dlsym(RTLD_DEFAULT, name) : NULL;
+
+    function = function ? function : interpose_find(&found, name, user);
+    free(found.objects);
+    return function;
 }
 
-static bool pmix_is_initialized(void)
+static bool pmix_is_initialized(const void *user)
 {
-    __typeof__(PMIx_Initialized) *initialized = PMIX_FUNCTION(PMIx_Initialized);
+    __typeof__(PMIx_Initialized) *initialized = PMIX_FUNCTION(PMIx_Initialized, user);
     return initialized && initialized();
 }
 
@@ -48,30 +52,31 @@ static void on_event(size_t handler, pmix_status_t code, const pmix_proc_t *sour
         done(PMIX_SUCCESS, NULL, 0, NULL, NULL, chain);
 }
 
-void events_listen(void)
+void events_listen(const void *user)
 {
     pmix_status_t code = PMIX_MODEL_RESOURCES;
 
-    if (!pmix_is_initialized() || atomic_exchange(&listening, true))
+    if (!pmix_is_initialized(user) || atomic_exchange(&listening, true))
         return;
     /* With no callback this waits, so the application's first event cannot be missed. */
-    __typeof__(PMIx_Register_event_handler) *add = PMIX_FUNCTION(PMIx_Register_event_handler);
+    __typeof__(PMIx_Register_event_handler) *add = PMIX_FUNCTION(PMIx_Register_event_handler, user);
     if (!add || add(&code, 1, NULL, 0, on_event, NULL, NULL) < 0)
         listening = false;
 }
 
 INTERPOSED pmix_status_t PMIx_Init(pmix_proc_t *proc, pmix_info_t info[], size_t ninfo)
 {
-    __typeof__(PMIx_Init) *next = (__typeof__(next))interpose_next("PMIx_Init");
+    static struct next found;
+    __typeof__(PMIx_Init) *next = (__typeof__(next))interpose_next(&found, "PMIx_Init", CALLER);
 
     if (!next)
         return PMIX_ERR_NOT_SUPPORTED;
-    if (!pmix_is_initialized())
+    if (!pmix_is_initialized((void *)next))
         listening = false; /* the last PMIx_Finalize() took the handler with it */
 
     /* Without a server PMIx is "unreachable", but still carries events within the process. */
     pmix_status_t status = next(proc, info, ninfo);
     if (status == PMIX_SUCCESS || status == PMIX_ERR_UNREACH)
-        events_listen();
+        events_listen((void *)next);
     return status;
 }

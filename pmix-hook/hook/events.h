@@ -3,6 +3,7 @@
 
 /*
  * Starts to listen if PMIx is initialized; it never initializes PMIx, which would claim the
- * task's rank. NULL in a build without PMIx's headers.
+ * task's rank. `user` is an address in the library that would use it. NULL in a build without
+ * PMIx's headers.
  */
-__attribute__((weak, visibility("hidden"))) void events_listen(void);
+__attribute__((weak, visibility("hidden"))) void events_listen(const void *user);

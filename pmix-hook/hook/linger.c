@@ -9,6 +9,15 @@
 #include <stdbool.h>
 #include <time.h>
 
+/* As in lock.h. Without them there is no watcher. */
+#pragma weak pthread_create
+#pragma weak pthread_detach
+#pragma weak pthread_setname_np
+#pragma weak pthread_sigmask
+#pragma weak sem_init
+#pragma weak sem_post
+#pragma weak sem_wait
+
 /* The process attaches one or two of these after its last call, once our thread gets the CPU. */
 #define PAUSE_NS 4000000
 
@@ -55,6 +64,8 @@ static bool start_watcher(void)
     sigset_t all, saved;
     pthread_t thread;
 
+    if (!sem_init)
+        return false;
     /* The application's signals are not for our thread. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
@@ -98,12 +109,13 @@ static void before_fork(void)
 static void reset(void)
 {
     lock_reset(&linger.lock);
-    sem_init(&linger.detached, 0, 0);
+    if (sem_init)
+        sem_init(&linger.detached, 0, 0);
     linger.has_watcher = false;
 }
 
 __attribute__((constructor)) static void initialize(void)
 {
     reset();
-    pthread_atfork(before_fork, NULL, reset);
+    lock_on_fork(before_fork, reset);
 }

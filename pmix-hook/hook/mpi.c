@@ -27,6 +27,9 @@ typedef int mpi_function(PARAMETERS);
 
 static bool io_auto;
 
+/* Sessions, and MPIs side by side, that have begun and not ended. */
+static atomic_int users;
+
 __attribute__((constructor)) static void initialize(void)
 {
     const char *mode = getenv("COSCHED_IO");
@@ -35,11 +38,15 @@ __attribute__((constructor)) static void initialize(void)
 
 static int file_call(PARAMETERS, mpi_function *next)
 {
-    if (!io_auto)
-        return next(ARGUMENTS);
-    linger_enter();
+    bool profiled = profile_enter_file_call();
+
+    if (io_auto)
+        linger_enter();
     int result = next(ARGUMENTS);
-    linger_leave();
+    if (io_auto)
+        linger_leave();
+    if (profiled)
+        profile_leave_file_call();
     return result;
 }
 
@@ -58,23 +65,24 @@ static int init_call(PARAMETERS, mpi_function *next)
 {
     int result = single_call(ARGUMENTS, next);
     if (result == 0 && events_listen)
-        events_listen();
-    profile_begin();
+        events_listen((void *)next);
+    if (result == 0 && !users++)
+        profile_begin();
     return result;
 }
 
 static int finalize_call(PARAMETERS, mpi_function *next)
 {
-    profile_end();
+    if (users > 0 && !--users)
+        profile_end();
     return single_call(ARGUMENTS, next);
 }
 
 #define WRAP_SYMBOL(symbol, call)                                                                  \
     INTERPOSED int symbol(PARAMETERS)                                                              \
     {                                                                                              \
-        static mpi_function *_Atomic next;                                                         \
-        if (!next)                                                                                 \
-            next = (mpi_function *)interpose_next(#symbol);                                        \
+        static struct next found;                                                                  \
+        mpi_function *next = (mpi_function *)interpose_next(&found, #symbol, CALLER);              \
         return next ? call(ARGUMENTS, next) : NO_SUCH_FUNCTION;                                    \
     }
 #define WRAP(name, call) WRAP_SYMBOL(MPI_##name, call) WRAP_SYMBOL(PMPI_##name, call)
@@ -89,6 +97,8 @@ static int finalize_call(PARAMETERS, mpi_function *next)
 WRAP(Init, init_call)
 WRAP(Init_thread, init_call)
 WRAP(Finalize, finalize_call)
+WRAP(Session_init, init_call)
+WRAP(Session_finalize, finalize_call)
 
 WRAP_FILE(open)
 WRAP_FILE(close)

@@ -4,8 +4,10 @@
  */
 #include "pmix-hook/hook/profile.h"
 
+#include "cosched/linux/clock.h"
 #include "pmix-hook/hook/effort.h"
 #include "pmix-hook/hook/interpose.h"
+#include "pmix-hook/lib/phase.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,9 +15,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#define LEAST_SLEEP_NS 100000
 #define BINS 48 /* powers of two */
 #define WORDS(each)                                                                                \
     each(a), each(b), each(c), each(d), each(e), each(f), each(g), each(h), each(i), each(j),      \
@@ -34,17 +38,12 @@ struct tally {
     } grains[BINS]; /* the computing before a call, since the last one that has a grain */
 };
 
-static _Thread_local bool following;
+static _Thread_local bool following, counting;
+static bool profiling;
 static struct tally *called;
 static int64_t began_ns, left_ns, computed_ns, grain_ns;
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
+static int64_t cpu_at_leave_ns, io_ns;
+static int64_t file_call_ns; /* when it began */
 
 /* Bin N holds values below 2 to the N. */
 static int bin_of(int64_t value)
@@ -53,14 +52,68 @@ static int bin_of(int64_t value)
     return bin < BINS ? bin : BINS - 1;
 }
 
+/* And not merely been pre-empted, since this was last asked. */
+static bool has_slept(void)
+{
+    static long sleeps;
+    long before = sleeps;
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    sleeps = usage.ru_nvcsw;
+    return sleeps != before;
+}
+
+/* A rank that sleeps, as it does for I/O, does not mind the noise. */
+static void note_sleep(int64_t elapsed_ns)
+{
+    int64_t slept_ns = profiling && elapsed_ns > LEAST_SLEEP_NS
+                           ? elapsed_ns - (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_at_leave_ns)
+                           : 0;
+
+    if (slept_ns >= LEAST_SLEEP_NS && has_slept())
+        io_ns += slept_ns;
+}
+
+static void note_leaving(void)
+{
+    if (profiling)
+        cpu_at_leave_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    left_ns = clock_now();
+}
+
+static void note_computing(int64_t now_ns)
+{
+    computed_ns += now_ns - left_ns;
+    grain_ns += now_ns - left_ns;
+    note_sleep(now_ns - left_ns);
+}
+
+bool profile_enter_file_call(void)
+{
+    if (!following || !profiling)
+        return false;
+    following = false;
+    note_computing(file_call_ns = clock_now());
+    return true;
+}
+
+void profile_leave_file_call(void)
+{
+    note_leaving();
+    computed_ns += left_ns - file_call_ns;
+    grain_ns += left_ns - file_call_ns;
+    io_ns += left_ns - file_call_ns;
+    following = true;
+}
+
 static int64_t enter(struct tally *tally, bool has_grain)
 {
-    int64_t entered_ns = now_ns();
+    int64_t entered_ns = clock_now();
 
     following = false; /* what MPI calls from here is a part of this call */
     effort_enter(entered_ns);
-    computed_ns += entered_ns - left_ns;
-    grain_ns += entered_ns - left_ns;
+    note_computing(entered_ns);
     if (has_grain) {
         tally->grains[bin_of(grain_ns)].count++;
         tally->grains[bin_of(grain_ns)].total_ns += grain_ns;
@@ -73,16 +126,18 @@ static int64_t enter(struct tally *tally, bool has_grain)
     return entered_ns;
 }
 
-static void leave(struct tally *tally, int64_t entered_ns, int count, uintptr_t type)
+static void leave(struct tally *tally, int64_t entered_ns, int count, uintptr_t type,
+                  void *function)
 {
-    static int (*type_size)(uintptr_t, int *);
+    static struct next found;
+    int (*type_size)(uintptr_t, int *) =
+        count > 0 ? (int (*)(uintptr_t, int *))interpose_next(&found, "PMPI_Type_size", function)
+                  : NULL;
     int size = 0;
 
-    if (!type_size)
-        type_size = (int (*)(uintptr_t, int *))interpose_next("PMPI_Type_size");
     if (count == 0 || (count > 0 && type_size && type_size(type, &size) == 0))
         tally->sizes[bin_of((int64_t)count * size)]++;
-    left_ns = now_ns();
+    note_leaving();
     tally->waited_ns += left_ns - entered_ns;
     effort_leave(left_ns);
     following = true;
@@ -91,16 +146,21 @@ static void leave(struct tally *tally, int64_t entered_ns, int count, uintptr_t 
 #define WRAP_SYMBOL(symbol, tally, has_grain, count, type)                                         \
     INTERPOSED int symbol(WORDS(DECLARED))                                                         \
     {                                                                                              \
-        static mpi_function *_Atomic next;                                                         \
-        if (!next)                                                                                 \
-            next = (mpi_function *)interpose_next(#symbol);                                        \
+        static struct next found;                                                                  \
+        mpi_function *next = (mpi_function *)interpose_next(&found, #symbol, CALLER);              \
         if (!next)                                                                                 \
             return NO_SUCH_FUNCTION;                                                               \
-        if (!following)                                                                            \
+        if (!following && !counting)                                                               \
             return next(WORDS(PASSED));                                                            \
-        int64_t entered_ns = enter(&(tally), has_grain);                                           \
+        bool follows = following, counts = counting;                                               \
+        int64_t entered_ns = follows ? enter(&(tally), has_grain) : 0;                             \
+        counting = false;                                                                          \
         int result = next(WORDS(PASSED));                                                          \
-        leave(&(tally), entered_ns, result == 0 ? (int)(count) : -1, type);                        \
+        counting = counts;                                                                         \
+        if (counts && (has_grain))                                                                 \
+            cosched_count_collective();                                                            \
+        if (follows)                                                                               \
+            leave(&(tally), entered_ns, result == 0 ? (int)(count) : -1, type, (void *)next);      \
         return result;                                                                             \
     }
 #define WRAP(name, has_grain, count, type)                                                         \
@@ -148,26 +208,31 @@ WAITING(Win_fence)
 
 void profile_begin(void)
 {
-    began_ns = left_ns = now_ns();
-    following = effort_begin(began_ns) || getenv("COSCHED_PROFILE");
+    profiling = getenv("COSCHED_PROFILE");
+    counting = getenv("COSCHED_TRIAL");
+    has_slept();
+    note_leaving();
+    began_ns = left_ns;
+    following = effort_begin(began_ns) || profiling;
 }
 
-static long rank(void)
+/* As text, since new glibc gives strtol() a name that others lack. */
+static const char *rank(void)
 {
     static const char *const variables[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
 
     for (size_t i = 0; i < sizeof(variables) / sizeof(*variables); i++) {
         const char *text = getenv(variables[i]);
-        if (text)
-            return strtol(text, NULL, 10);
+        if (text && *text && !text[strspn(text, "0123456789")])
+            return text;
     }
-    return 0;
+    return "0";
 }
 
 void profile_end(void)
 {
     const char *folder = getenv("COSCHED_PROFILE");
-    int64_t ended_ns = now_ns();
+    int64_t ended_ns = clock_now();
     char path[PATH_MAX];
 
     if (following)
@@ -175,6 +240,7 @@ void profile_end(void)
     if (!following || !folder)
         return;
     following = false;
+    note_computing(ended_ns);
     snprintf(path, sizeof(path), "%s/rank-XXXXXX", folder);
     int fd = mkostemp(path, O_CLOEXEC);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
@@ -192,8 +258,7 @@ void profile_end(void)
                         tally->grains[bin].count, tally->grains[bin].total_ns);
         }
     }
-    int64_t computing_ns = computed_ns + ended_ns - left_ns;
-    fprintf(file, "rank - %ld %" PRId64 " %" PRId64 "\n", rank(), computing_ns,
-            ended_ns - began_ns - computing_ns);
+    fprintf(file, "rank - %s %" PRId64 " %" PRId64 " %" PRId64 "\n", rank(), computed_ns,
+            ended_ns - began_ns - computed_ns, io_ns);
     fclose(file);
 }

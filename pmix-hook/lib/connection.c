@@ -1,11 +1,10 @@
 #include "pmix-hook/lib/connection.h"
 
-#include "cosched/wire/wire.h"
+#include "cosched/linux/clock.h"
 #include "pmix-hook/descriptor.h"
 
 #include <errno.h>
 #include <stdbool.h>
-#include <time.h>
 
 #define PATIENCE_MS 1000 /* several times what the plugin needs to restart the daemon */
 #define RETRY_MS 10
@@ -15,13 +14,6 @@ static struct {
     bool in_step; /* by the daemon's last word */
     bool gave_up; /* and has heard nothing since */
 } connection = {.socket.fd = -1};
-
-static int64_t monotonic_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
-}
 
 void connection_close(void)
 {
@@ -33,15 +25,16 @@ static int reopen(void)
     return descriptor_connect(&connection.socket, connection.gave_up ? RETRY_MS : PATIENCE_MS);
 }
 
-static int ask_once(enum wire_type type, struct wire_process *reply)
+static int ask_once(void *request, struct wire_process *reply)
 {
-    struct wire_header request = wire_header(type);
-
     if ((!descriptor_is_open(&connection.socket) && reopen() < 0) ||
-        wire_call(connection.socket.fd, &request, sizeof(request), WIRE_PROCESS, reply,
+        wire_call(&(struct wire_link){.fd = connection.socket.fd}, request, WIRE_PROCESS, reply,
                   sizeof(*reply))) {
         int error = errno;
-        connection_close(); /* or a late reply would pass for the next */
+        /* The daemon drops the request of one that has hung up, even if a child has the socket. */
+        if (descriptor_is_open(&connection.socket))
+            shutdown(connection.socket.fd, SHUT_RDWR);
+        connection_close();
         return error;
     }
     return reply->state == WIRE_UNKNOWN_YET ? ETIMEDOUT : 0;
@@ -52,9 +45,9 @@ static bool is_silence(int error)
     return error == ECONNREFUSED || error == ECONNRESET || error == EPIPE || error == ETIMEDOUT;
 }
 
-static int ask_patiently(enum wire_type request, struct wire_process *reply)
+static int ask_patiently(void *request, struct wire_process *reply)
 {
-    int64_t deadline_ms = monotonic_ms() + PATIENCE_MS;
+    int64_t deadline_ns = clock_now() + PATIENCE_MS * NS_PER_MS;
     bool was_refused = false;
 
     for (;;) {
@@ -64,13 +57,13 @@ static int ask_patiently(enum wire_type request, struct wire_process *reply)
         was_refused |= error == ECONNREFUSED;
         if (!is_silence(error) && !(error == ENOENT && was_refused))
             return error;
-        if (connection.gave_up || monotonic_ms() >= deadline_ms)
+        if (connection.gave_up || clock_now() >= deadline_ns)
             return error;
         nanosleep(&(struct timespec){.tv_nsec = RETRY_MS * 1000000L}, NULL);
     }
 }
 
-int connection_ask(enum wire_type request, struct wire_process *reply)
+int connection_ask(void *request, struct wire_process *reply)
 {
     int error = ask_patiently(request, reply);
 

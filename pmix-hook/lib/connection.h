@@ -7,7 +7,7 @@
  * Sends a request about this process, and waits out a restart of the daemon. Where there is no
  * daemon the reply is WIRE_OUTSIDE; it is never WIRE_UNKNOWN_YET. Returns 0 or an error number.
  */
-int connection_ask(enum wire_type request, struct wire_process *reply);
+int connection_ask(void *request, struct wire_process *reply);
 
 /* The next request connects anew. */
 void connection_close(void);

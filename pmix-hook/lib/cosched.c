@@ -7,10 +7,15 @@
 #include "pmix-hook/lib/phase.h"
 #pragma GCC visibility pop
 
+#include "cosched/linux/clock.h"
+#include "cosched/wire/wire.h"
 #include "pmix-hook/lib/connection.h"
 #include "pmix-hook/lock.h"
 
 #include <errno.h>
+#include <stdatomic.h>
+
+#define PROGRESS_RETRY_NS (10 * NS_PER_S)
 
 enum operation {
     QUERY,
@@ -28,6 +33,12 @@ static struct {
     bool agreed;      /* the daemon is known to share our view */
 } process;
 
+/* Times are CLOCK_REALTIME. */
+static struct {
+    _Atomic int64_t counts, count, last_ns;
+    _Atomic int64_t tell_ns; /* INT64_MAX for never, and while a thread is telling */
+} progress;
+
 static bool wants_detached(void)
 {
     return process.depth > 0 || process.io_phase;
@@ -43,12 +54,19 @@ static void count(enum operation operation)
         process.io_phase = operation == ENTER_IO;
 }
 
+static int ask(enum wire_type type, struct wire_process *reply)
+{
+    struct wire_header request = wire_header(type);
+
+    return connection_ask(&request, reply);
+}
+
 static int perform_locked(enum operation operation, struct wire_process *reply)
 {
     int error = 0;
 
     if (!process.start_known) {
-        error = connection_ask(WIRE_QUERY, reply);
+        error = ask(WIRE_QUERY, reply);
         process.start_known = !error && reply->state != WIRE_OUTSIDE;
         process.io_phase |= !error && reply->state == WIRE_DETACHED;
     }
@@ -59,10 +77,10 @@ static int perform_locked(enum operation operation, struct wire_process *reply)
         return error;
 
     if (!process.agreed || wants_detached() != was_detached) {
-        error = connection_ask(wants_detached() ? WIRE_DETACH : WIRE_ATTACH, reply);
+        error = ask(wants_detached() ? WIRE_DETACH : WIRE_ATTACH, reply);
         process.agreed = !error && reply->state != WIRE_OUTSIDE;
     } else if (operation == QUERY) {
-        error = connection_ask(WIRE_QUERY, reply);
+        error = ask(WIRE_QUERY, reply);
     }
     return error;
 }
@@ -89,12 +107,13 @@ static void after_fork_in_child(void)
     lock_reset(&process.lock);
     connection_close();
     process.agreed = false;
+    progress.tell_ns = 0;
 }
 
 __attribute__((constructor)) static void initialize(void)
 {
     lock_reset(&process.lock);
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    lock_on_fork(NULL, after_fork_in_child);
 }
 
 int cosched_detach(void)
@@ -132,4 +151,49 @@ int cosched_next_window(int64_t *start_ns, int64_t *end_ns)
     *start_ns = reply.window_start_ns;
     *end_ns = reply.window_end_ns;
     return 0;
+}
+
+static void tell_progress(struct wire_progress *message)
+{
+    int saved_errno = errno, cancel_state;
+    struct wire_process reply;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&process.lock);
+    if (connection_ask(message, &reply))
+        progress.tell_ns = message->at_ns + PROGRESS_RETRY_NS;
+    else if (reply.window_start_ns)
+        progress.tell_ns = reply.window_start_ns;
+    pthread_mutex_unlock(&process.lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+static void count_progress(enum wire_counted counts)
+{
+    if (counts > progress.counts) {
+        progress.counts = counts;
+        progress.tell_ns = 0;
+    }
+    if (counts < progress.counts)
+        return;
+    int64_t count = ++progress.count, tell_ns = progress.tell_ns;
+    if (tell_ns == INT64_MAX)
+        return;
+    int64_t now_ns = clock_read(CLOCK_REALTIME),
+            before_ns = atomic_exchange(&progress.last_ns, now_ns);
+    if (now_ns >= tell_ns && atomic_compare_exchange_strong(&progress.tell_ns, &tell_ns, INT64_MAX))
+        tell_progress(
+            &(struct wire_progress){wire_header(WIRE_PROGRESS), counts, count, before_ns, now_ns});
+}
+
+int cosched_progress(void)
+{
+    count_progress(WIRE_COUNTS_CALLS);
+    return 0;
+}
+
+void cosched_count_collective(void)
+{
+    count_progress(WIRE_COUNTS_COLLECTIVES);
 }

@@ -8,3 +8,6 @@
  * the count of cosched_detach() alone. A process that starts detached starts in this phase.
  */
 int cosched_set_io_phase(bool io);
+
+/* Progress for a trial, unless the process calls cosched_progress(). */
+void cosched_count_collective(void);

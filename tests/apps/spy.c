@@ -8,11 +8,13 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
 static bool has_thread, has_written;
+static pthread_t ucx_thread; /* where MPI is linked with UCX, it begins and ends outside MPI */
 
 static void report(const char *moment)
 {
@@ -21,15 +23,22 @@ static void report(const char *moment)
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*body)(void *), void *arg)
 {
-    if (!has_thread)
+    Dl_info library;
+    bool for_ucx = dladdr(__builtin_return_address(0), &library) &&
+                   strstr(library.dli_fname, "/libucs.") && !ucx_thread;
+
+    if (!has_thread && !for_ucx)
         report("init");
-    has_thread = true;
-    return NEXT(pthread_create)(thread, attr, body, arg);
+    has_thread |= !for_ucx;
+    int error = NEXT(pthread_create)(thread, attr, body, arg);
+    if (for_ucx)
+        ucx_thread = *thread;
+    return error;
 }
 
 int pthread_join(pthread_t thread, void **result)
 {
-    if (has_written) {
+    if (has_written && thread != ucx_thread) {
         usleep(50000); /* lest lingering after the last file call should pass for detaching */
         report("finalize");
     }

@@ -1,4 +1,8 @@
-"""Measures cosched against its targets. Exits with 1 if one is missed."""
+"""Measures cosched against its targets.
+
+The status is 0 if all are met, 1 if one is missed, 3 if none is missed but one is not shown, and
+4 if a benchmark fails to run.
+"""
 
 from __future__ import annotations
 
@@ -13,21 +17,48 @@ from bench import (
     applications,
     detach,
     flips,
+    large,
     launch,
     measuring,
     neighbour,
     noise,
+    ordinary,
+    own_noise,
     placement,
+    replay,
     simulator,
     stepd,
     table,
     threads,
+    trial,
+    window,
 )
 from lab import BINDING_NODE, Lab, LabError
+from lab.cluster import SAMPLE_POLICY
 from lab.load import QUIET, OtherLoad
 
 BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
+    "replay": replay.injected,
+    "daemons": replay.real_daemons,
+    "window": window.lengths,
+    "window-spread": window.spread,
+    "window-replies": window.replies,
+    "spare-core": simulator.against_a_spare_core,
+    "trial-null": trial.null,
+    "trial-noise": trial.known_noise,
+    "trial-counting": trial.counting,
+    "gc-mpi": own_noise.mpi_loop,
+    "gc-ddp": own_noise.ddp,
+    "gc-none": own_noise.no_garbage,
+    "defer": own_noise.deferred,
     "noise": noise.against_peers,
+    "ordinary-one-node": ordinary.one_node,
+    "ordinary-two-nodes": ordinary.two_nodes,
+    "ordinary-noise": noise.cost_of_rescue,
+    "large-steady": large.steady,
+    "large-births": large.births,
+    "large-launch": large.launch,
+    "plain-launch": launch.without_plugin,
     "skew": noise.out_of_step,
     "flips": flips.timing,
     "many-threads": flips.many_threads,
@@ -53,50 +84,66 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "papers": simulator.papers,
     "full-scale": simulator.full_scale,
 }
+FAILED = "FAILED"
+STATUSES = {FAILED: 4, table.MISSED: 1, table.NOT_SHOWN: 3}
 # The others have two nodes of one CPU.
 LAYOUTS: dict[str, dict[str, Any]] = {
     "neighbour": {"nodes": 1, "cpus_per_node": 2},
+    "window-spread": BINDING_NODE,
     "pin": BINDING_NODE,
+    "ordinary-one-node": BINDING_NODE,
+    **dict.fromkeys(("large-steady", "large-births", "large-launch"), large.LAYOUT),
     "balance": BINDING_NODE,
 }
 
 
-def run(name: str) -> bool:
-    """Print a benchmark's table, and tell whether it has missed no target."""
+def run(name: str) -> set[str]:
+    """Print a benchmark's table, and return its rows' outcomes."""
     print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
     with Lab(**LAYOUTS.get(name, {})) as lab:
+        lab.policy(SAMPLE_POLICY)
         start_s, other_load = time.monotonic(), OtherLoad()
+        rows: list[table.Row] = []
         try:
-            rows = list(BENCHMARKS[name](lab))
+            rows.extend(BENCHMARKS[name](lab))
         except (LabError, subprocess.SubprocessError):
+            print(table.render(rows))
             print(lab.logs(lines=20), file=sys.stderr)
             raise
         took_s, busy = time.monotonic() - start_s, other_load.share()
     warning = ", which colours these figures" if busy > QUIET else ""
     print(table.render(rows))
     print(f"  In {took_s:.0f} s. Other programs took {busy:.1%} of the machine{warning}.\n")
-    return all(row.met() != table.MISSED for row in rows)
+    return {row.met() for row in rows}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    names = parser.parse_args().names or list(BENCHMARKS)
+    asked = parser.parse_args().names or list(BENCHMARKS)
+    # The start of a name, such as ordinary, stands for all that have it.
+    groups = ([name for name in BENCHMARKS if name.startswith(f"{word}-")] for word in asked)
+    names = [
+        name
+        for word, group in zip(asked, groups)
+        for name in ([word] if word in BENCHMARKS else group or [word])
+    ]
     if unknown := [name for name in names if name not in BENCHMARKS]:
         parser.error(f"no benchmark {unknown[0]}; there are {', '.join(BENCHMARKS)}")
 
-    failed = []
+    outcomes = {}
     for name in names:
         try:
-            if not run(name):
-                failed.append(name)
+            outcomes[name] = run(name)
         except (LabError, subprocess.SubprocessError) as error:
             print(f"bench: {name} FAILED: {error}", file=sys.stderr)
-            failed.append(name)
+            outcomes[name] = {FAILED}
         except KeyboardInterrupt:
             return 130
-    print(f"Missed a target or failed: {', '.join(failed)}" if failed else "No target was missed.")
-    return 1 if failed else 0
+    found = {kind: [name for name, its in outcomes.items() if kind in its] for kind in STATUSES}
+    lines = [f"{kind.capitalize()}: {', '.join(each)}" for kind, each in found.items() if each]
+    print("\n".join(lines) or "Every target was met.")
+    return next((STATUSES[kind] for kind, each in found.items() if each), 0)
 
 
 if __name__ == "__main__":

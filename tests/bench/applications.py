@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from analysis.turns import take_turns
 from bench import jobs
 from bench.estimate import mean, ratio
 from bench.table import Row
-from bench.turns import take_turns
 from lab import Lab, LabError
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from analysis.turns import take_turns
 from bench import jobs
 from bench.estimate import median, median_ratio
 from bench.table import Row
-from bench.turns import take_turns
 from lab import DEFAULT_POLICY, Lab
 
 CHECKPOINTS = {

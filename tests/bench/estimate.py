@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from analysis.interval import Estimate, ratio
 
-__all__ = ["Estimate", "exact", "mean", "median", "median_ratio", "ratio"]
+__all__ = ["Estimate", "difference", "exact", "mean", "median", "median_ratio", "ratio"]
 
 
 def exact(value: float) -> Estimate:
@@ -19,6 +19,13 @@ def exact(value: float) -> Estimate:
 def mean(samples: Sequence[float]) -> Estimate:
     """Of samples that cannot be negative."""
     return ratio(samples, [1] * len(samples))
+
+
+def difference(ours: Sequence[float], peers: Sequence[float]) -> Estimate:
+    """The mean, over the rounds."""
+    shift = 100 * max(*ours, *peers)
+    shifted = mean([shift + our - peer for our, peer in zip(ours, peers)])
+    return Estimate(*(bound - shift for bound in shifted))
 
 
 def median(samples: Sequence[float]) -> Estimate:

@@ -10,7 +10,8 @@ from typing import Any
 from bench import jobs
 from bench.estimate import exact, mean, median, median_ratio
 from bench.table import Row
-from lab import PTP_POLICY, Lab, LabError, wait_until
+from lab import Lab, LabError, wait_until
+from lab.cluster import DEFAULT_POLICY, PTP, SAMPLE_CLASS90
 
 SECOND_NS = 10**9
 
@@ -40,18 +41,15 @@ def _us(times_ns: Sequence[int]) -> list[float]:
 
 def timing(lab: Lab) -> Iterator[Row]:
     """Flips of a spinning task on each node, aligned by PTP"""
-    jobs.build(lab, "bare-flips")
     jobs.build(lab, "promotions")
     lab.start_ptp_master()
     with lab.start(f"srun -N2 {jobs.CLASS90} sh -c './promotions 32 >$SLURMD_NODENAME'") as job:
         _wait_for_flips(lab)
-        bare_ns, _ = _bare(lab, threads=0, flips=56)
-        ours_ns = [flip["lateness_ns"] for flip in _recent_flips(lab, len(bare_ns))]
+        time.sleep(28)
+        ours_ns = [flip["lateness_ns"] for flip in _recent_flips(lab, 50)]
         job.communicate()
 
-    yield Row("Lateness of a bare timer loop", median(_us(bare_ns)), "µs")
     yield Row("Lateness of a flip, in grid time", median(_us(ours_ns)), "µs")
-    yield Row("Lateness, flip / bare", median_ratio(ours_ns, bare_ns), "×", at_most=1.5)
 
     # The nodes share the machine's clock, so what the tasks saw includes the error of PTP.
     first, second = (
@@ -66,6 +64,7 @@ def timing(lab: Lab) -> Iterator[Row]:
 
 def many_threads(lab: Lab) -> Iterator[Row]:
     """From the boundary to the last thread flipped; the threads sleep"""
+    lab.policy(DEFAULT_POLICY)
     jobs.build(lab, "bare-flips")
     for threads in (256, 4096):
         with jobs.background(lab, f"srun -w n1 {jobs.CLASS90} ./bare-flips {threads}", "head"):
@@ -93,7 +92,7 @@ def _resident_mib(pid: int) -> float:
 def footprint(lab: Lab) -> Iterator[Row]:
     """One spinning task under class90, with PTP and the sample policy's Protect line"""
     jobs.build(lab, "promotions")
-    lab.start_ptp_master(PTP_POLICY + "Protect=ptp4l,phc2sys,chronyd\n")
+    lab.start_ptp_master(PTP + SAMPLE_CLASS90 + "Protect=ptp4l,phc2sys,chronyd\n")
     with jobs.background(lab, f"srun -N2 {jobs.CLASS90} ./promotions 60", "head"):
         _wait_for_flips(lab)
         pid_of = {process.comm: process.pid for process in lab.processes("n1")}

@@ -54,8 +54,8 @@ def resources(lab: Lab, cmd: str) -> tuple[float, float]:
     return float(took_s), int(kib) / 1024
 
 
-def cosched(lab: Lab, arguments: str) -> Any:
-    return json.loads(lab.run(f"cosched {arguments} --json", check=True).stdout)
+def cosched(lab: Lab, arguments: str, user: str = "alice") -> Any:
+    return json.loads(lab.run(f"cosched {arguments} --json", user=user, check=True).stdout)
 
 
 def wait_for_any_phase() -> None:

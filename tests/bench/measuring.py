@@ -12,10 +12,10 @@ import numpy as np
 
 from analysis import formats
 from analysis.series import Cause, Series
+from analysis.turns import take_turns
 from bench import jobs
 from bench.estimate import exact, mean, ratio
 from bench.table import Row
-from bench.turns import take_turns
 from lab import Lab
 
 SIGNATURES = {  # with gap and length
@@ -30,26 +30,19 @@ MEASURE = "cosched noise measure --seconds=3 --output=out"
 
 def _measure_beside(lab: Lab, spec: str, options: str) -> Series:
     shutil.rmtree(lab.shared / "out", ignore_errors=True)
-    srun = f"srun -w n1 --cosched=noisy,strict,detached --cosched-noise={spec}"
+    srun = f"srun -w n1 --cosched=noisy,strict,detached --cosched-noise={spec},aligned"
     lab.run(f"{srun} {MEASURE} {options}", user="root", check=True)
     (series,) = formats.read(next((lab.shared / "out").iterdir()))
     return series
 
 
-def _bursts(series: Series, spec: str) -> tuple[Any, Any]:
-    """Which detours are the injector's, by their time and size alone, and which burst each is of.
-
-    The scheduler may cut a soft burst into pieces. A hard one is whole, and on time.
-    """
-    gap_ns, length_ns = SIGNATURES[spec]
-    hard = spec.endswith("hard")
-    large = series.lengths > length_ns * (0.8 if hard else 0.15)
-    weights = np.minimum(series.lengths[large], length_ns)
-    counts, edges = np.histogram(series.starts[large] % gap_ns, 100, (0, gap_ns), weights=weights)
-    reach_ns = 2 * edges[1] if hard else 4 * length_ns
-    numbers, phases = np.divmod(series.starts - edges[counts.argmax()] + gap_ns + reach_ns, gap_ns)
-    ours = large & (phases < 2 * reach_ns)
-    return ours, numbers[ours].astype(int)
+def _after_and_between(series: Series, gap_ns: int, weights: Any) -> Any:
+    """For each whole gap, the sums over its first half, where a burst falls due, and its second."""
+    assert series.grid_start is not None
+    early_ns = gap_ns // 20  # the injector sets its timer ahead, and the clocks differ a little
+    halves = (series.starts + series.grid_start % gap_ns + early_ns) // (gap_ns // 2)
+    sums = np.bincount(halves.astype(int), weights, int(2 * series.span // gap_ns))
+    return sums[2 : len(sums) // 2 * 2 - 2].reshape(-1, 2).T
 
 
 def injected(lab: Lab) -> Iterator[Row]:
@@ -59,15 +52,16 @@ def injected(lab: Lab) -> Iterator[Row]:
     def run(spec: str, _: int) -> tuple[float, float, float]:
         gap_ns, length_ns = SIGNATURES[spec]
         series = _measure_beside(lab, spec, "--no-causes")
-        ours, numbers = _bursts(series, spec)
-        lengths = np.bincount(numbers, series.lengths[ours])
-        frequency = np.count_nonzero(lengths) * gap_ns / series.span
+        after, between = _after_and_between(series, gap_ns, series.lengths)
+        length = float(np.median(after) - np.median(between)) / length_ns
+        # A burst is whatever stands out from the quiet halves, of any length.
+        frequency = float(np.mean(after > (np.median(after) + np.median(between)) / 2))
 
         series = _measure_beside(lab, spec, "")
-        ours, numbers = _bursts(series, spec)
         named = series.cause_numbers == series.causes.index(INJECTOR[spec.endswith("hard")])
-        blamed = series.lengths[ours & named].sum() / series.lengths[ours].sum()
-        return frequency, float(np.median(lengths[lengths > 0])) / length_ns, 100 * blamed
+        after, between = _after_and_between(series, gap_ns, series.lengths)
+        blamed, _ = _after_and_between(series, gap_ns, series.lengths * named)
+        return frequency, length, 100 * np.median(blamed) / (np.median(after) - np.median(between))
 
     for spec, runs in zip(SIGNATURES, take_turns(list(SIGNATURES), 5, run)):
         frequency, length, blamed = map(mean, zip(*runs))

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
+import apps
+from analysis.turns import take_turns
 from bench import jobs
 from bench.estimate import mean, ratio
 from bench.table import Row
-from bench.turns import take_turns
-from lab import Lab
+from lab import PTP_POLICY, Lab, install, release
 from lab.cluster import CLASS90 as CLASS90_LINE
+from lab.cluster import PTP, SAMPLE_CLASS90
 from lab.experiment import CLASS90, PLAIN, Setting, measure
 from lab.stalls import Cost
 
@@ -37,7 +40,7 @@ def _steps(costs: Sequence[Cost]) -> list[float]:
 
 def against_peers(lab: Lab) -> Iterator[Row]:
     """Allreduce under 16 Hz × 2.5 ms of noise on each node, aligned by PTP"""
-    lab.start_ptp_master()
+    lab.start_ptp_master(PTP + SAMPLE_CLASS90)
     iterations = calibrate(lab)
     settings = (CLASS90, PLAIN, NICE, FIFO)
     ours, *peers = take_turns(
@@ -55,6 +58,33 @@ def against_peers(lab: Lab) -> Iterator[Row]:
     yield Row("Steps, class90 / plain", ratio(_steps(ours), _steps(peers[0])), "×", at_least=1)
     done = mean([100 * cost.noise_done for cost in ours])
     yield Row("Noise work done, class90", done, "%", at_least=95)
+
+
+def cost_of_rescue(lab: Lab) -> Iterator[Row]:
+    """The noise benchmark against release 1.0.0, and with ranks that print at 10 Hz"""
+    iterations = calibrate(lab)
+    printing = replace(CLASS90, wrapper="env LD_PRELOAD=./printing.so")
+    unrescued = replace(printing, srun_options="--cosched=unrescued,strict")
+
+    def run(setting: Setting | None, seed: int) -> float:
+        lab.reset()
+        apps.shell(
+            f"{apps.CC} -shared -fPIC -o printing.so {jobs.PROGRAMS}/printing.c",
+            lab.prefix,
+            lab.shared,
+        )
+        if setting:
+            install.install_cosched()
+        else:
+            release.install("1.0.0")
+        lab.start_ptp_master(PTP_POLICY + ("ClassName=unrescued Rescue=no\n" if setting else ""))
+        return _lost([measure(lab, setting or CLASS90, 6, seed, iterations).cost])[0]
+
+    ours, old, prints, bare = take_turns((CLASS90, None, printing, unrescued), 5, run)
+    yield Row("Lost in the favored span", mean(ours), "%")
+    yield Row("Lost there, against 1.0.0", ratio(ours, old), "×", at_most=1)
+    yield Row("Lost there with printing", mean(prints), "%")
+    yield Row("Lost there with printing, against Rescue=no", ratio(prints, bare), "×", at_most=1.25)
 
 
 def with_skew(lab: Lab, setting: Setting, skew_ms: int, seed: int, iterations: int) -> Cost:

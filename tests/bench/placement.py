@@ -7,10 +7,10 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from analysis.turns import take_turns
 from bench import jobs
 from bench.estimate import exact, mean, ratio
 from bench.table import Row
-from bench.turns import take_turns
 from lab import DEFAULT_POLICY, Lab, experiment
 
 POLICY = f"""{DEFAULT_POLICY}

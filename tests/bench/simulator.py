@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from shutil import copytree
+from shutil import copy, copytree
 
+from analysis.turns import take_turns
 from bench import jobs, noise
 from bench.estimate import Estimate, exact, mean, ratio
 from bench.table import Row
-from bench.turns import take_turns
 from lab import Lab
 from lab.experiment import CLASS90, PLAIN
 from lab.stalls import STALL_NS
@@ -23,8 +24,8 @@ SETTINGS = {
 }
 
 
-def _slowdown(lab: Lab, options: str) -> Estimate:
-    report = jobs.cosched(lab, f"noise simulate {options}")
+def slowdown(lab: Lab, options: str, user: str = "alice") -> Estimate:
+    report = jobs.cosched(lab, f"noise simulate {options}", user)
     return Estimate(report["slowdown"], *report["interval"])
 
 
@@ -45,7 +46,7 @@ def against_the_lab(lab: Lab) -> Iterator[Row]:
     for (name, (_, _, options)), costs in zip(SETTINGS.items(), runs):
         grain_ns = statistics.median(cost.median_ns for cost in costs)
         job = f"--nodes 2 --grain {grain_ns}ns --noise 16Hz:2500us:poisson --noise quiet"
-        simulated = 100 - 100 / _slowdown(lab, f"{job} --seconds 300 {options}").value
+        simulated = 100 - 100 / slowdown(lab, f"{job} --seconds 300 {options}").value
         measured = [100 * cost.lost_overall for cost in costs]
         yield Row(f"Measured, {name}", mean(measured), "%")
         yield Row(f"Simulated, {name}", exact(simulated), "%")
@@ -55,21 +56,56 @@ def against_the_lab(lab: Lab) -> Iterator[Row]:
 
 def papers(lab: Lab) -> Iterator[Row]:
     """Simulated slowdowns, for the examples of three papers"""
-    fugaku = _slowdown(lab, "--nodes 100000 --grain 250us --noise 500s:1ms --seconds 100")
+    fugaku = slowdown(lab, "--nodes 100000 --grain 250us --noise 500s:1ms --seconds 100")
     yield Row("Gerofi et al., equation 1", fugaku, "×", 1.22, 1.18)
 
     for signature in ("10Hz:2500us", "1000Hz:25us"):
         for pattern in ("allreduce", "broadcast"):
             options = f"--nodes 1024 --grain 1ms --noise {signature} --pattern {pattern}"
-            yield Row(f"Ferreira et al., {signature}, {pattern}", _slowdown(lab, options), "×")
+            yield Row(f"Ferreira et al., {signature}, {pattern}", slowdown(lab, options), "×")
 
     # docs/performance.md gives the assumptions. The cron job is on one CPU of a node's sixteen.
     for share, gap in (("0.2%", "1500ms"), ("1.1%", "273ms")):
         job = f"--nodes 59 --cpus 16 --grain 350us --seconds 900 --noise {gap}:3ms:poisson"
         job += " --noise 14400s:600ms:poisson"
-        plain, ours = _slowdown(lab, job), _slowdown(lab, f"{job} --class 5s:90")
+        plain, ours = slowdown(lab, job), slowdown(lab, f"{job} --class 5s:90")
         yield Row(f"Jones et al., {share} of daemons, plain", plain, "×")
         yield Row(f"Jones et al., {share} of daemons, co-scheduled", ours, "×")
+
+
+def _remedies(lab: Lab, name: str, job: str, limit: float | None = None) -> Iterator[Row]:
+    elastic, shrunk = "--class 1s:90:elastic", "--class 1s:90:elastic:shrink"
+    spare = slowdown(lab, f"{job} --spare core")
+    yield Row(f"{name}: plain", slowdown(lab, job), "×")
+    yield Row("  a spare core", spare, "×")
+    yield Row("  elastic", slowdown(lab, f"{job} {elastic}"), "×")
+    yield Row(
+        "  elastic with shrink",
+        slowdown(lab, f"{job} {shrunk}"),
+        "×",
+        limit or round(spare.value, 4),
+    )
+    yield Row("  that and a spare core", slowdown(lab, f"{job} {shrunk} --spare core"), "×")
+
+
+def against_a_spare_core(lab: Lab) -> Iterator[Row]:
+    """Simulated: run time over noiseless on 2,000 nodes, at a grain of 1 ms"""
+    job = "--nodes 2000 --grain 1ms --seconds 30"
+    yield from _remedies(
+        lab, "1Hz:2500us:poisson, 128 CPUs", f"{job} --cpus 128 --noise 1Hz:2500us:poisson", 1.025
+    )
+    # On one CPU of a node's 64, every 15 minutes.
+    yield from _remedies(
+        lab, "600 ms of cron, 64 CPUs", f"{job} --cpus 64 --noise 57600s:600ms:poisson"
+    )
+    traces = sorted(Path(os.environ.get("COSCHED_TRACES", "/nonexistent")).glob("*.netgauge"))
+    if not traces:
+        print("  No real trace is simulated, as $COSCHED_TRACES names no folder of them.")
+    for trace in traces:
+        copy(trace, lab.shared)
+        for guess in ("long", "none"):
+            options = f"{job} --cpus 64 --noise {trace.name} --deferrable {guess}"
+            yield from _remedies(lab, f"{trace.stem}, deferrable: {guess}", options)
 
 
 def full_scale(lab: Lab) -> Iterator[Row]:

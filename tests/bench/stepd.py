@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from analysis.turns import take_turns
 from bench import jobs
 from bench.estimate import mean, ratio
 from bench.table import Row
-from bench.turns import take_turns
 from lab import Lab
 
 PHASES = ("MPI_Init and a first message", "Steps with heavy output", "MPI_Finalize")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bench.estimate import Estimate
 
-MISSED = "NO"
+MET, NOT_SHOWN, MISSED = "met", "not shown", "MISSED"
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Row:
         if not self.target():
             return ""
         if self.at_least <= self.result.low and self.result.high <= self.at_most:
-            return "yes"
+            return MET
         if self.result.high < self.at_least or self.at_most < self.result.low:
             return MISSED
-        return "within the interval"
+        return NOT_SHOWN
 
 
 def _number(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.{3 + (1 <= value < 1.1)}g}"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.{3 + (1 <= value < 2)}g}"
 
 
 def _result(row: Row) -> str:
@@ -48,6 +48,6 @@ def _result(row: Row) -> str:
 
 
 def render(rows: Iterable[Row]) -> str:
-    lines = [("Measure", "Target", "Result (95% interval)", "Met")]
+    lines = [("Measure", "Target", "Result (95% interval)", "Outcome")]
     lines += [(row.measure, row.target(), _result(row), row.met()) for row in rows]
     return "\n".join("  {:<56} {:<11} {:<31} {}".format(*line).rstrip() for line in lines)

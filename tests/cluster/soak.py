@@ -11,11 +11,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from jobs import QUICK, assert_next_step_works, named, status, wait_for
+from jobs import OURS, QUICK, assert_next_step_works, named, status, wait_for
 from lab import wait_until
 
 STEPS, ROUNDS = 1000, 10
-OURS = ["coschedd", "cosched-guard", "cosched-clerk"]
 OPTIONS = ["quick", "quick,strict", "quick,detached", "quick,io=auto", "mild", "other", "x", "off"]
 THREADS = "[threading.Thread(target=time.sleep, args=[0.2]).start() for _ in range(50)]"
 PROGRAMS = [

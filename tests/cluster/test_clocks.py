@@ -147,5 +147,6 @@ def test_the_sample_policy_on_a_chrony_cluster(lab, server_error):
     job = lab.run(f"{ON_BOTH} --cosched=class90,strict witness doze 3.1", check=True)
 
     for node in lab.nodes:
-        assert abs(phase(starts(job, node), SECOND, around=-server_error * SECOND)) < 8 * MS
+        openings = [last for _, last in spans(job.stdout)[node][:-1]]
+        assert abs(phase(openings, SECOND, around=(0.9 - server_error) * SECOND)) < 8 * MS
         assert status(lab, node)["clock"]["source"] == "chrony"

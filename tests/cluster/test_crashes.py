@@ -12,6 +12,7 @@ import pytest
 from jobs import (
     MS,
     ON_N1,
+    OURS,
     PLAIN,
     QUICK,
     above_jobs,
@@ -19,6 +20,7 @@ from jobs import (
     group_nice,
     is_realtime,
     is_restored,
+    kill_all_three,
     levels_over,
     named,
     poll,
@@ -28,7 +30,6 @@ from jobs import (
 )
 from lab import wait_until
 
-OURS = ["coschedd", "cosched-guard", "cosched-clerk"]
 BLOWS = pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "stop"])
 CROWD = "[threading.Thread(target=time.sleep, args=[100]).start() for _ in range(500)]"
 
@@ -107,17 +108,6 @@ def test_slurmstepd(make_lab, blow):
         wait_flipping(task)
     os.kill(task.pid, signal.SIGKILL)
     assert_next_step_works(lab)
-
-
-def kill_all_three(lab):
-    pids = [wait_for(lab, comm).pid for comm in OURS]
-    # From above the ladder, so that none of them sees another go.
-    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(50))
-    cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, lab.cpus("n1"))
-    for pid in pids:
-        os.kill(pid, signal.SIGKILL)
-    os.sched_setaffinity(0, cpus)
 
 
 def test_daemon_and_guard_together_are_mended_by_the_step_itself(lab):

@@ -164,18 +164,29 @@ def test_a_skewed_tick(lab):
 
 
 @pytest.mark.parametrize(
-    ("line", "file", "text"),
+    ("line", "mount", "file", "text"),
     [
-        ("3:cpu,cpuacct:/slurm", "cpu,cpuacct/slurm/cpu.rt_runtime_us", "0"),
-        ("0::/system.slice/slurmd.service", "cgroup.subtree_control", "cpuset cpu memory"),
+        (
+            "3:cpu,cpuacct:/slurm",
+            "none /sys/fs/cgroup/cpu,cpuacct cgroup cpu,cpuacct",
+            "cpu,cpuacct/slurm/cpu.rt_runtime_us",
+            "0",
+        ),
+        (
+            "0::/system.slice/slurmd.service",
+            "none /sys/fs/cgroup cgroup2 rw",
+            "cgroup.subtree_control",
+            "cpuset cpu memory",
+        ),
     ],
     ids=["v1", "v2"],
 )
-def test_a_cgroup_with_no_real_time_budget(lab, line, file, text):
+def test_a_cgroup_with_no_real_time_budget(lab, line, mount, file, text):
     slurmd = wait_for(lab, "slurmd").node_pid
     tree = f"""mount -t tmpfs none /sys/fs/cgroup; mount -t tmpfs none /boot
         echo {text} | install -D /dev/stdin /sys/fs/cgroup/{file}
-        printf '#\\nCONFIG_RT_GROUP_SCHED=y\\n' >/boot/config-$(uname -r);"""
+        printf '#\\nCONFIG_RT_GROUP_SCHED=y\\n' >/boot/config-$(uname -r)
+        echo {mount} 0 0 >/boot/mounts; mount --bind /boot/mounts /proc/$$/mounts; exec"""
     found = doctor(lab, {f"/proc/{slurmd}/cgroup": line}, tree, "--quick")
     assert_finds(found, "fault", "realtime", "slurmd has no real-time budget")
 

@@ -31,10 +31,10 @@ def check_checkpoint(lab, program, env=None):
         (lab.shared / "state.txt").unlink()
 
 
-def test_the_guide_shows_each_example_as_it_is():
+def test_the_guide_links_each_example():
     examples = [path for path in EXAMPLES.iterdir() if path.is_file()]
     assert examples
-    assert [path.name for path in examples if path.read_text() not in GUIDE] == []
+    assert [path.name for path in examples if f"](examples/{path.name})" not in GUIDE] == []
 
 
 @pytest.mark.parametrize(("compiler", "suffix"), [("cc", "c"), ("c++", "cpp"), ("gfortran", "f90")])

@@ -96,7 +96,7 @@ def test_a_stale_socket_lock_and_journal(lab, size):
 
     assert_next_step_works(lab)
 
-    assert "journal is damaged or of another release" in lab.syslog("n1")
+    assert "journal is damaged" in lab.syslog("n1")
 
 
 def test_no_free_descriptors(lab):
@@ -188,11 +188,11 @@ def test_a_daemon_of_another_version(lab):
     assert_next_step_works(lab)
 
 
-def test_a_plugin_of_another_version(lab):
+def test_a_message_of_a_later_version(lab):
     assert_next_step_works(lab)
 
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as plugin:
         plugin.connect(str(lab.path("n1", "/run/cosched/control.sock")))
-        plugin.send(b"csch" + struct.pack("HH", 99, 1) + bytes(20000))
-        assert plugin.recv(100) == b"csch" + struct.pack("HH", 1, 0)
+        plugin.send(b"csch" + struct.pack("HH", 99, 999) + bytes(20000))
+        assert plugin.recv(100) == b"csch" + struct.pack("HH", 2, 0)
     assert_next_step_works(lab)

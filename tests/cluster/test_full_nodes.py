@@ -23,11 +23,23 @@ from lab import paths, wait_until
 EXCLUSIVE = QUICK.rstrip() + " Exclusive=yes\n"
 
 
+def wait_launched(lab):
+    """slurmstepd yields with its step, so a busy process that comes too early starves it first."""
+    task = wait_for(lab, "witness")
+    wait_flipping(task)
+    wait_until(
+        lambda: all(t.state == "S" for t in lab.threads("n1") if t.pid == task.ppid),
+        "slurmstepd to finish the launch",
+    )
+    return task
+
+
 def test_starvation_is_named_and_stops_the_favor_until_it_clears(lab):
     lab.policy(QUICK + "StarvationLimit=6s\n")
     job = lab.start(f"{ON_N1} --cosched=quick witness spin 60")
+    task = wait_launched(lab)
     lab.start("timeout 60 sha256sum /dev/zero", "n1", "root")
-    task, system = wait_for(lab, "witness"), wait_for(lab, "sha256sum")
+    system = wait_for(lab, "sha256sum")
     cause = f"cosched: n1: the work of sha256sum (thread {system.node_tid}) has overflowed every"
 
     warning, verdict = job.stderr.readline(), job.stderr.readline()
@@ -43,12 +55,13 @@ def test_starvation_is_named_and_stops_the_favor_until_it_clears(lab):
 
 def test_work_that_fits_or_offers_to_wait_is_no_starvation(lab):
     lab.policy(QUICK + "StarvationLimit=1s\n")
+    job = lab.start(f"{ON_N1} --cosched=quick witness spin 9")
+    wait_launched(lab)
+
     lab.start("chrt --idle 0 timeout 30 sha256sum /dev/zero", "n1", "root")
     lab.start("while sleep 0.05; do :; done", "n1", "root")
 
-    job = lab.run(f"{ON_N1} --cosched=quick witness spin 8", check=True)
-
-    assert job.stderr == ""
+    assert (job.communicate(timeout=40)[1], job.returncode) == ("", 0)
 
 
 def test_slurm_still_works_on_a_full_node(make_lab):

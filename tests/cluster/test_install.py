@@ -27,16 +27,18 @@ def test_a_clone_installs_anywhere_runs_and_uninstalls(make_lab, prefix, tmp_pat
     subprocess.run(["git", "clone", "--quiet", f"file://{paths.CHECKOUT}", clone], check=True)
 
     def make(*arguments):
-        # Without libcgroup, since no other test builds it so.
+        # Without libcgroup, as the rpm is.
         settings = [f"prefix={prefix}", f"sysconfdir={prefix}/etc", "with_libcgroup=no"]
         command = ["make", "--silent", "--jobs=2", "-C", clone, *settings, *arguments]
-        subprocess.run(command, check=True, env={"PATH": paths.SYSTEM_PATH}, umask=0o077)
+        subprocess.run(command, check=True, env=paths.BUILD_ENV, umask=0o077)
 
     make("install", f"DESTDIR={stage}")
     assert not prefix.exists()
     assert files(stage / prefix.relative_to("/")) >= {
         "bin/cosched", "bin/cosched-allreduce", "sbin/coschedd", "lib/slurm/spank_cosched.so",
-        "lib/libcosched.so.1", "lib/libcosched-pmix.so.1", "include/cosched.h",
+        "lib/libcosched.so.1", "lib/libcosched-pmix.so.1", "lib/libcosched-sched.so.1",
+        "lib/libcosched-gc.so.1", "lib/cosched/site/sitecustomize.py",
+        "include/cosched.h",
         "lib/pkgconfig/cosched.pc", "etc/cosched.conf",
     }  # fmt: skip
     make("uninstall", f"DESTDIR={stage}")

@@ -147,14 +147,17 @@ def test_allreduce_complains_once(lab: Lab, arguments: str, status: int, message
 
 
 def test_noise_counts_the_work_that_it_was_kept_from(lab: Lab) -> None:
-    source = lab.start("daemon-noise --seconds=0.5 --hertz=100 --burst-ms=1 --bursts", "n1")
-    assert source.stdout and source.stdout.readline() == "ready\n"
+    log = lab.shared / "bursts"
+    source = lab.start(f"exec cosched noise inject --seconds=0.5 --bursts={log} 100Hz:1ms", "n1")
+    wait_until(lambda: log.exists() and log.read_text(), "the noise")
+    lab.run("sleep 0.05")
     source.send_signal(signal.SIGSTOP)
     lab.run("sleep 0.6")
     source.send_signal(signal.SIGCONT)
-    bursts = Bursts.parse(source.stdout.read())
-    assert 30 < len(bursts.due_ns) < 70
-    assert np.mean(bursts.done_ns == 0) > 0.5
+    source.communicate(timeout=30)
+    bursts = Bursts.parse(log.read_text())
+    assert 30 < len(set(bursts.due_ns)) < 70
+    assert np.mean((bursts.done_ns == 0) | (bursts.done_ns - bursts.due_ns > 10**8)) > 0.5
 
 
 def test_noise_stalls_a_plain_job(lab: Lab) -> None:

@@ -115,7 +115,8 @@ def test_help_lists_the_classes_and_submits_nothing(lab, command):
 
 def test_a_job_without_the_option_sees_no_change(lab):
     lab.plugstack("required")
-    look = "bash -c 'chrt -p $$ | cut -d: -f2; nice; ls /proc/$$/fd; env | grep -i ^[^=]*cosched'"
+    level = "chrt -p $$ | head -2 | cut -d: -f2; nice"
+    look = f"bash -c '{level}; ls /proc/$$/fd; env | grep -i ^[^=]*cosched'"
 
     job = lab.run(f"{ON_N1} {look}")
 
@@ -220,7 +221,16 @@ def test_the_daemon_inherits_nothing_and_goes_when_idle(lab):
     assert (daemon / "cwd").readlink() == Path("/")
     for descriptor in (daemon / "fd").iterdir():
         target = str(descriptor.readlink())
-        assert target.startswith(("/dev/null", "/run/cosched/", "/proc/", "socket:", "anon_inode:"))
+        assert target.startswith(
+            (
+                "/dev/null",
+                "/run/cosched/",
+                f"{lab.prefix}/lib/cosched/",
+                "/proc/",
+                "socket:",
+                "anon_inode:",
+            )
+        )
 
     wait_until(lambda: not any("cosched" in t.comm for t in lab.threads("n1")), "its exit", 30)
     assert [file.name for file in lab.path("n1", "/run/cosched").iterdir()] == ["lock"]
@@ -276,6 +286,7 @@ def test_status_shows_the_clock_and_the_step(lab):
         "daemon": None,
         "off": None,
         "clock": None,
+        "clock_failure": None,
         "isolation": None,
         "steps": [],
     }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -17,7 +18,7 @@ ClassName=pin {STEADY} Pin=yes
 ClassName=adaptive {STEADY} Balance=adaptive
 ClassName=uniform {STEADY} Balance=uniform
 """
-UNBOUND = "srun --mincpus=2 --oversubscribe --mpi=none --cpu-bind=none"
+UNBOUND = "salloc -Q --mincpus=2 --oversubscribe srun --mpi=none --cpu-bind=none"
 SHOW = "awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status"
 FOUR_IN_BLOCKS = "salloc -Q -n2 srun -n4 --overcommit --cpu-bind=map_cpu:0,0,1,1"
 
@@ -106,9 +107,10 @@ def test_a_place_outlasts_a_crash_and_ends_with_the_daemon(lab):
 
 def test_a_class_that_never_flips_needs_no_clock_and_clashes_with_none(lab):
     lab.policy("PtpSocket=/run/none\nClassName=a Favored=nice:-5 Duty=100\n" + QUICK_CLASS)
-    lab.start(f"{UNBOUND} -n1 --cosched=quick sleep 60")
+    srun = "srun -n1 -c2 --oversubscribe --mpi=none"
+    lab.start(f"{srun} --cosched=quick sleep 60")
     wait_for(lab, "sleep")
-    job = lab.start(f"SLURM_HET_SIZE=2 {UNBOUND} -n1 --cosched=a,strict witness doze 30")
+    job = lab.start(f"SLURM_HET_SIZE=2 {srun} --cosched=a,strict witness doze 30")
     assert levels_over(wait_for(lab, "witness"), 1.2) == {(os.SCHED_OTHER, 0, -5)}
     assert finish(lab, job) == []
 
@@ -148,10 +150,9 @@ def test_status_counts_the_ranks_and_their_weights_are_restored(lab):
     lab.start(f"{FOUR_IN_BLOCKS} --cosched=adaptive mpi-loads 3000 100 100,10,100,10")
     wait_for(lab, "mpi-loads", count=4)
     wait_until(lambda: any(rank.nice for rank in named(lab, "mpi-loads")), "weights", 20)
-    assert (
-        "Balance=adaptive; 4 threads pinned; 4 ranks measured"
-        in lab.run("cosched status", "n1").stdout
-    )
+    # One of MPI's threads is pinned too if it has wanted a CPU throughout the start.
+    line = r"Balance=adaptive; [4-8] threads pinned; 4 ranks measured"
+    assert re.search(line, lab.run("cosched status", "n1").stdout)
 
     command = f"cosched status --json --job {status(lab)['steps'][0]['job']}"
     (step,) = json.loads(lab.run(command, "n1").stdout)["steps"]

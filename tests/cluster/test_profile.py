@@ -100,3 +100,22 @@ def test_compare_gives_no_figure_for_a_run_that_was_not_as_asked(lab, command, c
 
     assert (done.returncode != 0, done.stdout) == (True, "")
     assert cause in done.stderr
+
+
+def test_a_program_that_starts_with_a_session_is_profiled(lab):
+    (lab.shared / "session.c").write_text("""
+        #include <mpi.h>
+        int main(void) {
+            MPI_Session session; MPI_Group group; MPI_Comm all;
+            MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+            MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+            MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
+            for (int i = 0; i < 20; i++) MPI_Barrier(all);
+            MPI_Comm_free(&all); MPI_Group_free(&group);
+            return MPI_Session_finalize(&session);
+        }""")
+    shell("mpicc.mpich session.c -o app", lab.prefix, lab.shared)
+
+    profile = report(lab, "cosched profile --json -o p.json -- srun -N1 --mpi=pmi2 ./app")
+
+    assert [(call["name"], call["count"]) for call in profile["calls"]] == [("Barrier", 20)]

@@ -1,6 +1,8 @@
 """Other ways to set Slurm up than the lab's usual one."""
 
 import os
+import re
+import select
 import signal
 import time
 from pathlib import Path
@@ -78,7 +80,7 @@ def test_a_cpu_cgroup_without_a_realtime_budget(make_lab, mode):
     for job in (lenient, strict):
         (line,) = notices(job.stderr)
         assert line.startswith("cosched: n1: the kernel refuses the level fifo:10")
-        assert "give it a cpu.rt_runtime_us" in line
+        assert "can set KernelGuard=lift" in line
 
 
 @needs_v1
@@ -115,9 +117,15 @@ def packets_a_second(lab):
     return (count() - before) / 5
 
 
+def nodes_behind(lines):
+    counts = (re.match(r"cosched: n\d+(?: and (\d+) more nodes)?:", line)[1] for line in lines)
+    return sum(1 + int(more or 0) for more in counts)
+
+
 def test_sixty_four_nodes(make_lab):
     lab = make_lab(nodes=64)
-    lab.start_ptp_master(PTP_POLICY + QUICK_CLASS)
+    # 64 launches on a few cores delay time stamps by milliseconds.
+    lab.start_ptp_master("MaxClockError=1s\n" + PTP_POLICY + QUICK_CLASS)
 
     def join(nodes):
         srun = f"srun --mpi=none --oversubscribe -w 'n[1-{nodes}]' --cosched=class90,strict"
@@ -134,3 +142,67 @@ def test_sixty_four_nodes(make_lab):
         assert status(lab, node)["steps"][-1]["flips"] > 0
     assert 0 < with_all < with_two + 3  # delay requests go out at random moments
     assert len(mistyped.stderr.splitlines()) == 1
+
+    # One cause strikes all nodes, and another only n40.
+    lab.run("scancel --signal=KILL --partition=lab", user="root")
+    lab.run("cosched off --reason=mending", "n40", "root", check=True)
+    limited = "prlimit --rttime=9000000 sleep 5"
+    job = lab.run(
+        f"srun --mpi=none --oversubscribe -N64 --cosched=class90,report=r {limited}", timeout=120
+    )
+
+    of_all = [line for line in notices(job.stderr) if "RLIMIT_RTTIME" in line]
+    assert len(of_all) <= 5 and nodes_behind(of_all) == 64
+    assert any(
+        line.startswith("cosched: n40: ") and "mending" in line for line in notices(job.stderr)
+    )
+    assert all("RLIMIT_RTTIME" in lab.syslog(node) for node in lab.nodes)
+    assert "RLIMIT_RTTIME" in next(lab.shared.glob("r/*.n7.json")).read_text()
+
+
+def test_one_strict_refusal_among_sixty_four_nodes_ends_every_task(make_lab):
+    lab = make_lab(nodes=64)
+    lab.policy(QUICK)
+    # This node waits a while for its clock, so it refuses when the others run.
+    lab.path("n9", "/run/own.conf").write_text("PtpSocket=/run/nobody-home\n" + QUICK_CLASS)
+    lab.run(f"mount --bind /run/own.conf {lab.policy_path}", "n9", "root", check=True)
+
+    # The allocation outlasts the steps, so its end cannot do the cleaning up.
+    srun = "srun --mpi=none --cosched=quick,strict sleep 600 2>/dev/null"
+    job = lab.start(f"salloc -Q -N64 sh -c 'while read _; do {srun} </dev/null; echo $?; done'")
+
+    for _ in range(3):  # it is a race whether a node's cancelling outlives the node's tasks
+        print(file=job.stdin, flush=True)
+        assert select.select([job.stdout], [], [], 120)[0], "srun has not ended"
+        assert int(job.stdout.readline()) != 0
+        wait_until(
+            lambda: not any(named(lab, "sleep", node) for node in lab.nodes),
+            "every task to end",
+            timeout=60,
+        )
+
+
+def test_sixty_four_nodes_that_lose_their_master_say_so_in_a_few_lines(make_lab):
+    lab = make_lab(nodes=64)
+    master = lab.start_ptp_master()
+    # Not strict: 64 launches on a few cores delay time stamps, and some nodes drop out for a while.
+    job = lab.start("srun --mpi=none -N64 --cosched=class90 sh -c 'hostname; exec cat'")
+    assert {job.stdout.readline().strip() for _ in lab.nodes} == set(lab.nodes)
+    wait_until(
+        lambda: all("the clock is good" in lab.syslog(node) for node in lab.nodes),
+        "each node to have had a clock",
+        timeout=180,
+    )
+
+    master.terminate()
+    wait_until(
+        lambda: all("no usable clock" in lab.syslog(node) for node in lab.nodes),
+        "each node to log its own cause",
+        timeout=180,
+    )
+
+    told = notices(job.communicate(timeout=60)[1])
+    print(*told, sep="\n")
+    lost = [line for line in told if "no usable clock (ptp: its error may be" in line]
+    assert len(lost) <= 6  # three for the loss, and as many for those that dropped out before
+    assert nodes_behind(line for line in told if "no usable clock" in line) >= 64

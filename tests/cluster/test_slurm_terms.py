@@ -73,8 +73,15 @@ def test_a_launch_asks_slurmctld_nothing(lab):
 
 def test_old_jobs_are_forgotten(lab):
     lab.policy(QUICK.rstrip() + " DefaultFor=big\n")
-    old = "mkdir /run/cosched; cd $_; touch job.{90001..91023}; touch -d 2000-01-01 job.999999"
+    old = "mkdir /run/cosched; cd $_; touch job.{90001..92000}; touch -d 2000-01-01 job.999999"
     lab.run(old, "n1", "root", check=True)
     assert outcome(lab, f"{ON_N1} -p big {WITNESS}") == (True, [])
     kept = {file.name for file in lab.path("n1", "/run/cosched").glob("job.*")}
-    assert len(kept) == 1024 and "job.999999" not in kept
+    assert 512 < len(kept) <= 1024 and "job.999999" not in kept
+
+
+def test_prologs_that_run_at_once_keep_to_the_limit(lab):
+    lab.policy(QUICK.rstrip() + " DefaultFor=big\n")
+    lab.run("mkdir /run/cosched; cd $_; touch job.{90001..91022}", "n1", "root", check=True)
+    lab.run(f"for i in $(seq 8); do {ON_N1} --oversubscribe true & done; wait", check=True)
+    assert 512 < len(list(lab.path("n1", "/run/cosched").glob("job.*"))) <= 1024

@@ -8,7 +8,7 @@ import statistics
 import pytest
 
 SRUN = "srun -N1 -w n1 --mpi=none --cosched=class90"
-CROWDED = "cosched: n1: more busy threads than CPUs"
+CROWDED = "cosched: n1: the step has more busy threads than CPUs"
 
 
 @pytest.mark.parametrize(

@@ -39,11 +39,12 @@ def stop_daemon(lab):
 
 
 def test_threads_that_come_and_go_without_pause(lab):
+    """200 a second, since a step that makes over 300 runs plain."""
     python(
         lab,
         "end = time.time() + 30\n"
         "while time.time() < end:\n"
-        "    batch = [threading.Thread(target=time.sleep, args=[0.02]) for _ in range(30)]\n"
+        "    batch = [threading.Thread(target=time.sleep, args=[0.15]) for _ in range(30)]\n"
         "    [thread.start() for thread in batch]; [thread.join() for thread in batch]",
     )
     task, daemon = wait_for(lab, "python3"), wait_for(lab, "coschedd")

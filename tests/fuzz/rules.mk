@@ -6,11 +6,11 @@ FUZZ_SECONDS = 600
 
 FUZZ = $(B)/fuzz
 FUZZ_CC = clang -std=c11 -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZ_OBJECTS = $(patsubst $(B)/%,$(FUZZ)/%,$(CORE) $(WIRE) $(CLOCKSYNC))
+FUZZ_OBJECTS = $(patsubst %.c,$(FUZZ)/%.o,$(wildcard cosched/core/*.c cosched/wire/*.c clocksync/*.c))
 
 .PHONY: fuzz
 
-$(FUZZ)/%.o: %.c
+$(FUZZ)/%.o: %.c $(B)/config.h
 	@mkdir -p $(@D)
 	$(FUZZ_CC) -fsanitize=fuzzer-no-link $(ALL_CPPFLAGS) -MMD -MP -c -o $@ $<
 
@@ -20,7 +20,7 @@ $(FUZZ)/parsers.a: $(FUZZ_OBJECTS)
 $(FUZZ)/fuzz-%: $(FUZZ)/tests/fuzz/%.o $(FUZZ)/parsers.a
 	$(FUZZ_CC) -fsanitize=fuzzer -o $@ $^ -lm
 
-$(FUZZ)/seeds: $(B)/tests/fuzz/seeds.o $(B)/tests/unit/clock_recorded.o $(WIRE)
+$(FUZZ)/seeds: $(B)/tests/fuzz/seeds.o $(B)/tests/unit/clock_recorded.o $(B)/libwire.a
 	@mkdir -p $(@D)
 	$(LINK)
 

@@ -35,16 +35,14 @@ static void write_messages(void)
     static struct wire_header packet[4096];
     char path[32];
 
-    for (int type = 0;; type++) {
-        size_t size = 0;
-        packet[0] = wire_header(type);
-        while (wire_validate(packet, size) < 0)
-            if (++size > sizeof(packet))
-                return; /* past the last type */
-        snprintf(path, sizeof(path), "wire/type-%d", type);
-        FILE *file = create(path);
-        fwrite(packet, 1, size, file);
-        fclose(file);
+    for (int version = 1; version <= WIRE_VERSION + 1; version++) {
+        for (int type = 0; type < WIRE_TYPES; type++) {
+            packet[0] = (struct wire_header){WIRE_MAGIC, version, type};
+            snprintf(path, sizeof(path), "wire/type-%d-%d", type, version);
+            FILE *file = create(path);
+            fwrite(packet, 1, wire_size(type, version), file);
+            fclose(file);
+        }
     }
 }
 

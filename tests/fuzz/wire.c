@@ -17,6 +17,7 @@ union message {
     struct wire_step step;
     struct wire_switch throw;
     struct wire_tally tally;
+    struct wire_details details;
     struct wire_threads threads;
 };
 
@@ -26,7 +27,7 @@ static bool is_safe_to_use(const union message *m)
     case WIRE_JOIN:
         return ENDS(m->join.class_name) && ENDS(m->join.policy_path) && ENDS(m->join.cgroups) &&
                ENDS(m->join.account) && ENDS(m->join.partition) &&
-               m->join.group_count <= WIRE_MAX_GROUPS;
+               ENDS(m->join.details.rescues.held_up_by) && m->join.group_count <= WIRE_MAX_GROUPS;
     case WIRE_ADMITTED:
     case WIRE_REFUSED:
     case WIRE_NOTICE:
@@ -34,13 +35,14 @@ static bool is_safe_to_use(const union message *m)
         return ENDS(m->word.text);
     case WIRE_NODE:
         return ENDS(m->node.source) && ENDS(m->node.why) && ENDS(m->node.reference) &&
-               ENDS(m->node.trouble);
+               ENDS(m->node.trouble) && ENDS(m->node.release) && ENDS(m->node.untraced);
     case WIRE_STEP:
-        return ENDS(m->step.class_name) && ENDS(m->step.state) && ENDS(m->step.reason);
+        return ENDS(m->step.class_name) && ENDS(m->step.state) && ENDS(m->step.reason) &&
+               ENDS(m->step.details.rescues.held_up_by);
+    case WIRE_DETAILS:
+        return ENDS(m->details.rescues.held_up_by);
     case WIRE_SWITCH:
         return ENDS(m->throw.reason);
-    case WIRE_TALLY:
-        return ENDS(m->tally.cause);
     case WIRE_THREADS:
         return m->threads.count <= WIRE_MAX_THREADS;
     default:
@@ -57,12 +59,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (ends[0] < 0 && socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
         abort();
     for (size_t i = 0; i < sizeof(rooms) / sizeof(*rooms); i++) {
-        if (wire_send(ends[0], data, size) < 0)
+        if (send(ends[0], data, size, 0) < 0)
             abort();
         /* A buffer of the exact size lets the sanitizer see an access past the end. */
-        void *buffer = malloc(rooms[i]);
-        if (wire_receive(ends[1], buffer, rooms[i]) == 0)
-            assert(size <= rooms[i] && is_safe_to_use(buffer));
+        union message *buffer = malloc(rooms[i]);
+        if (wire_receive(&(struct wire_link){.fd = ends[1]}, buffer, rooms[i]) == 0)
+            assert(wire_size(buffer->header.type, WIRE_VERSION) <= rooms[i] &&
+                   is_safe_to_use(buffer));
         free(buffer);
     }
     return 0;

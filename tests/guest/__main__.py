@@ -24,8 +24,13 @@ PYTEST = "python3 -m pytest -v --no-header --tb=short --capture=tee-sys --assert
 def prepare(suite: Suite) -> Image:
     if suite.packaged:
         return Image(kernel.unpacked(suite.kernel), userland.for_packages(), "", 2)
-    root = userland.bootstrapped(suite.debian) if suite.debian else None
-    return Image(kernel.unpacked(suite.kernel), root, userland.build(root), suite.cgroup_version)
+    root = userland.bootstrapped(suite.debian, suite.packages) if suite.debian else None
+    return Image(
+        kernel.unpacked(suite.kernel),
+        root,
+        userland.build(root, suite.settings),
+        suite.cgroup_version,
+    )
 
 
 def run(suite: Suite, image: Image, command: str) -> bool:
@@ -44,7 +49,8 @@ def run(suite: Suite, image: Image, command: str) -> bool:
 def relay(guest: subprocess.Popen[bytes], label: str) -> None:
     assert guest.stdout
     for line in guest.stdout:
-        print(label + line.decode(errors="replace"), end="", flush=True)
+        if not line.startswith(b"[    0.000000]"):  # the kernel's greeting
+            print(label + line.decode(errors="replace"), end="", flush=True)
 
 
 def main() -> int:
@@ -61,6 +67,7 @@ def main() -> int:
         suite = SUITES[name]
         tests = [f"tests/guest/inside/test_{topic}.py" for topic in suite.topics]
         command = args.c or f"uname -sr; {PYTEST} {shlex.join(['-k', args.k, *tests])}"
+        command = f"export MAKEFLAGS={shlex.quote(suite.settings)}; {command}"
         try:
             image = prepare(suite)
             with machine_lock():

@@ -1,7 +1,8 @@
-"""Debian's kernels, unpacked and never installed."""
+"""Debian's kernels, unpacked or built and never installed."""
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import subprocess
@@ -10,10 +11,14 @@ from pathlib import Path
 from guest import CACHE
 from guest.mirror import private_apt
 
+BUDGETS = "budgets"  # in the place of a release: see budgets.config
+
 
 def unpacked(release: str) -> Path:
     """The folder that holds boot/ and lib/modules/ of that release's kernel."""
     folder = CACHE / f"linux-{release}"
+    if not folder.exists() and release == BUDGETS:
+        _build(folder)
     if not folder.exists():
         draft = folder.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
@@ -30,6 +35,27 @@ def unpacked(release: str) -> Path:
         subprocess.run(["depmod", "--basedir", draft, modules.name], check=True)
         draft.rename(folder)
     return folder
+
+
+def _build(folder: Path) -> None:
+    draft, config = folder.with_suffix(".new"), Path(__file__).with_name("budgets.config")
+    shutil.rmtree(draft, ignore_errors=True)
+    print("guest: building Linux 6.1 with CONFIG_RT_GROUP_SCHED, once", flush=True)
+    private_apt("bookworm", draft / "work")("apt-get", "download", "--quiet=2", "linux-source-6.1")
+    script = f"""
+        dpkg-deb --fsys-tarfile *.deb | tar -xO ./usr/src/linux-source-6.1.tar.xz | tar -xJ
+        cd linux-source-6.1; mkdir "$2/boot"
+        make -s tinyconfig >/dev/null; cat "$1" >>.config; make -s olddefconfig 2>/dev/null
+        make -s -j{len(os.sched_getaffinity(0))} all; make -s modules_install INSTALL_MOD_PATH="$2"
+        release=$(make -s kernelrelease)
+        cp arch/x86/boot/bzImage "$2/boot/vmlinuz-$release"; cp .config "$2/boot/config-$release"
+    """
+    env = {**os.environ, "MAKEFLAGS": ""}
+    subprocess.run(
+        ["sh", "-ec", script, "sh", config, draft], cwd=draft / "work", env=env, check=True
+    )
+    shutil.rmtree(draft / "work")
+    draft.rename(folder)
 
 
 def _download(release: str, state: Path) -> Path:

@@ -40,6 +40,8 @@ def boot(
     argv += ["--busybox=/bin/busybox", f"--rodir={MOUNT}={paths.CHECKOUT}"]
     argv += ["--overlay-rwdir=/etc", "--overlay-rwdir=/var", f"--script-sh={shlex.join(enter)}"]
     argv += ["--kopt=cosched.guest", "--kopt=net.ifnames=0", "--kopt=mitigations=off"]
+    argv += ["--show-boot-console", "--kopt=loglevel=1"]  # for a panic
+    argv += ["--kopt=tsc=nowatchdog"]  # to give up the TSC, the kernel patches itself; see ./enter
     argv += [f"--root={image.root}", "--systemd"] if image.root else []
     if image.cgroup_version == 1:
         argv += ["--kopt=SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"]

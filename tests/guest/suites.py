@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Suite:
-    kernel: str  # the Debian release whose kernel boots
+    kernel: str  # the Debian release whose kernel boots, or kernel.BUDGETS
     topics: tuple[str, ...]  # each names a file inside/test_TOPIC.py
     debian: str | None = None  # the release that runs under systemd, else this machine's files
     peer: str | None = None  # what a second guest runs
     cpus: str = "2"  # as for qemu's -smp
     cgroup_version: int = 2
+    settings: str = ""  # for make
+    packages: str = ""  # that its Debian release needs beside the usual ones
     packaged: bool = False  # a bare root of this machine's release, for the debs to go into
 
 
@@ -21,6 +23,16 @@ WITH_SMT = "4,sockets=2,cores=1,threads=2"
 SUITES = {
     "linux-6.1": Suite("bookworm", ("kernel", "clock_steps")),
     "linux-6.12": Suite("trixie", ("kernel", "clock_steps")),
+    "shrink-6.1": Suite("bookworm", ("shrink",)),
+    "shrink-6.12": Suite("trixie", ("shrink",)),
+    "ticks": Suite("trixie", ("ticks",), peer="python3 -m guest.inside.ticking"),
+    "tuned": Suite("trixie", ("tuned",), "trixie", packages="tuned irqbalance"),
+    "lift-v1": Suite("budgets", ("lift",), "trixie", cgroup_version=1),
+    "lift-v2": Suite("budgets", ("lift",), "trixie"),
+    "newest-slurm": Suite("trixie", ("newest_slurm",), "testing"),
+    "rescue-6.1": Suite("bookworm", ("rescue",)),
+    "rescue-6.12": Suite("trixie", ("rescue",)),
+    "large": Suite("trixie", ("large",), "trixie", cpus=WITH_SMT),
     "two-clocks": Suite("trixie", ("two_clocks",), peer="python3 -m guest.inside.pair"),
     "demo": Suite("trixie", ("demo",)),
     "debian-13": Suite("trixie", ("systemd",), debian="trixie"),
@@ -29,6 +41,10 @@ SUITES = {
     "packages": Suite("trixie", ("packages",), packaged=True),
     "isolate-v1": Suite("bookworm", ("isolate",), cpus=WITH_SMT, cgroup_version=1),
     "isolate-v2": Suite("bookworm", ("isolate",), cpus=WITH_SMT),
+    "no-libcgroup-v1": Suite(
+        "bookworm", ("isolate",), cpus=WITH_SMT, cgroup_version=1, settings="with_libcgroup=no"
+    ),
+    "no-libcgroup-v2": Suite("bookworm", ("isolate",), cpus=WITH_SMT, settings="with_libcgroup=no"),
     "isolate-v1-systemd": Suite(
         "bookworm", ("isolate",), "trixie", cpus=WITH_SMT, cgroup_version=1
     ),

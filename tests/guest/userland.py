@@ -26,10 +26,12 @@ def _bootstrap(release: str, root: Path) -> None:
         draft.rename(root)
 
 
-def bootstrapped(release: str) -> Path:
+def bootstrapped(release: str, packages: str) -> Path:
     root = CACHE / f"debian-{release}"
     _bootstrap(release, root)
     _chroot(root, "tests/lab/install-deps build lab && apt-get clean")
+    if packages:
+        _chroot(root, f"tests/lab/install-deps --install-without-services {packages}")
     return root
 
 
@@ -45,11 +47,11 @@ def for_packages() -> Path:
     return root
 
 
-def build(root: Path | None) -> str:
+def build(root: Path | None, settings: str) -> str:
     """Build all that a lab installs, for ROOT or this machine, and return the build folder."""
     folder = (CACHE / f"build-{root.name if root else 'host'}").relative_to(paths.CHECKOUT)
     command = f"make --silent --jobs={len(os.sched_getaffinity(0))} builddir={folder}"
-    command += f" prefix={paths.PREFIX} sysconfdir={paths.POLICY.parent} guest-programs"
+    command += f" prefix={paths.PREFIX} sysconfdir={paths.POLICY.parent} {settings} guest-programs"
     if root:
         _chroot(root, command)
     else:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import errno
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from lab.waiting import wait_until
@@ -19,6 +18,9 @@ BRANCH = "cosched-lab"
 
 # The other v1 hierarchies are not mounted in the lab, which so stays under its owner's limits.
 V1_CONTROLLERS = ("cpu", "cpuacct", "cpuset", "devices", "freezer")
+
+# Slurm may remove a cgroup at any moment, and a file of it that is already open then gives ENODEV.
+REMOVED = (errno.ENOENT, errno.ENODEV)
 
 
 def version() -> int:
@@ -96,9 +98,12 @@ def _names_a_node(name: str) -> bool:
 def thaw() -> None:
     """Let suspended jobs run: in the v1 freezer even SIGKILL waits."""
     for cgroup in existing():
-        with suppress(FileNotFoundError):
+        try:
             if (cgroup / "freezer.state").exists():
                 (cgroup / "freezer.state").write_text("THAWED")
+        except OSError as error:
+            if error.errno not in REMOVED:
+                raise
 
 
 def sweep() -> None:
@@ -112,6 +117,6 @@ def _remove_empty() -> bool:
         try:
             cgroup.rmdir()
         except OSError as error:
-            if error.errno not in (errno.EBUSY, errno.ENOENT):
+            if error.errno not in (errno.EBUSY, *REMOVED):
                 raise
     return not existing()

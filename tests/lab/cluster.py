@@ -22,7 +22,11 @@ from lab.waiting import wait_until
 
 CLASS90 = "ClassName=class90 Favored=fifo:10 Unfavored=idle Period=1s Duty=90\n"
 DEFAULT_POLICY = "ClockSource=none\n" + CLASS90
-PTP_POLICY = "ClockSource=ptp\nPtpInterface=eth0\nPtpMaster=head\n" + CLASS90
+PTP = "ClockSource=ptp\nPtpInterface=eth0\nPtpMaster=head\n"
+PTP_POLICY = PTP + CLASS90
+# Tests find a fixed window easier to judge. What is measured has the sample's, which is elastic.
+SAMPLE_CLASS90 = "ClassName=class90 Window=elastic\n"
+SAMPLE_POLICY = "ClockSource=none\n" + SAMPLE_CLASS90
 
 # Lab's arguments for one node of two CPUs, on which Slurm can bind tasks.
 BINDING_NODE: dict[str, Any] = {
@@ -149,6 +153,16 @@ class Lab:
             raise LabError(f"a plugin is optional or required, not {mode}")
         line = f"{mode} {self.prefix}/lib/slurm/spank_cosched.so conf={self.policy_path}\n"
         _replace(paths.PLUGSTACK, line if self._has_cosched else "")
+
+    def restart_nodes(self) -> None:
+        """Start each slurmd anew."""
+        for node in self.nodes:
+            stderr = paths.LOG / f"{node}.slurmd.stderr"
+            self._daemons[stderr].terminate()
+            self._daemons[stderr].wait()
+            self._daemons[stderr] = self._spawn_logged(node, ["slurmd", "-D", "-N", node], stderr)
+        listening = "ss -Hltn 'sport = 6818'"
+        wait_until(lambda: all(self.run(listening, node).stdout for node in self.nodes), "slurmd")
 
     def start_ptp_master(self, policy: str = PTP_POLICY) -> subprocess.Popen[str]:
         """Set the policy, and run coschedd on the head as the grandmaster until reset()."""

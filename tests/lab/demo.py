@@ -7,14 +7,17 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from statistics import fmean
 
-from lab import paths, picture
-from lab.cluster import PTP_POLICY, Lab
+from analysis.interval import Estimate
+from lab import paths, picture, replay
+from lab.cluster import PTP, SAMPLE_CLASS90, Lab
 from lab.errors import LabError
-from lab.experiment import CLASS90, PLAIN, Run, measure
+from lab.experiment import CLASS90, PLAIN, Run, measure, noise
 from lab.load import QUIET, OtherLoad
 
+THRESHOLD = "20us"  # shorter detours would fill the traces of a slow or emulated machine
 COLUMNS = (
     ("lost in the", "favored span", "lost_in_favored_span", ".2%"),
     ("lost", "overall", "lost_overall", ".2%"),
@@ -47,24 +50,40 @@ def take_turns(lab: Lab, rounds: int, seconds: int) -> dict[str, list[Run]]:
     return runs
 
 
+def replay_many(lab: Lab, ranks: int) -> dict[str, Estimate]:
+    seconds, found = -(-ranks // len(lab.nodes)), dict[str, Estimate]()
+    for setting in (PLAIN, CLASS90):
+        print(f"Recording {seconds} s on each node: {setting.name}", flush=True)
+        folder = lab.shared / f"recorded{len(found)}"
+        with ExitStack() as stack:
+            for seed, node in enumerate(lab.nodes, 1):
+                stack.enter_context(noise(lab, node, seed, seconds + 120, replay.NOISE))
+            replay.record(lab, setting.srun_options, folder, seconds, threshold=THRESHOLD)
+        found[setting.name] = replay.slowdown(lab, folder, ranks)
+    return found
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m lab.demo", description=__doc__)
     parser.add_argument("--rounds", type=int, default=2, help="runs of each setting (default 2)")
-    parser.add_argument("--seconds", type=int, default=10, help="of each run (default 10)")
+    parser.add_argument("--seconds", type=int, default=5, help="of each run (default 5)")
+    parser.add_argument("--ranks", type=int, default=40, help="to replay (default 40)")
     args = parser.parse_args()
-    if args.rounds < 1 or args.seconds < 1:
-        parser.error("--rounds and --seconds must be at least 1")
+    if min(args.rounds, args.seconds, args.ranks) < 1:
+        parser.error("--rounds, --seconds and --ranks must be at least 1")
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("demo: each of the two nodes needs a CPU of its own, and this machine has one")
 
     print("Building cosched, and starting Slurm and PTP on two nodes.")
-    print("On each node, a daemon will work for 2.5 ms, 16 times a second, at random.", flush=True)
+    print("On each node, a daemon will work for 2.5 ms at a time, at random.", flush=True)
     try:
         with Lab() as lab:
-            lab.start_ptp_master(PTP_POLICY + "MaxClockError=10ms\n")  # a slow machine delays PTP
+            # A slow machine delays PTP.
+            lab.start_ptp_master(PTP + SAMPLE_CLASS90 + "MaxClockError=10ms\n")
             other_load = OtherLoad()
             try:
                 runs = take_turns(lab, args.rounds, args.seconds)
+                replayed = replay_many(lab, args.ranks)
                 busy = other_load.share()
             except (LabError, subprocess.SubprocessError):
                 print(lab.logs(lines=20), file=sys.stderr)
@@ -76,7 +95,11 @@ def main() -> int:
 
     path = paths.BUILD / "demo.png"
     picture.draw(runs, path)
-    print(f"\n{table(runs)}\n")
+    print(f"\nReplayed: {args.ranks} ranks that meet every 1 ms, under 1% of noise.")
+    print("Each rank is another recorded second. The whole run, over the noiseless time:")
+    for name, slowdown in replayed.items():
+        print(f"  {name:<20}{slowdown}")
+    print(f"\nMeasured on the two nodes, under 4% of noise:\n{table(runs)}\n")
     print("Lost: the share of the time spent in stalls, which are steps over 0.5 ms late.")
     print("The favored span is the first 0.9 s of each second, for the plain job too.")
     if busy > QUIET:

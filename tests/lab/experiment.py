@@ -13,6 +13,7 @@ from lab.errors import LabError
 from lab.stalls import Bursts, Cost, Schedule, Trace, cost
 from lab.waiting import wait_until
 
+NOISE = "16Hz:2500us:poisson"  # like daemons: its work piles up while it waits
 LAUNCH_ALLOWANCE_S = 45  # a strict step may wait for the clock
 
 
@@ -41,11 +42,11 @@ class Run:
 
 
 @contextmanager
-def noise(lab: Lab, node: str, seed: int, seconds: float) -> Iterator[Path]:
+def noise(lab: Lab, node: str, seed: int, seconds: float, signature: str = NOISE) -> Iterator[Path]:
     """Make noise on a node, outside any job. The file of its bursts is whole after the block."""
     log = lab.shared / f"bursts.{node}"
     log.write_text("")
-    cmd = f"exec daemon-noise --bursts --seed={seed} --seconds={seconds} >{log}"
+    cmd = f"exec cosched noise inject --bursts={log} --seed={seed} --seconds={seconds} {signature}"
     with lab.start(cmd, node, "root") as source:
         try:
             wait_until(lambda: log.read_text() or source.poll() is not None, f"noise on {node}")

@@ -21,6 +21,7 @@ MS_BIND = 0x1000
 MNT_DETACH = 2
 
 DEVICES = {
+    "fuse": (10, 229),
     "null": (1, 3),
     "zero": (1, 5),
     "full": (1, 7),

@@ -26,4 +26,5 @@ SHARED = ROOT / "shared"
 SPOOL = ROOT / "spool"
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+BUILD_ENV = {"PATH": SYSTEM_PATH, "HOME": str(Path.home())}  # Open MPI 5's mpicc needs a HOME
 TOOLS = CHECKOUT / "build/tools"  # packages that install-deps unpacks instead of installing

@@ -1,4 +1,4 @@
-"""Reads what cosched-allreduce and daemon-noise record, and works out what the noise cost.
+"""Reads what cosched-allreduce and the injector record, and works out what the noise cost.
 
 Everything is measured over the whole periods that a trace covers, so that each run has the same
 share of favored span and window.
@@ -60,7 +60,7 @@ class Bursts:
 
     @staticmethod
     def parse(text: str) -> Bursts:
-        """Takes the output of `daemon-noise --bursts`, or of several, joined."""
+        """Takes the file of `cosched noise inject --bursts`, or of several, joined."""
         rows = [line.split() for line in text.splitlines() if line[:1].isdigit()]
         table = np.array(rows, dtype=np.int64).reshape(-1, 2)
         return Bursts(table[:, 0], table[:, 1])

@@ -6,11 +6,11 @@ import tarfile
 
 import pytest
 
-from lab import paths
+from lab import paths, release
 
 
 def run(command, cwd=None):
-    env = {"PATH": paths.SYSTEM_PATH, "LANG": "C.UTF-8"}
+    env = {**paths.BUILD_ENV, "LANG": "C.UTF-8"}
     done = subprocess.run(
         ["bash", "-ec", command], cwd=cwd, env=env, capture_output=True, text=True
     )
@@ -18,10 +18,22 @@ def run(command, cwd=None):
     return done.stdout
 
 
+def make_image(folder):
+    """Enough of a system for the packages' scripts."""
+    run(f"install -D /bin/busybox {folder}/bin/sh; install -D /dev/null {folder}/dev/null")
+    run(f"for name in cat cp rm; do ln -s sh {folder}/bin/$name; done; mkdir {folder}/etc")
+    run(f"install /dev/null {folder}/bin/deb-systemd-helper")
+    return folder
+
+
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages") / "clone"
     run(f"git clone --quiet file://{paths.CHECKOUT} {folder}")
+    # Whatever the sample is by now, it differs from that of release 1.0.0.
+    run(
+        "echo '# news' >>etc/cosched.conf; git -c user.name=x -c user.email=x commit -qam x", folder
+    )
     return folder
 
 
@@ -39,9 +51,9 @@ def test_what_each_deb_depends_on(debs):
     def depends(name):
         return run(f"dpkg-deb --field {name}_*.deb Depends", debs)
 
-    release = re.search(r"\d+\.\d+", run("dpkg-query --show libslurm-dev"))[0]
-    assert f"(>= {release})" in depends("cosched-slurm")
-    assert f"(<< {release}.999)" in depends("cosched-slurm")
+    slurm = re.search(r"\d+\.\d+", run("dpkg-query --show libslurm-dev"))[0]
+    assert f"(>= {slurm})" in depends("cosched-slurm")
+    assert f"(<< {slurm}.999)" in depends("cosched-slurm")
     assert "python3-numpy" in depends("cosched-analysis")
     assert "python" not in depends("cosched") + depends("cosched-slurm") + depends("libcosched1")
     assert "slurm" not in depends("cosched")
@@ -63,7 +75,7 @@ def test_the_rpms_build_offline_from_the_tarball_and_go_into_an_image(clone, tmp
     rpms, image = f"{tmp_path}/cosched-*/build/rpms/*/*.rpm", tmp_path / "image"
     assert not re.search("cgroup|systemd", run(f"rpm --query --requires --package {rpms}"))
 
-    run(f"install -D /bin/busybox {image}/bin/sh; install -D /dev/null {image}/dev/null")
+    make_image(image)
     rpm = f"rpm --root={image} --dbpath=/db --nodeps"
     run(f"{rpm} --force-debian --install {rpms}")
     plugin = image / "usr/lib64/slurm/spank_cosched.so"
@@ -77,3 +89,66 @@ def test_the_rpms_build_offline_from_the_tarball_and_go_into_an_image(clone, tmp
     assert policy.read_text() == "ClassName=edited\n"
     run(f"{rpm} --force-debian --erase cosched cosched-{{slurm,analysis,libs,devel}}")
     assert not [file for file in (image / "usr").rglob("*") if file.is_file()]
+    assert policy.with_suffix(".conf.rpmsave").read_text() == "ClassName=edited\n"
+
+
+@pytest.fixture(scope="module", params=["deb", "rpm"])
+def upgrade(request, clone, debs):
+    """A command that installs a package into {0}; that of release 1.0.0; and this one's."""
+    old = release.source("1.0.0")
+    if request.param == "deb":
+        run("make deb", old)
+        dpkg = "mkdir -p {0}/var/lib/dpkg; dpkg --root={0} --force-depends --install"
+        return dpkg, old / "build/debs/cosched_*.deb", debs / "cosched_*.deb"
+    for folder in (old, clone):
+        run("make rpm RPMFLAGS=--nodeps", folder)
+    rpm = "rpm --root={0} --dbpath=/db --nodeps --force-debian --upgrade"
+    return rpm, *(folder / "build/rpms/*/cosched-[0-9]*.rpm" for folder in (old, clone))
+
+
+@pytest.mark.parametrize("edit", ["", "ClassName=edited\n"], ids=["unedited", "edited"])
+def test_an_upgrade_from_1_0_0_leaves_the_policy_alone(upgrade, edit, tmp_path):
+    command, old, new = upgrade
+    policy = make_image(tmp_path) / "etc/cosched.conf"
+    run(f"{command.format(tmp_path)} {old}")
+    policy.write_text(before := policy.read_text() + edit)
+
+    run(f"{command.format(tmp_path)} {new}")
+
+    assert (tmp_path / "usr/share/cosched/cosched.conf").read_text().endswith("# news\n")
+    assert policy.read_text() == before
+
+
+def test_a_first_install_brings_the_sample(upgrade, tmp_path):
+    command, _, new = upgrade
+    run(f"{command.format(make_image(tmp_path))} {new}")
+    assert (tmp_path / "etc/cosched.conf").read_text().endswith("# news\n")
+
+
+def test_the_rpms_have_the_pmix_events_and_an_selinux_module(clone):
+    run("test -d build/rpms || make rpm RPMFLAGS=--nodeps", clone)
+
+    assert run(
+        "rpm2cpio build/rpms/*/cosched-libs-*.rpm | grep -ac PMIx_Register_event_handler", clone
+    )
+    assert "selinux/packages/cosched.cil" in run("rpm -qlp build/rpms/*/cosched-[0-9]*.rpm", clone)
+
+
+def test_the_selinux_module_compiles(tmp_path):
+    """Against the least policy that has the names which it uses. No rule may drop out."""
+    types = ("chronyd_t", "ptp4l_t", "unconfined_service_t", "var_run_t")
+    (tmp_path / "base.cil").write_text(
+        """
+        (class unix_dgram_socket (sendto)) (class sock_file (getattr write))
+        (classorder (unix_dgram_socket sock_file))
+        (sid kernel) (sidorder (kernel)) (sensitivity s0) (sensitivityorder (s0))
+        (user u) (role r) (userrole u r) (roletype r chronyd_t) (userlevel u (s0))
+        (userrange u ((s0) (s0))) (sidcontext kernel (u r chronyd_t ((s0) (s0))))
+        """
+        + " ".join(f"(type {name})" for name in types)
+    )
+    module = (paths.CHECKOUT / "etc/cosched.cil").read_text()
+
+    for text in (module, module.replace("(optional ", "(block ")):
+        (tmp_path / "module.cil").write_text(text)
+        run("secilc base.cil module.cil && test -s policy.*", tmp_path)

@@ -44,6 +44,23 @@ static struct clocksync_reading judge(struct node *node)
     return estimate_at(&node->finding.estimate, node->now_ns);
 }
 
+TEST(the_greatest_part_of_the_bound_is_named)
+{
+    struct node node = settled_node();
+
+    node.status.selected.log_poll_s = 10;
+    node.status.rate_error = 2e-6;
+    judge(&node);
+    assert_in_range(node.finding.peak_error_ns, 2 * MSEC, 3 * MSEC);
+    assert_mentions(node.finding.weakness, "maxpoll");
+    node.status.hop_ns = 8 * MSEC;
+    judge(&node);
+    assert_mentions(node.finding.weakness, "too far away");
+    node.status.spread_ns = 20 * MSEC;
+    judge(&node);
+    assert_mentions(node.finding.weakness, "combines servers");
+}
+
 /* The expected values are what chronyc printed a moment later. */
 TEST(recorded_replies)
 {
@@ -173,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recorded_replies),
+        cmocka_unit_test(the_greatest_part_of_the_bound_is_named),
         cmocka_unit_test(short_stale_and_refused_replies),
         cmocka_unit_test(a_second_server_counts_only_if_chronyd_uses_it),
         cmocka_unit_test(what_lies_beyond_the_server_counts_only_for_a_reference_clock),

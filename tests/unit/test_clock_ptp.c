@@ -84,7 +84,7 @@ TEST(a_request_stays_on_this_node)
     uint8_t request[PTP_REQUEST_SIZE];
     const uint8_t no_hops_and_get[3] = {0};
 
-    ptp_request(request, PTP_TIME_STATUS_NP, 7, 1);
+    ptp_request(request, PTP_TIME_STATUS_NP, 0, 7, 1);
     assert_int_equal(request[4], 7);
     assert_memory_equal(request + 44, no_hops_and_get, 3);
 }
@@ -250,6 +250,36 @@ TEST(hardware_with_a_dead_phc2sys)
     assert_mentions(node.finding.trouble, "phc2sys");
 }
 
+TEST(our_own_ptp4l_needs_nothing_to_steer_the_hardware_clock)
+{
+    struct node node;
+
+    start(&node, true);
+    node.round.runs_free = true;
+    node.system_ahead_ns = 86400 * SEC;
+    node.round.status.offset_ns = -86400 * SEC + 300 * USEC;
+
+    struct clocksync_reading reading = run(&node, 6, SYNC);
+    assert_near(reading.offset_ns, 300 * USEC, USEC);
+    assert_in_range(reading.error_ns, USEC, 150 * USEC);
+    assert_null(node.finding.trouble);
+}
+
+TEST(a_virtual_clock_is_that_of_the_port_which_follows)
+{
+    struct ptp_status status = recorded_status(true);
+    struct reply reply = recorded(RECORDED_PTP_PORT_PROPERTIES);
+
+    memcpy(reply.bytes + AT_DATA - 2, (uint8_t[]){0xc0, 0x09}, 2);
+    memcpy(reply.bytes + AT_DATA + 10, (uint8_t[]){0, 0, 0, 5, 1}, 5);
+    assert_int_equal(parse(reply, &status), PTP_PORT_HWCLOCK_NP);
+    reply.bytes[AT_DATA + 9]++;
+    reply.bytes[AT_DATA + 13] = 6;
+    assert_int_equal(parse(reply, &status), PTP_PORT_HWCLOCK_NP);
+    assert_true(status.is_virtual);
+    assert_int_equal(status.clock_index, 5);
+}
+
 TEST(hardware_with_the_system_clock_on_tai)
 {
     struct node node;
@@ -265,7 +295,7 @@ TEST(hardware_that_cannot_be_read)
     struct phc phc = {0};
 
     start(&node, true);
-    assert_false(phc_read(&phc, "lo", &node.phc));
+    assert_false(phc_read(&phc, "lo", -1, &node.phc));
     node.round.phc = NULL;
     assert_never_bounded(&node, SYNC, "hardware clock");
 }
@@ -302,6 +332,8 @@ int main(void)
         cmocka_unit_test(a_master_that_serves_tai_as_utc),
         cmocka_unit_test(hardware_offset_is_that_of_the_system_clock_in_utc),
         cmocka_unit_test(hardware_with_a_dead_phc2sys),
+        cmocka_unit_test(our_own_ptp4l_needs_nothing_to_steer_the_hardware_clock),
+        cmocka_unit_test(a_virtual_clock_is_that_of_the_port_which_follows),
         cmocka_unit_test(hardware_with_the_system_clock_on_tai),
         cmocka_unit_test(hardware_that_cannot_be_read),
         cmocka_unit_test(the_tightest_hardware_sample_is_used),

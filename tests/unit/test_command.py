@@ -119,6 +119,7 @@ def test_status_with_no_daemon(public_socket, stale_socket):
         "daemon": None,
         "off": None,
         "clock": None,
+        "clock_failure": None,
         "isolation": None,
         "steps": [],
     }

@@ -224,6 +224,8 @@ def test_the_library_exports_versioned_symbols_of_its_own_only(prefix):
     public = ["attach", "detach", "next_window", "state"]
     assert {line.split()[-1] for line in listing.splitlines()} == {
         *(f"cosched_{name}@@COSCHED_1" for name in public),
+        "cosched_progress@@COSCHED_1.1",
+        "cosched_count_collective@@COSCHED_PRIVATE",
         "cosched_set_io_phase@@COSCHED_PRIVATE",
     }
 

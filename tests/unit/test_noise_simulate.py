@@ -100,7 +100,13 @@ def test_a_sweep_recommends_and_draws(simulate):
     got = simulate(f"--nodes 2000 --cpus 16 --grain 1ms --noise {RARE} --plot sweep.svg")
 
     curves = {curve["name"]: curve["slowdown"] for curve in got["curves"]}
-    assert list(curves) == ["plain", "class class90", "a core given up", "idle siblings"]
+    assert list(curves) == [
+        "plain",
+        "class class90",
+        "a core given up",
+        "class class90 and that core",
+        "idle siblings",
+    ]
     assert curves["plain"][0] < curves["plain"][-1]
     assert got["recommendation"]["helps"]
     assert got["recommendation"]["slowdown"] < 1.12
@@ -139,3 +145,95 @@ def test_bad_input_names_its_cause(installed, options, cause):
     assert done.returncode != 0
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_an_elastic_window_costs_its_floor_or_the_worst_cpus_work(slowdown):
+    job = "--nodes 2000 --cpus 128 --grain 1ms --noise 1Hz:2500us:poisson --class 1s:90"
+    fixed, elastic, shrunk = (slowdown(job + how) for how in ("", ":elastic", ":elastic:shrink"))
+
+    # Of 256,000 CPUs, the worst has had eight or nine bursts in a second.
+    assert fixed - 1 == pytest.approx(0.1, rel=0.1)
+    assert elastic - 1 == pytest.approx(0.06, rel=0.1)
+    assert shrunk - 1 == pytest.approx(8.5 * 0.0025, rel=0.25)
+
+
+@pytest.mark.parametrize("how", ["1s:90:elastic", "3s:50:elastic:shrink", "200ms:70:elastic"])
+def test_the_two_engines_agree_on_elastic_windows(slowdown, how):
+    job = f"--grain 500us --seconds 45 --noise 4Hz:2500us:poisson --class {how} --nodes"
+    assert slowdown(f"{job} 65") - 1 == pytest.approx(slowdown(f"{job} 64") - 1, rel=0.2)
+
+
+def test_a_class_has_a_price_of_its_own(slowdown):
+    job = "--nodes 100 --grain 1ms --noise 1Hz:1us --class 1s:90 --cpus"
+    assert 1.001 < slowdown(f"{job} 1") < slowdown(f"{job} 384") < 1.01
+
+
+def write_ticks(seconds, drift=1.0):
+    rows = (f"{(123_000 + i * 4e6) * drift:.0f}\t10000\n" for i in range(250 * seconds + 2))
+    Path("ticks").write_text("# Benchmark Method: selfish\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("how", ["--nodes 500", "--nodes 60", "--nodes 200 --replay"])
+def test_aligned_ticks_cost_all_ranks_what_they_cost_one(slowdown, how):
+    write_ticks(200, drift=1.00002)
+    job = f"{how} --grain 200us --noise ticks"
+
+    assert slowdown(job) > 1.04
+    assert slowdown(f"{job} --ticks aligned") == pytest.approx(1.0025, abs=0.0005)
+
+
+def write_recording(detours, seconds, start_ns=10**18, causes=""):
+    """DETOURS has a start, a length and a cause for each, from the start of the recording."""
+    lost = sum(length for _, length, _ in detours)
+    Path("recorded").write_text(
+        f"# cosched-noise 1\n# causes yes\n{causes}# cpu 0 start_ns={start_ns} "
+        f"span_ns={seconds * 10**9} lost_ns={lost} longest_ns=1 resolution_ns=9 "
+        f"count={len(detours)} rows={len(detours)}\n"
+        + "".join(f"{start} {length} {cause}\n" for start, length, cause in detours)
+    )
+
+
+def test_a_replay_keeps_the_phase_on_the_grid(simulate):
+    job = "--nodes 10 --grain 1ms --noise recorded --replay"
+
+    write_recording(
+        [(s * 10**9 + 650 * 10**6, 50 * 10**6, 0) for s in range(11)], 11, 10**18 + 250 * 10**6
+    )
+    together = simulate(job)
+    write_recording([(s * 10**9 + s * 10**8, 50 * 10**6, 0) for s in range(10)], 10)
+    apart = simulate(job)
+
+    assert together["slowdown"] == pytest.approx(1 / 0.95, abs=0.002)
+    assert (together["stretches"], together["replayed"]) == (10, True)
+    assert apart["slowdown"] == pytest.approx(2, abs=0.01)
+    assert apart["interval"][0] < apart["slowdown"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--nodes 6 --cpus 2", "hold 10 whole stretches of 1 s, and each of the 12 ranks"),
+        ("--nodes 6 --seconds 2", "hold 5 whole stretches"),
+        ("--nodes 2 --seconds 0.5", "whole --seconds"),
+        ("--nodes 2 --class class90", "recorded with"),
+        (f"--nodes 2 --noise {RARE}", "only traces"),
+        ("--nodes 2 --pattern neighbours", "all ranks meet"),
+        ("--nodes 2 --grain 1us", "supersteps"),
+    ],
+)
+def test_a_replay_refuses_what_the_recording_cannot_show(installed, options, cause):
+    write_recording([(5000, 1000, 0)], 10)
+
+    done = installed(*f"noise simulate --grain 1ms --noise recorded --replay {options}".split())
+
+    assert done.returncode != 0 and cause in done.stderr
+
+
+def test_a_spare_core_cannot_take_a_thread_that_is_bound_to_its_cpu(slowdown):
+    detours = [(i * 97_000_000, 2_000_000, 1) for i in range(100)]
+    job = "--nodes 100 --cpus 16 --grain 1ms --noise recorded --spare core"
+
+    write_recording(detours, 10, causes="# cause 1 kernel-thread deferrable 9 kworker/u8:1\n")
+    assert slowdown(job) < 1.07
+    write_recording(detours, 10, causes="# cause 1 kernel-thread deferrable 9 kworker/0:1\n")
+    assert slowdown(job) > 2 > 1.2 > slowdown(f"{job} --class class90")

@@ -1,6 +1,6 @@
 /* Placement on machines that hwloc makes up. */
 #include "cosched/core/cpus.h"
-#include "cosched/daemon/topology/topology.h"
+#include "cosched/topology/topology.h"
 #include "tests/unit/clock_check.h"
 
 #include <stdio.h>
@@ -26,9 +26,9 @@ static void boot(const char *description)
 
 static cpu_set_t cpus(const char *list)
 {
-    cpu_set_t set;
+    cpu_set_t set = {0};
 
-    assert_true(cpus_parse(list, &set));
+    assert_true(cpus_add_list(&set, list));
     return set;
 }
 

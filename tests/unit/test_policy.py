@@ -29,7 +29,9 @@ def test_every_key_reaches_the_report(path):
         ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
             AllowNoise=yes Pin=yes Isolate=block,Daemons Balance=adaptive \\
             AllowUsers=root,1042, AllowGroups=7 \\
-            AllowAccounts=a,b AllowPartitions=p,q DefaultFor=q
+            AllowAccounts=a,b AllowPartitions=p,q DefaultFor=q \\
+            DenyUsers=8 DenyGroups=9 DenyAccounts=c DenyPartitions=r AllowQos=high DenyQos=low \\
+            Window=Elastic TrialShare=2.5%
     """
     report = check(save(path, text))
     del report["warnings"]
@@ -65,6 +67,15 @@ def test_every_key_reaches_the_report(path):
                 "allow_accounts": ["a", "b"],
                 "allow_partitions": ["p", "q"],
                 "default_for": ["q"],
+                "deny_users": ["8"],
+                "deny_groups": ["9"],
+                "deny_accounts": ["c"],
+                "deny_partitions": ["r"],
+                "allow_qos": ["high"],
+                "deny_qos": ["low"],
+                "trial_share": 2.5,
+                "window": "elastic",
+                "rescue": True,
                 "pin": True,
                 "isolate": ["daemons", "block"],
                 "balance": "adaptive",

@@ -1,5 +1,6 @@
 """Runs each cmocka program of this folder, as `make test-programs` built it."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def test_program(name):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
+        env={**os.environ, "ASAN_OPTIONS": "log_path=stderr"},
         timeout=120,
     )
     assert done.returncode == 0, done.stdout

@@ -21,7 +21,7 @@ def test_a_step_that_all_nodes_co_scheduled(installed):
     (step,) = installed.json("report", ".")["steps"]
     assert (step["verdict"], step["shares"]["favored"]) == ("co-scheduled", 0.9)
     assert (step["flips"], step["migrations"], step["max_clock_error_ns"]) == (100, 10, 4000)
-    assert len(installed("report", ".").stdout.splitlines()) < 8
+    assert len(installed("report", ".").stdout.splitlines()) < 9
 
 
 def test_nodes_that_fell_out_or_are_missing_are_named_and_drawn(installed):
@@ -73,3 +73,117 @@ def test_no_records(installed, folder, cause):
     done = installed("report", folder)
     assert (done.returncode, done.stdout) == (1, "")
     assert cause in done.stderr
+
+
+def judged(installed, *words):
+    return json.loads(installed("report", "--json", *(words or ["."])).stdout)
+
+
+def test_nodes_with_different_schedules_are_named(installed):
+    for index in range(5):
+        save(index, **({"span_ns": 8 * 10**8} if index == 3 else {}))
+
+    done = installed("report", ".")
+
+    assert done.returncode == 1 and "7.0: out of step" in done.stdout
+    assert done.stdout.splitlines()[-1] == "  Favored for 800 ms of every 1 s: n10"
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"start_ns": SAMPLE["start_ns"] + 3600 * 10**9},
+        {"node_list": "gpu1,n[09-10],n[01-02]"},
+        {"restart": 1},
+    ],
+)
+def test_an_earlier_run_of_a_requeued_job_hides_no_missing_node(installed, later):
+    for index in range(5):
+        save(index, **(later if index < 2 else {}))
+
+    steps = judged(installed)["steps"]
+
+    assert [step["verdict"] for step in steps] == ["unproven"] * 2
+    assert sorted(len(step["missing"]) for step in steps) == [2, 3]
+    assert installed("report", ".").stdout.count("(the run of ") == 2
+
+
+@pytest.mark.parametrize(
+    ("cause", "seconds", "verdict"),
+    [
+        ("warm-up", 3, "co-scheduled"),
+        ("trial", 5, "co-scheduled"),
+        ("crowding", 0.5, "co-scheduled"),
+        ("crowding", 3, "partly co-scheduled"),
+        ("starvation", 0.5, "partly co-scheduled"),
+    ],
+)
+def test_a_warm_up_fails_no_job_and_each_pause_has_its_cause(installed, cause, seconds, verdict):
+    ns = int(seconds * 1e9)
+    save(
+        0,
+        node_count=1,
+        time={**SAMPLE["time"], "paused_ns": ns},
+        pauses=[{"cause": cause, "time_ns": ns}],
+    )
+
+    (step,) = judged(installed)["steps"]
+
+    assert step["verdict"] == verdict
+    assert [node["cause"] for node in step["fell_out"]] == [cause] * (verdict != "co-scheduled")
+    assert sum(step["spent"].values()) == pytest.approx(1)
+
+
+def test_the_worst_node_is_the_one_that_gave_up_the_most(installed):
+    for index in range(5):
+        windows = {
+            "elastic": True,
+            "count": 10,
+            "time_ns": 6 * 10**8,
+            "longest_ns": 1,
+            "overflowed": 0,
+        }
+        rescues = {"count": 1, "time_ns": 10**8 * (index == 2), "held_up_ns": 0, "held_up_by": None}
+        save(index, windows=windows, rescues=rescues)
+
+    assert "Worst node: n09, with 6.0% windows, 1.0% rescues" in installed("report", ".").stdout
+
+
+def save_trial(job, value, nodes=1, spoiled_on=None, program="lmp"):
+    Path(f"runs/{job}").mkdir(parents=True)
+    for index in range(nodes):
+        trial = {
+            "value": value,
+            "low": value - 0.02,
+            "high": value + 0.02,
+            "pairs": 20,
+            "needed_ns": 0,
+            "spoiled": index == spoiled_on,
+            "counts": "collectives",
+            "stayed_on": None,
+        }
+        record = {
+            **SAMPLE,
+            "job": job,
+            "node_count": nodes,
+            "node_index": index,
+            "trial": trial,
+            "program": program,
+        }
+        Path(f"runs/{job}/{job}.0.n{index}.json").write_text(json.dumps(record))
+
+
+def test_many_jobs_are_summed_up_by_program_and_size(installed):
+    for job, value in enumerate((1.1, 1.2, 1.1, 1.2), 1):
+        save_trial(job, value, nodes=2)
+    save_trial(5, 9, nodes=2, spoiled_on=1)
+    save_trial(6, 0.9, program="$_odd^$")
+    folders = sorted(Path("runs").iterdir())
+
+    odd, lmp = judged(installed, *folders, folders[0])["trials"]
+    done = installed("report", "--summary", "--plot", "gain.png", *folders)
+
+    assert (lmp["node_count"], lmp["trials"], lmp["results"]) == (2, 5, 4)
+    assert 1 < lmp["low"] < 1.1 < lmp["value"] < 1.2 < lmp["high"]
+    assert odd["high"] < 1 and "a loss" in done.stdout and len(done.stdout.splitlines()) == 3
+    assert Path("gain.png").read_bytes().startswith(b"\x89PNG")

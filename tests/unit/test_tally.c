@@ -1,43 +1,43 @@
-#include "cosched/daemon/tally.h"
+#include "cosched/core/tally.h"
 #include "tests/unit/clock_check.h"
 
 static const struct schedule schedule = {NS_PER_S, 900 * NS_PER_MS, 900 * NS_PER_MS};
 
 TEST(a_short_outage_still_shows_after_a_week)
 {
-    struct wire_tally tally = {0};
+    struct tally tally = {0};
     int outages = 0;
 
     tally_start(&tally, &schedule, 1);
-    tally_spend(&tally, WIRE_USE_OUT_OF_SYNC, 0, NS_PER_MS);
+    tally_spend(&tally, USE_OUT_OF_SYNC, 0, NS_PER_MS);
     for (int second = 0; second < 7 * 86400; second++)
-        tally_spend(&tally, WIRE_USE_FAVORED, 0, NS_PER_S);
-    for (int i = 0; i < WIRE_SLOTS; i++)
-        outages += tally.timeline[i] == WIRE_USE_OUT_OF_SYNC;
-    assert_int_equal(tally.timeline[0], WIRE_USE_OUT_OF_SYNC);
+        tally_spend(&tally, USE_FAVORED, 0, NS_PER_S);
+    for (int i = 0; i < TALLY_SLOTS; i++)
+        outages += tally.timeline[i] == USE_OUT_OF_SYNC;
+    assert_int_equal(tally.timeline[0], USE_OUT_OF_SYNC);
     assert_int_equal(outages, 1);
-    assert_in_range(tally_total(&tally) / tally.slot_ns, WIRE_SLOTS / 2, WIRE_SLOTS);
+    assert_in_range(tally_total(&tally) / tally.slot_ns, TALLY_SLOTS / 2, TALLY_SLOTS);
 }
 
 TEST(detached_threads_take_their_share)
 {
-    struct wire_tally tally = {0};
+    struct tally tally = {0};
 
     tally_start(&tally, &schedule, 1);
-    tally_spend(&tally, WIRE_USE_FAVORED, 0.25, 1000);
-    assert_int_equal(tally.spent_ns[WIRE_USE_FAVORED], 750);
-    assert_int_equal(tally.spent_ns[WIRE_USE_DETACHED], 250);
+    tally_spend(&tally, USE_FAVORED, 0.25, 1000);
+    assert_int_equal(tally.spent_ns[USE_FAVORED], 750);
+    assert_int_equal(tally.spent_ns[USE_DETACHED], 250);
 }
 
 TEST(the_time_between_two_daemons_counts_as_paused)
 {
-    struct wire_tally tally = {0};
+    struct tally tally = {0};
 
     tally_start(&tally, &schedule, 100);
-    tally_spend(&tally, WIRE_USE_FAVORED, 0, 30);
+    tally_spend(&tally, USE_FAVORED, 0, 30);
     tally_start(&tally, &schedule, 150);
     assert_int_equal(tally.start_ns, 100);
-    assert_int_equal(tally.spent_ns[WIRE_USE_PAUSED], 20);
+    assert_int_equal(tally.spent_ns[USE_PAUSED], 20);
 }
 
 int main(void)

@@ -1,8 +1,10 @@
+#include "cosched/wire/record.h"
 #include "cosched/wire/wire.h"
 #include "tests/unit/clock_check.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -15,7 +17,8 @@
 
 static char folder[32];
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
-static int listener, client, server;
+static int listener;
+static struct wire_link client, server;
 
 static union {
     struct wire_header header;
@@ -23,6 +26,7 @@ static union {
     struct wire_word word;
     struct wire_node node;
     struct wire_step step;
+    char more[sizeof(struct wire_join) + 100];
 } out, in;
 
 static int set_up(void **state)
@@ -35,16 +39,17 @@ static int set_up(void **state)
     assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof(address)), 0);
     listen(listener, 0);
     client = wire_connect(address.sun_path, TIMEOUT_MS);
-    server = client < 0 ? -1 : accept(listener, NULL, NULL);
+    server = (struct wire_link){client.fd < 0 ? -1 : accept(listener, NULL, NULL),
+                                .version = WIRE_VERSION};
     memset(&out, 0, sizeof(out));
-    return server < 0;
+    return server.fd < 0;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    close(client);
-    close(server);
+    close(client.fd);
+    close(server.fd);
     close(listener);
     return unlink(address.sun_path) || rmdir(folder);
 }
@@ -52,8 +57,8 @@ static int tear_down(void **state)
 /* Sends `size` bytes of `out`, and receives at most `room` into `in`. */
 static int pass(size_t size, size_t room)
 {
-    assert_int_equal(wire_send(server, &out, size), 0);
-    return wire_receive(client, &in, room);
+    assert_int_equal(send(server.fd, &out, size, 0), size);
+    return wire_receive(&client, &in, room);
 }
 
 TEST(a_word_arrives_cut_to_fit)
@@ -61,21 +66,34 @@ TEST(a_word_arrives_cut_to_fit)
     char text[2 * WIRE_TEXT_SIZE] = "";
 
     memset(text, 'x', sizeof(text) - 1);
-    assert_int_equal(wire_send_word(server, WIRE_REFUSED, WIRE_BLAME_POLICY, text), 0);
-    assert_int_equal(wire_receive(client, &in, sizeof(in)), 0);
+    assert_int_equal(wire_send_word(&server, WIRE_REFUSED, WIRE_BLAME_POLICY, text), 0);
+    assert_int_equal(wire_receive(&client, &in, sizeof(in)), 0);
     assert_int_equal(in.header.type, WIRE_REFUSED);
     assert_int_equal(in.word.blame, WIRE_BLAME_POLICY);
     assert_int_equal(strlen(in.word.text), WIRE_TEXT_SIZE - 1);
 }
 
-TEST(each_type_has_exactly_one_size)
+TEST(version_1_keeps_the_sizes_of_release_1_0_0)
 {
-    for (int type = 0; type <= WIRE_TYPES; type++) {
-        int sizes = 0;
-        out.header = wire_header(type);
-        for (size_t size = 0; size <= sizeof(out); size++)
-            sizes += wire_validate(&out, size) == 0;
-        assert_int_equal(sizes, type < WIRE_TYPES);
+    static const size_t released[] = {8,  10824, 524,  524, 524,  524, 8,   8,  8,    8,
+                                      32, 8,     2384, 12,  4792, 40,  144, 16, 3596, 768};
+
+    for (unsigned type = 0; type < WIRE_TYPES; type++)
+        assert_int_equal(wire_size(type, 1), type < 20 ? released[type] : 0);
+    assert_int_equal(offsetof(struct wire_record, node_index), 10824);
+}
+
+TEST(each_type_has_exactly_one_size_in_each_version)
+{
+    for (int version = 0; version <= WIRE_VERSION; version++) {
+        for (int type = 0; type <= WIRE_TYPES; type++) {
+            size_t size = wire_size(type, version);
+            out.header = (struct wire_header){WIRE_MAGIC, version, type};
+            assert_fails(pass(size ? size - 1 : 8, sizeof(in)), EPROTO);
+            assert_fails(pass(size + 1, sizeof(in)), EPROTO);
+            if (size)
+                assert_int_equal(pass(size, sizeof(in)), 0);
+        }
     }
 }
 
@@ -97,7 +115,7 @@ TEST(every_string_arrives_terminated)
     assert_ends(in.join.policy_path);
     assert_ends(in.join.cgroups);
     for (int type = WIRE_ADMITTED; type <= WIRE_FAREWELL; type++) {
-        pass_full(type, sizeof(out.word));
+        pass_full(type, wire_size(type, WIRE_VERSION));
         assert_ends(in.word.text);
     }
     pass_full(WIRE_NODE, sizeof(out.node));
@@ -105,6 +123,7 @@ TEST(every_string_arrives_terminated)
     assert_ends(in.node.why);
     assert_ends(in.node.reference);
     assert_ends(in.node.trouble);
+    assert_ends(in.node.release);
     pass_full(WIRE_STEP, sizeof(out.step));
     assert_ends(in.step.class_name);
     assert_ends(in.step.state);
@@ -137,33 +156,98 @@ TEST(a_packet_that_is_cut_to_a_valid_one_is_refused)
     assert_fails(pass(sizeof(out.header) + 1, sizeof(in.header)), EPROTO);
 }
 
-TEST(another_version_is_told_apart_whatever_its_size)
+TEST(a_field_that_an_older_peer_lacks_is_zero_and_it_is_answered_in_its_version)
+{
+    memset(&in, 'x', sizeof(in));
+    out.header = (struct wire_header){WIRE_MAGIC, 1, WIRE_NODE};
+    assert_int_equal(pass(wire_size(WIRE_NODE, 1), sizeof(in)), 0);
+    assert_string_equal(in.node.release, "");
+
+    assert_int_equal(wire_send(&client, &in), 0);
+    assert_int_equal(recv(server.fd, &out, sizeof(out), 0), wire_size(WIRE_NODE, 1));
+    assert_int_equal(out.header.version, 1);
+}
+
+TEST(the_fields_of_a_later_version_are_passed_over)
+{
+    out.word = (struct wire_word){{WIRE_MAGIC, WIRE_VERSION + 1, WIRE_NOTICE}, .text = "hello"};
+    assert_int_equal(pass(sizeof(out), sizeof(in.word)), 0);
+    assert_string_equal(in.word.text, "hello");
+    assert_int_equal(client.version, WIRE_VERSION);
+    assert_fails(pass(wire_size(WIRE_NOTICE, WIRE_VERSION) - 1, sizeof(in.word)), EPROTO);
+}
+
+TEST(a_type_of_a_later_version_is_answered_with_ours)
 {
     out.header = (struct wire_header){WIRE_MAGIC, WIRE_VERSION + 1, 999};
-    assert_fails(pass(sizeof(out.header), sizeof(in.word)), EPROTONOSUPPORT);
-    assert_fails(pass(sizeof(out), sizeof(in.word)), EPROTONOSUPPORT);
+    send(client.fd, &out, sizeof(out), 0);
+    assert_fails(wire_receive_request(&server, &in, sizeof(in.word)), EPROTONOSUPPORT);
+    assert_int_equal(wire_receive(&client, &in, sizeof(in)), 0);
+    assert_int_equal(in.header.type, WIRE_OTHER_VERSION);
+    assert_int_equal(in.header.version, WIRE_VERSION);
+}
+
+TEST(the_applications_messages_stay_at_version_1)
+{
+    static const int frozen[] = {WIRE_QUERY, WIRE_DETACH,  WIRE_ATTACH,
+                                 WIRE_HOLD,  WIRE_PROCESS, WIRE_EFFORT};
+
+    for (size_t i = 0; i < sizeof(frozen) / sizeof(*frozen); i++) {
+        out.header = wire_header(frozen[i]);
+        assert_int_equal(wire_send(&client, &out), 0);
+        assert_int_equal(recv(server.fd, &in, sizeof(in), 0), wire_size(frozen[i], 1));
+        assert_int_equal(in.header.version, 1);
+    }
+}
+
+/* Like release 1.0.0 on a second connection. */
+static void *answer_in_version_1(void *unused)
+{
+    struct wire_link link = {.fd = accept(listener, NULL, NULL)};
+    struct wire_header request;
+
+    if (wire_receive(&link, &request, sizeof(request)) == 0 && request.version == 1)
+        wire_send(&link, &(struct wire_node){wire_header(WIRE_NODE), .daemon_pid = 7});
+    close(link.fd);
+    return unused;
+}
+
+TEST(an_older_daemon_is_asked_again_in_its_version)
+{
+    struct wire_header request = wire_header(WIRE_GET_NODE);
+    pthread_t daemon;
+
+    send(server.fd, &(struct wire_header){WIRE_MAGIC, 1, WIRE_OTHER_VERSION}, sizeof(request), 0);
+    client.timeout_ms = 10000;
+    pthread_create(&daemon, NULL, answer_in_version_1, NULL);
+    assert_int_equal(wire_call(&client, &request, WIRE_NODE, &in, sizeof(in)), 0);
+    pthread_join(daemon, NULL);
+    assert_int_equal(in.node.daemon_pid, 7);
+    assert_int_equal(client.version, 1);
 }
 
 TEST(a_call_takes_only_the_reply_that_it_expects)
 {
     struct wire_header request = wire_header(WIRE_QUERY);
 
-    wire_send_word(server, WIRE_NOTICE, WIRE_BLAME_NODE, "");
-    wire_send_word(server, WIRE_NOTICE, WIRE_BLAME_NODE, "");
-    assert_int_equal(wire_call(client, &request, sizeof(request), WIRE_NOTICE, &in, sizeof(in)), 0);
-    assert_fails(wire_call(client, &request, sizeof(request), WIRE_NODE, &in, sizeof(in)), EPROTO);
+    wire_send_word(&server, WIRE_NOTICE, WIRE_BLAME_NODE, "");
+    wire_send_word(&server, WIRE_NOTICE, WIRE_BLAME_NODE, "");
+    assert_int_equal(wire_call(&client, &request, WIRE_NOTICE, &in, sizeof(in)), 0);
+    assert_fails(wire_call(&client, &request, WIRE_NODE, &in, sizeof(in)), EPROTO);
 }
 
 TEST(a_peer_that_has_gone_raises_no_signal)
 {
-    shutdown(server, SHUT_RDWR);
-    assert_fails(wire_receive(client, &in, sizeof(in)), ECONNRESET);
-    assert_fails(wire_send(client, &out, sizeof(out)), EPIPE);
+    shutdown(server.fd, SHUT_RDWR);
+    assert_fails(wire_receive(&client, &in, sizeof(in)), ECONNRESET);
+    out.header = wire_header(WIRE_QUERY);
+    assert_fails(wire_send(&client, &out), EPIPE);
 }
 
 TEST(a_peer_that_never_reads_does_not_block_the_sender)
 {
-    while (wire_send(server, &out, sizeof(out)) == 0)
+    out.header = wire_header(WIRE_STEP);
+    while (wire_send(&server, &out) == 0)
         continue;
     assert_int_equal(errno, EAGAIN);
 }
@@ -175,13 +259,13 @@ static void ignore(int number)
 
 TEST(waits_end_also_under_a_profilers_signals)
 {
-    int queued = wire_connect(address.sun_path, TIMEOUT_MS); /* fills the backlog */
+    int queued = wire_connect(address.sun_path, TIMEOUT_MS).fd; /* fills the backlog */
 
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
     for (long us = 1000; us >= 0; us -= 1000) {
         setitimer(ITIMER_REAL, &(struct itimerval){{0, us}, {0, us}}, NULL);
-        assert_fails(wire_receive(client, &in, sizeof(in)), ETIMEDOUT);
-        assert_fails(wire_connect(address.sun_path, TIMEOUT_MS), ETIMEDOUT);
+        assert_fails(wire_receive(&client, &in, sizeof(in)), ETIMEDOUT);
+        assert_fails(wire_connect(address.sun_path, TIMEOUT_MS).fd, ETIMEDOUT);
     }
     close(queued);
 }
@@ -190,12 +274,12 @@ TEST(connecting_says_why_it_failed_and_leaks_no_descriptor)
 {
     char too_long[sizeof(address.sun_path) + 1] = "";
 
-    assert_int_equal(fcntl(client, F_GETFD), FD_CLOEXEC);
+    assert_int_equal(fcntl(client.fd, F_GETFD), FD_CLOEXEC);
     memset(too_long, 'x', sizeof(too_long) - 1);
-    assert_fails(wire_connect(too_long, TIMEOUT_MS), ENAMETOOLONG);
+    assert_fails(wire_connect(too_long, TIMEOUT_MS).fd, ENAMETOOLONG);
     close(listener);
-    assert_fails(wire_connect(address.sun_path, TIMEOUT_MS), ECONNREFUSED);
-    assert_int_equal(dup(client), listener); /* the lowest that is free */
+    assert_fails(wire_connect(address.sun_path, TIMEOUT_MS).fd, ECONNREFUSED);
+    assert_int_equal(dup(client.fd), listener); /* the lowest that is free */
 }
 
 TEST(the_environment_can_move_the_public_socket)
@@ -206,30 +290,29 @@ TEST(the_environment_can_move_the_public_socket)
     assert_string_equal(wire_public_path(), WIRE_PUBLIC_SOCKET);
 }
 
+#define CONNECTED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_word_arrives_cut_to_fit, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(each_type_has_exactly_one_size, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(every_string_arrives_terminated, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(more_groups_than_fit_are_refused, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(garbage_is_refused_and_the_next_message_still_arrives,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_packet_that_is_cut_to_a_valid_one_is_refused, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(another_version_is_told_apart_whatever_its_size, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_call_takes_only_the_reply_that_it_expects, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_peer_that_has_gone_raises_no_signal, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_peer_that_never_reads_does_not_block_the_sender, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(waits_end_also_under_a_profilers_signals, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(connecting_says_why_it_failed_and_leaks_no_descriptor,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(the_environment_can_move_the_public_socket, set_up,
-                                        tear_down),
+        CONNECTED(a_word_arrives_cut_to_fit),
+        CONNECTED(version_1_keeps_the_sizes_of_release_1_0_0),
+        CONNECTED(each_type_has_exactly_one_size_in_each_version),
+        CONNECTED(every_string_arrives_terminated),
+        CONNECTED(more_groups_than_fit_are_refused),
+        CONNECTED(garbage_is_refused_and_the_next_message_still_arrives),
+        CONNECTED(a_packet_that_is_cut_to_a_valid_one_is_refused),
+        CONNECTED(a_field_that_an_older_peer_lacks_is_zero_and_it_is_answered_in_its_version),
+        CONNECTED(the_fields_of_a_later_version_are_passed_over),
+        CONNECTED(a_type_of_a_later_version_is_answered_with_ours),
+        CONNECTED(the_applications_messages_stay_at_version_1),
+        CONNECTED(an_older_daemon_is_asked_again_in_its_version),
+        CONNECTED(a_call_takes_only_the_reply_that_it_expects),
+        CONNECTED(a_peer_that_has_gone_raises_no_signal),
+        CONNECTED(a_peer_that_never_reads_does_not_block_the_sender),
+        CONNECTED(waits_end_also_under_a_profilers_signals),
+        CONNECTED(connecting_says_why_it_failed_and_leaks_no_descriptor),
+        CONNECTED(the_environment_can_move_the_public_socket),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,16 +1,32 @@
 /* The clock, as the daemon itself sees it. */
+#include "clocksync/clocksync.h"
 #include "cosched/cli/doctor/doctor.h"
 #include "cosched/cli/survey.h"
-#include "cosched/wire/wire.h"
 
 #include <net/if.h>
 #include <string.h>
 #include <unistd.h>
 
-#define POLL_US 100000
-#define POLLS_FOR_A_DAEMON 20
-#define POLLS_FOR_PTP4L 90
-#define VERDICT_MS 6000
+static void check_interface(struct exam *exam, const char *name)
+{
+    struct if_nameindex *all = if_nameindex();
+    struct problem serving = {""};
+
+    for (const struct if_nameindex *each = all; each && each->if_index; each++) {
+        enum clocksync_stamps stamps = clocksync_stamps_of(each->if_name);
+        if (stamps && strcmp(each->if_name, "lo") != 0)
+            problem_set(&serving, "%s%s%s (%s)", serving.text, *serving.text ? ", " : "",
+                        each->if_name,
+                        stamps == CLOCKSYNC_SOFTWARE_STAMPS ? "software" : "hardware");
+    }
+    if (all)
+        if_freenameindex(all);
+    if (!clocksync_stamps_of(name))
+        exam_find(
+            exam, FAULT, "clock", "Correct PtpInterface, or use chrony.", "%s %s; %s would serve",
+            if_nametoindex(name) ? "there are no time stamps on" : "there is no network interface",
+            name, *serving.text ? serving.text : "none");
+}
 
 static bool check_sources(struct exam *exam)
 {
@@ -19,9 +35,8 @@ static bool check_sources(struct exam *exam)
     char *ptp4l = exam_find_program("ptp4l");
     bool ptp = !strcmp(policy->clock_source, "auto") || !strcmp(policy->clock_source, "ptp");
 
-    if (ptp && *policy->ptp_interface && !if_nametoindex(policy->ptp_interface))
-        exam_find(exam, FAULT, "clock", "Correct PtpInterface; ip link lists them.",
-                  "there is no network interface %s", policy->ptp_interface);
+    if (ptp && *policy->ptp_interface)
+        check_interface(exam, policy->ptp_interface);
     if (ptp && *policy->ptp_interface && !ptp4l)
         exam_find(exam, FAULT, "clock", "Install linuxptp, without its service.",
                   "PtpInterface needs ptp4l, which is not found");
@@ -30,31 +45,6 @@ static bool check_sources(struct exam *exam)
                   policy->ptp_socket);
     free(ptp4l);
     return json_array_size(exam->findings) == before;
-}
-
-/* Has a daemon follow the policy's clock for a while, as the first step would. */
-static void wake_daemon(struct exam *exam)
-{
-    static struct wire_join request = {.flags = WIRE_CLOCK_ONLY};
-    char *path = realpath(exam->policy_path, NULL);
-    struct wire_word verdict;
-    int fd = wire_connect(WIRE_CONTROL_SOCKET, VERDICT_MS);
-
-    if (fd < 0)
-        daemon_start();
-    for (int i = 0; fd < 0 && i < POLLS_FOR_A_DAEMON; i++) {
-        usleep(POLL_US);
-        fd = wire_connect(WIRE_CONTROL_SOCKET, VERDICT_MS);
-    }
-    request.header = wire_header(WIRE_JOIN);
-    snprintf(request.policy_path, sizeof(request.policy_path), "%s", path ? path : "");
-    free(path);
-    if (fd < 0 ||
-        wire_call(fd, &request, sizeof(request), WIRE_ADMITTED, &verdict, sizeof(verdict)))
-        exam_find(exam, FAULT, "daemon", "Run coschedd --foreground to see why.",
-                  "coschedd does not start, or does not take the policy");
-    if (fd >= 0)
-        close(fd);
 }
 
 static void judge(struct exam *exam, const struct wire_node *node)
@@ -73,6 +63,9 @@ static void judge(struct exam *exam, const struct wire_node *node)
     if (!node->synchronized)
         exam_find(exam, FAULT, "clock", "Mend the time source; clocks.md in the manual tells how.",
                   "%s", node->trouble);
+    else if (*node->weakness)
+        exam_find(exam, WARNING, "clock", "Mend that, or raise MaxClockError.",
+                  "the clock will pass MaxClockError between polls: %s", node->weakness);
     else if (!strcmp(node->source, "none"))
         exam_find(exam, ADVICE, "clock", "Write ClockSource=auto.",
                   "ClockSource=none trusts the system clock unchecked");
@@ -86,20 +79,40 @@ void check_clock(struct exam *exam)
     if (!check_sources(exam) || !exam->policy->node.enabled)
         return;
     if (geteuid() == 0 && !exam->quick)
-        wake_daemon(exam);
-    for (int polls = exam->quick ? POLLS_FOR_PTP4L : 0;; polls++) {
-        bool answered = survey_take(&survey, 0);
-        if (!answered) {
-            survey_explain_silence(&problem);
-            exam_find(exam, FAULT, "daemon", "Run coschedd --stop; steps start another.", "%s",
-                      problem.text);
-        }
-        survey_end(&survey);
-        if (!answered || (exam->quick && survey.node.settling))
-            return;
-        if (!survey.node.settling || polls >= POLLS_FOR_PTP4L)
-            break;
-        usleep(POLL_US);
+        selinux_start_as_slurmd();
+    if (geteuid() == 0 && !exam->quick && !survey_wake_daemon(exam->policy_path))
+        exam_find(exam, FAULT, "daemon", "Run coschedd --foreground to see why.",
+                  "coschedd does not start, or does not take the policy");
+    bool answered = exam->quick ? survey_take(&survey, 0) : survey_take_settled(&survey);
+    if (!answered) {
+        survey_explain_silence(&problem);
+        exam_find(exam, FAULT, "daemon", "Run coschedd --stop; steps start another.", "%s",
+                  problem.text);
     }
+    survey_end(&survey);
+    bool is_unmeasured = !*survey.node.source || (exam->quick && survey.node.settling);
+    if (answered && is_unmeasured && *survey.clock_failure.text)
+        exam_find(exam, FAULT, "clock",
+                  "Mend the time source, and run cosched doctor as root to measure it again.",
+                  "the last measurement has failed: %s", survey.clock_failure.text);
+    if (answered)
+        check_selinux(exam, survey.node.daemon_pid,
+                      !survey.node.synchronized && (!is_unmeasured || *survey.clock_failure.text));
+    if (!answered || (is_unmeasured && (exam->quick || *survey.clock_failure.text)))
+        return;
+    exam->offset_ns = survey.node.offset_ns;
+    if (*survey.node.release && strcmp(survey.node.release, COSCHED_VERSION) != 0)
+        exam_find(exam, ADVICE, "daemon",
+                  "Let it exit when idle, or restart its unit between jobs.",
+                  "coschedd is of release %s, and lacks what " COSCHED_VERSION " has changed",
+                  survey.node.release);
+    if (*survey.node.untraced)
+        exam_find(exam, WARNING, "events",
+                  "Let root use perf_event_open and tracefs, and start coschedd again.",
+                  "coschedd lacks the scheduler's events, and so rescues no job: %s",
+                  survey.node.untraced);
+    if (*survey.node.unshrunk)
+        exam_find(exam, WARNING, "kernel-guard", "Mend that, or write KernelGuard=avoid.",
+                  "the kernel's guard is not shrunk: %s", survey.node.unshrunk);
     judge(exam, &survey.node);
 }

@@ -14,7 +14,8 @@ struct exam {
     char policy_path[4096]; /* "" until --conf or the plugin's line names one */
     struct policy *policy;  /* NULL if it is not valid */
     json_t *findings;
-    json_t *clock; /* "source", "reference" and "error_ns", once it is measured */
+    json_t *clock;     /* "source", "reference" and "error_ns", once it is measured */
+    int64_t offset_ns; /* of the system clock from grid time */
 };
 
 void exam_find(struct exam *exam, enum severity severity, const char *check, const char *remedy,
@@ -29,8 +30,14 @@ pid_t exam_find_process(const char *patterns);
 void check_plugin(struct exam *exam);
 void check_realtime(struct exam *exam);
 void check_kernel_guard(struct exam *exam);
-void check_tick(struct exam *exam);
+void check_tuning(struct exam *exam);
+json_t *check_tick(struct exam *exam); /* returns "period_ns" and "phase_ns" */
 void check_clock(struct exam *exam);
+void check_selinux(struct exam *exam, pid_t daemon, bool clock_fails);
+
+/* Where SELinux is enforcing, has the programs that we start from now on run in slurmd's domain. */
+void selinux_start_as_slurmd(void);
+
 void check_protect(struct exam *exam);
 void check_rivals(struct exam *exam);
 

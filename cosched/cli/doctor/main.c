@@ -1,5 +1,5 @@
 #include "cosched/cli/doctor/doctor.h"
-#include "cosched/wire/switch.h"
+#include "cosched/linux/switch.h"
 #include "paths.h"
 
 #include <stdarg.h>
@@ -28,7 +28,7 @@ void exam_find(struct exam *exam, enum severity severity, const char *check, con
 
 static void check_policy(struct exam *exam)
 {
-    json_t *warnings = json_array(), *warning;
+    json_t *warnings = json_array(), *news = json_array(), *warning;
     struct off_switch off = switch_read(0);
     struct problem problem;
     size_t index;
@@ -41,11 +41,15 @@ static void check_policy(struct exam *exam)
     else if (!policy_enabled(exam->policy, &problem))
         exam_find(exam, WARNING, "switch", "Write Enabled=yes.", "%s", problem.text);
     if (exam->policy && !exam->quick)
-        review_policy(exam->policy, warnings);
+        review_policy(exam->policy, warnings, news);
     json_array_foreach (warnings, index, warning)
         exam_find(exam, WARNING, "policy", "Edit it, and run cosched check.", "%s",
                   json_string_value(warning));
+    json_array_foreach (news, index, warning)
+        exam_find(exam, ADVICE, "policy", "Make sure that this is meant.", "%s",
+                  json_string_value(warning));
     json_decref(warnings);
+    json_decref(news);
     if (off.thrown)
         exam_find(exam, WARNING, "switch", "Run cosched on, once the cause is gone.",
                   "co-scheduling is switched off%s%s", *off.reason ? ": " : "", off.reason);
@@ -55,6 +59,7 @@ static json_t *examine(struct exam *exam)
 {
     char host[256] = "";
     const char *node = getenv("SLURMD_NODENAME");
+    json_t *tick = json_null();
 
     check_plugin(exam);
     check_policy(exam);
@@ -66,12 +71,14 @@ static json_t *examine(struct exam *exam)
     if (exam->policy && !exam->quick) {
         check_protect(exam);
         check_rivals(exam);
-        check_tick(exam);
+        check_tuning(exam);
+        tick = check_tick(exam);
     }
     gethostname(host, sizeof(host) - 1);
-    return json_pack("{so so so sO}", "name", json_text(node ? node : host), "policy",
+    return json_pack("{so so so so sO}", "name", json_text(node ? node : host), "policy",
                      exam->policy ? json_policy(exam->policy) : json_null(), "clock",
-                     exam->clock ? exam->clock : json_null(), "findings", exam->findings);
+                     exam->clock ? exam->clock : json_null(), "tick", tick, "findings",
+                     exam->findings);
 }
 
 /* Gives each finding once, with the nodes that have it, and strips the reports of the rest. */

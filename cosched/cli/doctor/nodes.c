@@ -1,5 +1,6 @@
 /* The doctor under srun. Its tasks share no channel but, as a rule, their working folder. */
 #include "cosched/cli/doctor/doctor.h"
+#include "cosched/linux/tick.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #define POLL_US 100000
+#define TOGETHER_NS (100 * NS_PER_US)
 #define POLLS 200 /* without news */
 
 static int64_t variable(const char *name)
@@ -120,8 +122,39 @@ static void blame_minority(struct exam *exam, json_t *reports, json_t *(*trait_o
     json_decref(groups);
 }
 
+static struct tick tick_of(json_t *report)
+{
+    json_t *tick = json_object_get(report, "tick");
+
+    return (struct tick){json_integer_value(json_object_get(tick, "period_ns")),
+                         json_integer_value(json_object_get(tick, "phase_ns"))};
+}
+
+static void compare_ticks(struct exam *exam, json_t *reports)
+{
+    json_t *own = exam->findings, *report, *first = json_array_get(reports, 0);
+    struct tick usual = tick_of(first);
+    size_t index;
+
+    json_array_foreach (reports, index, report) {
+        struct tick tick = tick_of(report);
+        exam->findings = json_object_get(report, "findings");
+        if (usual.period_ns > 0 && tick.period_ns > 0 &&
+            (tick.period_ns != usual.period_ns ||
+             llabs(tick_distance(tick.phase_ns % tick.period_ns - usual.phase_ns % tick.period_ns,
+                                 tick.period_ns)) > TOGETHER_NS))
+            exam_find(
+                exam, ADVICE, "tick",
+                "For fine-grained jobs, run cosched ticks --align on every node after its boot.",
+                "the timer tick is over %s from that of %s", duration_format(TOGETHER_NS).text,
+                json_string_value(json_object_get(first, "name")));
+    }
+    exam->findings = own;
+}
+
 void nodes_compare(struct exam *exam, json_t *reports)
 {
+    compare_ticks(exam, reports);
     blame_minority(exam, reports, policy_of, "Give all nodes the same one.",
                    "the policy differs from that of");
     blame_minority(exam, reports, time_source_of, "Give all nodes one grandmaster or server.",

@@ -1,17 +1,16 @@
 /* Whether Slurm loads the plugin: its line in plugstack.conf, and the release that it is for. */
 #include "cosched/cli/doctor/doctor.h"
+#include "cosched/core/slurm_conf.h"
+#include "cosched/linux/program.h"
 #include "cosched/wire/messages.h"
 #include "paths.h"
 
-#include <glob.h>
 #include <limits.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define BLANKS " \t\r"
-#define MAX_DEPTH 8
+#define PATIENCE_MS 10000
 
 struct search {
     char stack[PATH_MAX];   /* plugstack.conf */
@@ -22,56 +21,9 @@ struct search {
     int lines;
 };
 
-typedef void line_reader(struct search *search, const char *file, char *first, char *rest);
-
-/* `name` may be relative to the folder of `file`. */
-static void resolve(char path[PATH_MAX], const char *file, const char *name)
+static void take_plugin(void *context, const char *file, char *first, char *rest)
 {
-    const char *slash = *name == '/' ? NULL : strrchr(file, '/');
-
-    snprintf(path, PATH_MAX, "%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, name);
-}
-
-static void read_lines(struct search *search, const char *file, line_reader *take, int depth)
-{
-    char *text = depth < MAX_DEPTH ? read_file(file, NULL) : NULL, pattern[PATH_MAX];
-
-    for (char *lines = text, *line, *rest; (line = strsep(&lines, "\n"));) {
-        line[strcspn(line, "#")] = '\0';
-        char *first = strtok_r(line, BLANKS, &rest);
-        const char *name =
-            first && !strcasecmp(first, "include") ? strtok_r(NULL, BLANKS, &rest) : NULL;
-        glob_t found;
-
-        if (first && !name)
-            take(search, file, first, rest);
-        if (!name)
-            continue;
-        resolve(pattern, file, name);
-        glob(pattern, 0, NULL, &found);
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            read_lines(search, found.gl_pathv[i], take, depth + 1);
-        globfree(&found);
-    }
-    free(text);
-}
-
-static void take_setting(struct search *search, const char *file, char *first, char *rest)
-{
-    char *value = strchr(first, '=');
-
-    if (value)
-        *value++ = '\0';
-    if (!value || !*value)
-        value = strtok_r(NULL, BLANKS "=", &rest);
-    if (value && !strcasecmp(first, "PlugStackConfig"))
-        resolve(search->stack, file, value);
-    if (value && !strcasecmp(first, "PluginDir"))
-        snprintf(search->folders, sizeof(search->folders), "%s", value);
-}
-
-static void take_plugin(struct search *search, const char *file, char *first, char *rest)
-{
+    struct search *search = context;
     const char *path = strtok_r(NULL, BLANKS, &rest);
 
     (void)file, (void)first;
@@ -86,19 +38,6 @@ static void take_plugin(struct search *search, const char *file, char *first, ch
     }
 }
 
-static const char *find_slurm_conf(void)
-{
-    static const char *const usual[] = {SLURM_PREFIX "/etc/slurm.conf", "/etc/slurm/slurm.conf",
-                                        "/run/slurm/conf/slurm.conf"};
-
-    if (getenv("SLURM_CONF"))
-        return getenv("SLURM_CONF");
-    for (size_t i = 0; i < sizeof(usual) / sizeof(*usual); i++)
-        if (access(usual[i], R_OK) == 0)
-            return usual[i];
-    return NULL;
-}
-
 /* Both give a release such as 22.05 as 2205, or 0. */
 static long read_plugins_release(const char *contents, size_t size)
 {
@@ -111,22 +50,14 @@ static long read_plugins_release(const char *contents, size_t size)
 static long ask_slurms_release(void)
 {
     char *program = exam_find_program("slurmd"), text[64] = "", *minor;
-    posix_spawn_file_actions_t actions;
-    int ends[2];
-    pid_t pid;
+    struct problem problem;
 
     program = program ? program : exam_find_program("sinfo");
-    if (program && pipe(ends) == 0) {
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-        if (!posix_spawn(&pid, program, &actions, NULL, (char *[]){program, "-V", NULL}, environ))
-            waitpid(pid, NULL, 0);
-        posix_spawn_file_actions_destroy(&actions);
-        close(ends[1]);
-        if (read(ends[0], text, sizeof(text) - 1) < 0)
-            *text = '\0';
-        close(ends[0]);
-    }
+    if (program)
+        program_run(
+            (struct program){program, (char *[]){program, "-V", NULL}, .environment = environ},
+            (struct exchange){STDOUT_FILENO, PATIENCE_MS, .output = text, sizeof(text) - 1},
+            &problem);
     free(program);
     long major = strtol(text + strcspn(text, "0123456789"), &minor, 10);
     return *minor == '.' ? major * 100 + strtol(minor + 1, NULL, 10) : 0;
@@ -164,15 +95,18 @@ static void check_file(struct exam *exam, struct search *search)
 void check_plugin(struct exam *exam)
 {
     static struct search search;
-    const char *slurm_conf = find_slurm_conf();
+    const char *slurm_conf = slurm_conf_find();
 
     if (!slurm_conf) {
         exam_find(exam, FAULT, "plugin", "Set SLURM_CONF to its path.", "slurm.conf is not found");
         return;
     }
-    resolve(search.stack, slurm_conf, "plugstack.conf");
-    read_lines(&search, slurm_conf, take_setting, 0);
-    read_lines(&search, search.stack, take_plugin, 0);
+    char *stack = slurm_conf_values("PlugStackConfig"), *folders = slurm_conf_values("PluginDir");
+    slurm_conf_resolve(search.stack, slurm_conf, stack ? stack : "plugstack.conf");
+    snprintf(search.folders, sizeof(search.folders), "%s", folders ? folders : "");
+    free(stack);
+    free(folders);
+    slurm_conf_read(search.stack, take_plugin, &search);
     if (!search.lines) {
         exam_find(exam, FAULT, "plugin", "Add the line: optional " PLUGIN_PATH,
                   "%s has no line for spank_cosched.so", search.stack);

@@ -1,9 +1,9 @@
 /* The programs on the node: those that Protect names, and those that undo our work. */
 #include "cosched/cli/doctor/doctor.h"
 #include "cosched/core/list.h"
+#include "cosched/linux/task.h"
 #include "paths.h"
 
-#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,19 +29,11 @@ char *exam_find_program(const char *name)
 
 pid_t exam_find_process(const char *patterns)
 {
-    pid_t pid = 0;
-    glob_t found;
+    struct id_list found = {0};
 
-    glob("/proc/[1-9]*/comm", GLOB_NOSORT, NULL, &found);
-    for (size_t i = 0; !pid && i < found.gl_pathc; i++) {
-        char *name = read_file(found.gl_pathv[i], NULL);
-        if (name)
-            *strchrnul(name, '\n') = '\0';
-        if (name && list_matches_task(patterns, name))
-            pid = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-        free(name);
-    }
-    globfree(&found);
+    task_find(patterns, &found);
+    pid_t pid = found.count ? *found.ids : 0;
+    free(found.ids);
     return pid;
 }
 

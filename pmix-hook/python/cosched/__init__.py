@@ -16,13 +16,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-__all__ = ["State", "Window", "attach", "detach", "detached", "next_window", "state"]
+__all__ = [
+    "State",
+    "Window",
+    "align_gc",
+    "attach",
+    "detach",
+    "detached",
+    "next_window",
+    "progress",
+    "state",
+]
 
 # The build fills this in. A copy of the module elsewhere leaves the search to the dynamic linker.
 _INSTALLED = "@libdir@/libcosched.so.1"
-_library = ctypes.CDLL(
-    _INSTALLED if os.path.exists(_INSTALLED) else os.path.basename(_INSTALLED), use_errno=True
-)
+_PATH = _INSTALLED if os.path.exists(_INSTALLED) else os.path.basename(_INSTALLED)
+_library = ctypes.CDLL(_PATH, use_errno=True)
 
 
 class State(enum.Enum):
@@ -65,6 +74,23 @@ def next_window() -> Window | None:
     start, end = ctypes.c_int64(), ctypes.c_int64()
     _checked(_library.cosched_next_window(ctypes.byref(start), ctypes.byref(end)))
     return Window(start.value, end.value) if end.value else None
+
+
+def progress() -> None:
+    """Count one unit of work, such as an iteration, for --cosched=CLASS,trial."""
+    _library.cosched_progress()
+
+
+def align_gc() -> bool:
+    """Make full collections in the window, as --cosched=CLASS,gc does for every Python of a step.
+
+    Returns False outside a co-scheduled step, if the program has set the collector up by itself,
+    and if this Python's collector cannot be aligned.
+    """
+    if _library.cosched_state() <= State.OUTSIDE.value:
+        return False
+    path = os.path.join(os.path.dirname(_PATH), "libcosched-gc.so.1")
+    return bool(ctypes.PyDLL(path).cosched_gc_start())
 
 
 def _or_warn(call: Callable[[], None]) -> None:

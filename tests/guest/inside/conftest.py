@@ -1,5 +1,7 @@
 """These tests change the clock and the services of the machine that they run on."""
 
+import ctypes
+import struct
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,15 @@ from lab import Lab
 def only_in_a_guest():
     if "cosched.guest" not in Path("/proc/cmdline").read_text().split():
         pytest.skip("runs only in a guest, by make test-guests")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def counters_for_good(only_in_a_guest):
+    """A record's counters make the kernel patch itself, just as the tracepoints in ../enter do."""
+    perf_event_open, software, switches, migrations, close_on_exec = 298, 1, 3, 4, 8
+    for counter in (switches, migrations):
+        wanted = struct.pack("IIQ48x", software, 64, counter)
+        assert ctypes.CDLL(None).syscall(perf_event_open, wanted, 0, -1, -1, close_on_exec) >= 0
 
 
 @pytest.fixture(scope="session")

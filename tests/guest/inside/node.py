@@ -34,7 +34,7 @@ WORK = Path("/tmp")
 
 
 def start(command):
-    env = {"PATH": f"{paths.PREFIX}/bin:{paths.SYSTEM_PATH}", "HOME": str(WORK)}
+    env = {"PATH": f"{paths.PREFIX}/bin:{paths.PREFIX}/sbin:{paths.SYSTEM_PATH}", "HOME": str(WORK)}
     env |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm", "OMP_NUM_THREADS": "1"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(["bash", "-c", command], cwd=WORK, env=env, text=True, **pipes)

@@ -103,7 +103,8 @@ def test_all_leaves_the_jobs_cpu_but_another_job(restored):
             if not is_kernels and 2 in os.sched_getaffinity(thread.tid):
                 exposed.add(Path(f"/proc/{thread.pid}/comm").read_text().strip())
     assert exposed <= {task.comm, "slurmd", "slurmstepd"}
-    assert "1 process (slurmd)" in unmoved
+    # A process that was just ending is left by one pass, and gone by the next.
+    wait_until(lambda: "1 process (slurmd)" in isolation()["unmoved"], "slurmd alone", PATIENCE_S)
 
     stuck = [file for file, mask in interrupts().items() if int(mask, 16) & 4]
     assert 0 < len(stuck) < len(interrupts()) / 2

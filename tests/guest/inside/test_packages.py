@@ -22,7 +22,8 @@ def bare_system():
     run("mkdir -p /run/usr/upper /run/usr/work; cp /srv/debs/*.deb /tmp")
     run("mount -t overlay -o lowerdir=/usr,upperdir=/run/usr/upper,workdir=/run/usr/work usr /usr")
     start_slurm()
-    run("scontrol create PartitionName=trial Nodes=ALL")
+    run("echo PartitionName=trial Nodes=ALL >>/etc/slurm/slurm.conf; scontrol reconfigure")
+    wait_until(lambda: run("sinfo -hp trial -o %T") == "idle\n", "the partition", 120)
 
 
 def follow(place, expected=""):
@@ -52,7 +53,7 @@ def test_an_upgrade_keeps_the_policy_and_the_step():
     POLICY.write_text(edited := POLICY.read_text().replace("ClockSource=auto", "ClockSource=none"))
     start(f"{USER} srun --exclusive --cosched=class90,strict tail -f /dev/null")
     task = find("tail")
-    run("dpkg-deb -R cosched_*.deb new; echo '# news' >>new/etc/cosched.conf")
+    run("dpkg-deb -R cosched_*.deb new; echo '# news' >>new/usr/share/cosched/cosched.conf")
     run("dpkg-deb -b new new.deb; dpkg --force-confdef --install new.deb")
     assert POLICY.read_text() == edited
     follow(UPGRADE)

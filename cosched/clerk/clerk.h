@@ -1,0 +1,66 @@
+/*
+ * The clerk is a child of the daemon that does for it whatever can block or fork: it has steps
+ * admitted and isolated, lowers their groups' weights, shrinks the kernel's guard, protects system
+ * threads, watches for starved ones, and keeps ptp4l running.
+ */
+#pragma once
+
+#include "cosched/orders/orders.h"
+
+/* Returns when the daemon has gone. */
+void clerk_work(struct journal *journal, char *policy_path, int daemon_fd, int listen_fd);
+
+/* The processes that a piece of work takes, however little time it has. */
+#define CLERK_LEAST_WORK 16
+
+/* Keeps the threads that Protect names raised, and no others. Starts as all zeros. */
+struct protection {
+    char patterns[sizeof(((struct order *)0)->protect)];
+    pid_t owners[JOURNAL_PROTECTED];
+    size_t turn;
+    struct id_list due; /* processes to look at */
+    struct process_walk walk;
+};
+
+void protect_follow_policy(struct protection *protection, struct journal *journal,
+                           const char *patterns);
+
+/* What does not fit before that monotonic time is left for the next call. */
+void protect_follow_changes(struct protection *protection, struct journal *journal,
+                            const struct changes *changes, int64_t until_ns);
+
+/* Our own ptp4l. Starts as all zeros. */
+struct ptp4l {
+    struct clocksync_settings settings;
+    pid_t pid;     /* 0 while none runs */
+    int output_fd; /* valid while one runs; readable when ptp4l_hear() has work */
+    int64_t started_ns;
+    int64_t pause_ns; /* between starts; grows while it keeps failing */
+    struct problem last_words;
+};
+
+/* Starts, restarts or stops it, as the settings require. Call at least once a second. */
+void ptp4l_tend(struct ptp4l *ptp4l, const struct clocksync_settings *settings);
+
+/* Returns true, with the cause, when it has exited. */
+bool ptp4l_hear(struct ptp4l *ptp4l, struct problem *cause);
+
+struct suspect {
+    struct starved task;
+    bool starved; /* and it counts as such until it sleeps, though it may have more CPU by then */
+
+    /* When it was found. */
+    int64_t found_ns;
+    int64_t sleeps;
+    int64_t deficit_ns; /* all its time waiting, less its time running */
+};
+
+struct starvation {
+    size_t count;
+    struct suspect suspects[STARVATION_MAX_SUSPECTS];
+    struct process_walk walk;
+};
+
+/* Adds the starved tasks to an array of zeros. */
+void starvation_review(struct starvation *starvation, const cpu_set_t *cpus,
+                       const struct housework *work, int64_t until_ns, struct starved *starved);

@@ -1,0 +1,34 @@
+/*
+ * Whether a job gains by yielding to a system task that it has woken. A job that polls for an
+ * answer looks just like one that has sent a message and gone on. But if the task is made to wait a
+ * little, only the first is late with its next request. Times are monotonic nanoseconds.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define GAIN_NEVER INT64_MAX
+
+/* Of one task's name. Starts as all zeros. */
+struct gain {
+    int64_t woken_ns; /* last, by the job */
+    int64_t cycle_ns; /* between two such times, with no delay of ours */
+    int64_t delay_ns; /* of the trial that is under way, or 0 */
+    int unmoved;      /* trials in a row that have not made the job late */
+    int64_t next_trial_ns;
+    int64_t proven_until_ns;
+    int guesses; /* rescues since the proof, which only it has justified */
+    int64_t ignored_until_ns;
+    int64_t ignored_for_ns;
+};
+
+/* The job has woken the task. Returns how long to put off a rescue, or GAIN_NEVER. */
+int64_t gain_note_wake(struct gain *gain, int64_t now_ns);
+
+/* The job was seen to have waited for the task. */
+void gain_note_proof(struct gain *gain, int64_t now_ns);
+
+/* After a few such rescues with no new proof, the old one lapses. */
+void gain_note_guess(struct gain *gain);
+bool gain_is_proven(const struct gain *gain, int64_t now_ns);

@@ -1,0 +1,92 @@
+#include "cosched/daemon/life.h"
+
+#include "cosched/journal/undo.h"
+#include "cosched/linux/clock.h"
+#include "cosched/linux/log.h"
+#include "cosched/linux/process.h"
+#include "cosched/linux/rundir.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void life_recover(struct node *node, struct journal *previous)
+{
+    if (previous)
+        undo_everything(previous);
+    if (!previous || !journal_has_steps(previous)) {
+        journal_close(previous);
+        return;
+    }
+    log_line(LOG_NOTICE, "the last daemon died with steps running; its journal is undone");
+    /* The loop cannot ask whose these ids are. */
+    for (struct journal_thread *t = previous->threads; t < previous->threads + JOURNAL_THREADS; t++)
+        if (t->tid && !taskstat_born_by(t->tid, t->seen_ticks))
+            t->tid = 0;
+    node->previous = previous;
+}
+
+bool life_start_helpers(struct helpers *helpers, int lock_fd, const char *policy_path,
+                        struct problem *problem)
+{
+    int lifeline[2], orders[2];
+    char ready;
+
+    helper_hold(PROCESS_ISOLATE);
+    /* If the guard is stopped when we die, its signal wakes it. */
+    if ((helpers->lease_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) < 0 ||
+        (helpers->guard = helper_start(PROCESS_GUARD, SIGCONT, (char *[]){NULL},
+                                       (int[]){helpers->lease_fd, lifeline[0], lock_fd, -1})) < 0)
+        return problem_set(problem, "cannot start the guard: %m");
+    close(lifeline[0]);
+    if (read(lifeline[1], &ready, 1) != 1)
+        return problem_set(problem, "the guard could not take its priority or drop its "
+                                    "privileges, or is of another release");
+
+    int listen_fd = rundir_listen(WIRE_CONTROL_SOCKET, 0600, problem);
+    if (listen_fd < 0)
+        return false;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, orders) < 0 ||
+        (helpers->clerk =
+             helper_start(PROCESS_CLERK, SIGKILL, (char *[]){(char *)policy_path, NULL},
+                          (int[]){orders[1], listen_fd, lock_fd, lifeline[1], -1})) < 0)
+        return problem_set(problem, "cannot start the clerk: %m");
+    close(orders[1]);
+    helpers->clerk_fd = orders[0];
+    helpers->spare_fd = dup3(orders[0], listen_fd, O_CLOEXEC);
+    return true;
+}
+
+static void end_child(pid_t pid)
+{
+    if (pid > 0 && kill(pid, SIGKILL) == 0)
+        waitpid(pid, NULL, 0);
+}
+
+/* The guard goes last, and takes over if we get stuck. */
+void life_finish(struct node *node, bool for_good)
+{
+    if (node->journal) {
+        helpers_promise(&node->helpers, clock_now());
+        undo_realtime(node->journal);
+        end_child(node->helpers.clerk);
+        undo_everything(node->journal);
+    }
+    undo_isolation();
+    end_child(node->helpers.guard);
+    /* Otherwise the steps' plugins start another daemon, which reads the journal. */
+    if (for_good || !node->step_count)
+        rundir_clear();
+    for (size_t i = 0; for_good && i < node->step_count; i++) {
+        struct step *step = node->steps[i];
+        step_book_time(step, &node->grid);
+        step_send_totals(step);
+        wire_send_word(&step->notices.plugin, WIRE_FAREWELL, WIRE_BLAME_NODE,
+                       "coschedd was told to exit");
+    }
+    clocksync_destroy(node->grid.source);
+}

@@ -1,0 +1,21 @@
+/* What a peer on the public socket can have done. The kernel vouches for `pid` and `uid`. */
+#pragma once
+
+#include "cosched/daemon/node.h"
+
+struct wire_process request_state(struct node *node, pid_t pid, uid_t uid, enum wire_type request);
+
+struct wire_process request_progress(struct node *node, pid_t pid, uid_t uid,
+                                     const struct wire_progress *progress);
+struct wire_process request_periods(struct node *node, pid_t pid, uid_t uid,
+                                    const struct wire_collections *news);
+
+/* Turns the request into its answer. */
+void request_own_level(struct node *node, pid_t pid, uid_t uid, struct wire_own_level *request);
+
+/* Hands a rank's connection to its step, and returns false if no step wants it. */
+bool request_efforts(struct node *node, pid_t pid, uid_t uid, int fd);
+
+/* Throws a job's switch for its owner, and applies any that root has thrown. */
+bool request_switch(struct node *node, uid_t uid, const struct wire_switch *request,
+                    struct problem *problem);

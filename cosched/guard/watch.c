@@ -1,0 +1,34 @@
+#include "cosched/guard/watch.h"
+
+#include "cosched/journal/undo.h"
+#include "cosched/linux/log.h"
+#include "cosched/linux/rundir.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define DYING_TIME_MS 50
+
+void guard_watch(struct journal *journal, pid_t daemon, int lease_fd, int lifeline_fd)
+{
+    struct pollfd events[] = {{lifeline_fd, POLLIN, 0}, {lease_fd, POLLIN, 0}};
+
+    while (poll(events, 2, -1) <= 0)
+        continue;
+
+    bool lapsed = getppid() == daemon && !events[0].revents;
+    if (lapsed)
+        kill(daemon, SIGKILL);
+    undo_realtime(journal);
+    /* It may have been in the middle of a promotion. */
+    poll(events, 1, DYING_TIME_MS);
+    undo_realtime(journal);
+    undo_everything(journal);
+    undo_isolation();
+
+    log_line(LOG_ERR, "the daemon %s; the guard has restored every thread",
+             lapsed ? "was stopped or stuck, and was killed" : "died");
+    if (!journal_has_steps(journal))
+        rundir_clear();
+}

@@ -1,0 +1,12 @@
+/* The parts that `cosched status --json` and a step's record have in common. */
+#pragma once
+
+#include "cosched/wire/messages.h"
+
+#include <jansson.h>
+
+/* Takes any bytes, where JSON takes only UTF-8. NULL and "" give null. */
+json_t *json_text(const char *text);
+
+/* Sets "rescues", "windows", "pauses" and "trial". */
+void json_add_details(json_t *object, const struct wire_details *details);

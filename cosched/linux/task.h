@@ -1,0 +1,79 @@
+/* One thread as the kernel sees it. Functions that return false set errno. */
+#pragma once
+
+#include "cosched/core/level.h"
+#include "cosched/linux/procfs.h"
+
+struct setting {
+    int8_t policy; /* SCHED_... */
+    int8_t priority;
+    int8_t nice;
+    bool resets_on_fork;
+};
+
+struct task_status {
+    pid_t process;
+    pid_t parent;
+    uid_t uid;
+    char state; /* as ps shows it */
+};
+
+bool task_get(pid_t tid, struct setting *setting);
+bool task_restore(pid_t tid, struct setting setting);
+
+/* What raises a thread is never passed on to its children. Only nice:N changes its nice value. */
+bool task_set_level(pid_t tid, struct level level);
+bool setting_is_realtime(struct setting setting);
+struct level setting_level(struct setting setting);
+bool setting_shows(struct setting setting, struct level level);
+
+bool task_read_status(pid_t tid, struct task_status *status);
+bool task_is_runnable(pid_t tid);
+bool task_read_name(pid_t tid, char *name, size_t size);
+
+/* Fills an empty list with the processes whose names the patterns match. */
+void task_find(const char *patterns, struct id_list *processes);
+
+/* Whether it lives, has that name, and is root's; any process can give itself any name. */
+bool task_is_roots(pid_t tid, const char *name);
+
+/* Whether it numbers processes as we do. */
+bool task_shares_pid_namespace(pid_t pid);
+
+/* How often it has gone to sleep, or -1. */
+int64_t task_count_sleeps(pid_t tid);
+
+/* True if the kernel would signal the process for staying real-time without sleeping. */
+bool task_has_realtime_limit(pid_t pid);
+
+/* The highest real-time priority that the process may give itself. */
+int64_t task_priority_limit(pid_t pid);
+
+/*
+ * A descriptor that is bound to the thread and not to its id, so a read fails once the thread has
+ * gone even if the id is in use again.
+ */
+int task_open_times(pid_t tid);
+bool task_read_times(int fd, int64_t *ran_ns, int64_t *waited_ns);
+
+/*
+ * Without that descriptor, a thread is known by its id and a time when it held that id: whoever
+ * has the id next is born later.
+ */
+int64_t task_clock_ticks(void);
+
+struct task_activity {
+    bool runnable;
+    int cpu;
+    int64_t threads; /* of its process */
+};
+
+enum task_flag {
+    TASK_OF_KERNEL = 0x00200000,
+    TASK_FIXED_AFFINITY = 0x04000000
+};
+
+/* These can wait for the thread to finish an exec(), so the daemon's loop may not call them. */
+bool taskstat_read_activity(pid_t tid, struct task_activity *activity);
+bool taskstat_born_by(pid_t tid, int64_t ticks);
+bool taskstat_has_flag(pid_t tid, enum task_flag flag);

@@ -1,0 +1,105 @@
+/* What the daemon and its helpers tell each other. They are always of one release. */
+#pragma once
+
+#include "clocksync/clocksync.h"
+#include "cosched/core/placement.h"
+#include "cosched/core/plan.h"
+#include "cosched/core/policy.h"
+#include "cosched/journal/journal.h"
+#include "cosched/wire/wire.h"
+
+#define STARVATION_MAX_SUSPECTS 32
+#define ORDER_MAX_CHANGES 256
+
+/* Processes outside the steps that were born or renamed, or that gained or lost a thread. */
+struct changes {
+    bool incomplete; /* so all must be looked at */
+    size_t count;
+    pid_t processes[ORDER_MAX_CHANGES];
+};
+
+/* What the clerk is asked to do once, in a window. It answers with NEWS_HOUSE_KEPT. */
+struct housework {
+    int64_t until_ns;   /* monotonic; 0 if there is none */
+    bool isolate_again; /* for what has appeared or come back since */
+    bool search;        /* for starved tasks, as there are no events to name suspects */
+    struct changes changes;
+    pid_t suspects[STARVATION_MAX_SUSPECTS]; /* that were still at work when a window closed */
+};
+
+/* How things should be. Each order replaces the last, so a lost one does no lasting harm. */
+struct order {
+    struct isolation_plan isolation;
+    cpu_set_t cpus;             /* of all steps */
+    bool yields[JOURNAL_STEPS]; /* whose groups are to weigh little, by place in the journal */
+    struct clocksync_settings clock;
+    char protect[sizeof(((struct node_policy *)0)->protect)];
+    unsigned shrinking; /* 0, or a number that is new each time the guard is to be shrunk */
+    bool lifts;         /* the throttling as well */
+    struct housework housework;
+};
+
+/* All that the daemon needs to know of a step that may join. */
+struct admission {
+    unsigned version; /* that the plugin speaks */
+    uint32_t job_id;
+    uint32_t step_id;
+    uint32_t uid;
+    uint32_t flags;        /* WIRE_STRICT and so on */
+    uint32_t task_width;   /* CPUs for each task */
+    cpu_set_t task_cpus;   /* that the tasks start with */
+    cpu_set_t cpus;        /* and the rest of the step's cpuset */
+    cpu_set_t system_cpus; /* if the class isolates, and they are known without the tasks' places */
+    bool confined;         /* the kernel keeps its threads on `cpus` */
+    int cgroup_root;       /* the length of the mount point in the membership's folder */
+    struct topology topology; /* if the class needs it */
+    struct job_class class;
+    struct membership membership;
+    struct cpu_cgroup cpu_cgroup;
+    struct node_policy policy;
+    struct wire_tally tally; /* so far, as is the next */
+    struct wire_details details;
+};
+
+/* A system task whose work has not fitted into the windows. */
+struct starved {
+    pid_t tid; /* 0 for none */
+    char name[32];
+    int cpu;
+    int64_t awake_ns;
+};
+
+struct isolation_result {
+    struct problem unmoved;   /* a list, or "" */
+    bool interrupts_returned; /* since an earlier pass moved them */
+};
+
+struct shrinking_result {
+    unsigned number;        /* of the order */
+    struct problem failure; /* or "" */
+};
+
+struct news {
+    enum {
+        NEWS_ADMITTED, /* comes with the plugin's connection */
+        NEWS_PTP4L_EXITED,
+        NEWS_HOUSE_KEPT, /* names the starved tasks */
+        NEWS_ISOLATION,
+        NEWS_SHRINKING,
+    } kind;
+    union {
+        struct admission admission;
+        struct problem cause;
+        struct starved starved[STARVATION_MAX_SUSPECTS];
+        struct isolation_result isolation;
+        struct shrinking_result shrinking;
+    };
+};
+
+/* `attached_fd` is -1 for none. Receiving never waits. */
+void news_send(int daemon_fd, struct news *news, int attached_fd);
+bool news_receive(int clerk_fd, struct news *news, int *attached_fd);
+
+/* Tells the plugin, and the log. */
+void admission_refuse(const struct wire_link *plugin, uint32_t job_id, enum wire_blame blame,
+                      const char *cause);

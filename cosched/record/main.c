@@ -1,0 +1,154 @@
+/*
+ * cosched-record: writes one step's record, as its user. The plugin starts it with a socket for
+ * standard error, on which it reads the wire_record and tells of a failure. It first leaves the
+ * step, so that Slurm does not wait for it if the file system hangs.
+ */
+#include "cosched/core/tally.h"
+#include "cosched/json/details.h"
+#include "cosched/linux/startup.h"
+#include "cosched/wire/record.h"
+#include "cosched/wire/wire.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FORMAT_VERSION 1
+#define DEADLINE_S 120
+
+static struct wire_join step;
+
+static json_t *count_or_null(int64_t count)
+{
+    return count < 0 ? json_null() : json_integer(count);
+}
+
+static json_t *describe_timeline(const struct tally *tally)
+{
+    static const char letters[USES] = {'s', 's', 'd', 'p', 'c'};
+    char slots[TALLY_SLOTS + 1] = "";
+
+    for (int i = 0; i < TALLY_SLOTS && i * tally->slot_ns < tally_total(tally); i++)
+        slots[i] = letters[tally->timeline[i] % USES];
+    return json_pack("{sI ss}", "slot_ns", (json_int_t)tally->slot_ns, "slots", slots);
+}
+
+static json_t *describe(const struct wire_record *record, const char *step_name)
+{
+    struct tally tally;
+    const int64_t *spent_ns = tally.spent_ns;
+
+    memcpy(&tally, step.tally.totals, sizeof(tally));
+    /* No daemon has counted the time after a refusal, or after its own end. */
+    if (!tally.start_ns)
+        tally_start(&tally, &(struct schedule){0}, record->start_ns);
+    tally_spend(&tally, USE_PAUSED, 0, record->elapsed_ns - tally_total(&tally));
+
+    json_t *time = json_pack("{sI sI sI sI sI}", "favored_ns", (json_int_t)spent_ns[USE_FAVORED],
+                             "unfavored_ns", (json_int_t)spent_ns[USE_WINDOW], "detached_ns",
+                             (json_int_t)spent_ns[USE_DETACHED], "out_of_sync_ns",
+                             (json_int_t)spent_ns[USE_OUT_OF_SYNC], "paused_ns",
+                             (json_int_t)spent_ns[USE_PAUSED]);
+    json_t *flips = json_pack("{sI sI sI}", "count", (json_int_t)tally.flips, "mean_lateness_ns",
+                              (json_int_t)(tally.flips ? tally.total_lateness_ns / tally.flips : 0),
+                              "max_lateness_ns", (json_int_t)tally.worst_lateness_ns);
+    json_t *waited = json_pack("{sI sI}", "favored_ns", (json_int_t)tally.waited_ns[USE_FAVORED],
+                               "window_ns", (json_int_t)tally.waited_ns[USE_WINDOW]);
+
+    json_t *object = json_pack(
+        "{si sI ss so si si so ss sI sI sI so so so so so so so so so}", "format", FORMAT_VERSION,
+        "job", (json_int_t)step.job_id, "step", step_name, "node", json_text(record->node_name),
+        "node_index", (int)record->node_index, "node_count", (int)record->node_count, "node_list",
+        json_text(record->node_list), "class", step.class_name, "period_ns",
+        (json_int_t)tally.period_ns, "span_ns", (json_int_t)tally.favored_ns, "start_ns",
+        (json_int_t)tally.start_ns, "refusal", json_text(record->refusal), "pause_cause",
+        json_text(tally.cause), "time", time, "flips", flips, "max_clock_error_ns",
+        count_or_null(tally.worst_error_ns), "context_switches", count_or_null(record->switches),
+        "migrations", count_or_null(record->migrations), "waited", waited, "timeline",
+        describe_timeline(&tally));
+    json_object_set_new(object, "restart", json_integer(record->restart));
+    json_object_set_new(object, "program", json_text(record->program));
+    json_add_details(object, &record->details);
+    return object;
+}
+
+static bool make_folders(char *path)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    return mkdir(path, 0777) == 0 || errno == EEXIST;
+}
+
+/* No shell expands a tilde in the middle of a word, as in report=~/records or report=~bob/records.
+ */
+static bool leave_tilde(char *folder, size_t size)
+{
+    size_t length = strcspn(folder, "/");
+    char *typed = *folder == '~' ? strdup(folder) : NULL;
+
+    if (!typed)
+        return true;
+    folder[length] = '\0';
+    const struct passwd *user = length == 1 ? getpwuid(getuid()) : getpwnam(folder + 1);
+    snprintf(folder, size, "%s%s", user ? user->pw_dir : "", typed + (user ? length : 0));
+    free(typed);
+    errno = ENOENT;
+    return user;
+}
+
+static bool save(struct wire_record *record)
+{
+    struct wire_step_name step_name = wire_step_name(step.step_id);
+    char run[16] = "", name[128], draft[sizeof(name) + 8];
+
+    if (record->restart)
+        snprintf(run, sizeof(run), ".run%u", record->restart + 1);
+    snprintf(name, sizeof(name), "%u.%s.%s%s.json", step.job_id, step_name.text, record->node_name,
+             run);
+    snprintf(draft, sizeof(draft), ".%s.new", name);
+    if (!leave_tilde(record->folder, sizeof(record->folder)) || !make_folders(record->folder) ||
+        chdir(record->folder) < 0)
+        return false;
+
+    json_t *object = describe(record, step_name.text);
+    bool saved = json_dump_file(object, draft, JSON_INDENT(1)) == 0 && rename(draft, name) == 0;
+    int error = errno;
+    json_decref(object);
+    unlink(draft);
+    errno = error;
+    return saved;
+}
+
+static bool write_record(struct problem *problem)
+{
+    static struct wire_record record;
+
+    if (geteuid() != 0 || read(STDERR_FILENO, &record, sizeof(record)) <
+                              (ssize_t)offsetof(struct wire_record, details))
+        return problem_set(problem, "cosched-record is for the plugin alone");
+    memcpy(&step, record.step, sizeof(record.step));
+    if (!startup_detach(problem))
+        return false;
+    alarm(DEADLINE_S);
+    return (setgroups(step.group_count, step.groups) == 0 && setgid(step.groups[0]) == 0 &&
+            setuid(step.uid) == 0 && save(&record)) ||
+           problem_set(problem, "cannot write the record into %s: %m", record.folder);
+}
+
+int main(void)
+{
+    struct problem problem;
+
+    startup_reset();
+    if (write_record(&problem))
+        return 0;
+    fputs(problem.text, stderr);
+    return 1;
+}

@@ -1,0 +1,115 @@
+"""Composes a job of many ranks from recordings: each rank gets another stretch of them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis import engine, ticks
+from analysis.command import Failure
+from analysis.interval import Estimate, students_t
+from analysis.quantity import show_time
+from analysis.series import LONG_NS, Series
+from analysis.text import Numbers
+
+DRAWS = 4
+GROUPS = 10  # of the jackknife
+MOST_RANK_STEPS = 20_000_000
+MOST_STEPS = 100_000
+
+
+class Stretch(NamedTuple):
+    """Detours, in order and apart, in nanoseconds from the stretch's start."""
+
+    starts: Numbers
+    ends: Numbers
+
+
+def _stretch(starts: Numbers, ends: Numbers, length: float) -> Stretch:
+    order = np.argsort(starts)
+    ends = np.maximum.accumulate(ends[order].clip(0, length))
+    starts = np.maximum(starts[order].clip(0, length), np.concatenate([[0], ends])[:-1])
+    return Stretch(starts, ends)
+
+
+def _cut(series: Series, length: float, aligned: bool, draw: np.random.Generator) -> list[Stretch]:
+    """One CPU's ticks keep their phase, so each stretch is given another node's."""
+    period, locked = ticks.find(series.starts)
+    on_grid = series.grid_start is not None
+    first = -series.grid_start % int(length) if series.grid_start is not None else 0
+    # A long one may be a window's work, which must stay where it is.
+    movable = locked & ((series.lengths < LONG_NS) | (not on_grid))
+    ends, stretches = series.starts + series.lengths, []
+    for begin in np.arange(first, series.span - length + 1, length):
+        inside = (ends > begin) & (series.starts < begin + length)
+        starts, moves = series.starts[inside] - begin, movable[inside]
+        if moves.any():
+            phase = 0 if aligned else draw.uniform(0, period)
+            nearest = np.round((starts[moves] - starts[moves][0] % period) / period)
+            starts[moves] = (nearest * period + phase) % length
+        stretches.append(_stretch(starts, starts + series.lengths[inside], length))
+    return stretches
+
+
+def _slowdown(
+    stretches: Sequence[Stretch], length: float, steps: list[tuple[float, float]]
+) -> float:
+    """All ranks lie on one axis, each with its stretch twice, as the last step runs over."""
+    origins = np.arange(len(stretches)) * 2 * length
+    laps = [(origin + lap, its) for origin, its in zip(origins, stretches) for lap in (0, length)]
+    starts = np.concatenate([[0], *(its.starts + at for at, its in laps)])
+    ends = np.concatenate([[0], *(its.ends + at for at, its in laps)])
+    lost = np.cumsum(ends - starts)  # by the end of each detour
+    free = ends - lost  # the time that is not lost, by then
+
+    now = ideal = 0.0
+    for grain, cost in itertools.cycle(steps):
+        last = np.searchsorted(starts, origins + now, "right") - 1
+        wanted = free[last] + np.maximum(origins + now - ends[last], 0) + grain
+        done = wanted + lost[np.searchsorted(free, wanted) - 1]
+        now, ideal = float((done - origins).max()) + cost, ideal + grain + cost
+        if now >= length:
+            break
+    return now / ideal
+
+
+def replay(everything: Sequence[Series], setting: engine.Setting) -> tuple[Estimate, int]:
+    """The slowdown, and how many stretches the recordings have."""
+    length, ranks = setting.duration, setting.nodes * setting.cpus
+    draw = np.random.default_rng(setting.seed)
+    pool = [
+        one for series in everything for one in _cut(series, length, setting.aligned_ticks, draw)
+    ]
+    if ranks > len(pool):
+        raise Failure(
+            f"the traces hold {len(pool):,} whole stretches of {show_time(length)}, and each of "
+            f"the {ranks:,} ranks needs its own; record for longer, or on more CPUs"
+        )
+    steps = [
+        step[1:] for step in engine.merge_into_global(setting, engine.costs(setting)) if step[1]
+    ]
+    if not steps:
+        raise Failure("a replay needs a job in which all ranks meet, as in an Allreduce", 2)
+    count = length * len(steps) / sum(map(sum, steps))
+    if not 2 <= count <= min(MOST_STEPS, MOST_RANK_STEPS / ranks):
+        limits = f"2 to {MOST_STEPS:,} supersteps, and {MOST_RANK_STEPS:,} over all ranks"
+        raise Failure(f"a replay takes {limits}; change --grain, --seconds or the ranks", 2)
+
+    def of(numbers: Sequence[int]) -> float:
+        return _slowdown([pool[number] for number in numbers[:ranks]], length, steps)
+
+    orders = [
+        draw.permutation(len(pool)).tolist() for _ in range(1 if ranks == len(pool) else DRAWS)
+    ]
+    value = float(np.mean([of(order) for order in orders]))
+    # How much the answer owes to the stretches that happened to be recorded.
+    groups, chosen = min(GROUPS, len(pool)), orders[0]
+    if groups < 2:
+        return Estimate(value, value, value), len(pool)
+    without = [of([n for i, n in enumerate(chosen) if i % groups != out]) for out in range(groups)]
+    margin = students_t(groups - 1) * math.sqrt((groups - 1) * np.var(without))
+    return Estimate(value, max(1, value - margin), value + margin), len(pool)

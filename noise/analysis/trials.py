@@ -1,0 +1,136 @@
+"""What the trials of steps say: each on its own, and many together."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from analysis.command import Failure, printable, table
+from analysis.interval import Estimate, students_t
+from analysis.quantity import show_time
+from analysis.records import Record
+
+MOST_DRAWN = 10  # programs
+
+
+def of_step(nodes: Sequence[Record], doubt: str | None) -> dict[str, Any] | None:
+    """Progress is the whole job's, so one node's figure serves, unless there is a DOUBT."""
+    trials = [record.trial for record in nodes if record.trial]
+    if not trials:
+        return None
+    best = max(trials, key=lambda trial: (trial.counts == "calls", bool(trial.pairs)))
+    if any(trial.spoiled for trial in trials):
+        doubt = "windows overflowed"
+    elif len(trials) < len(nodes):
+        doubt = "not all nodes had the trial"
+    elif not best.counts:
+        doubt = "no progress was counted"
+    elif best.value is None:
+        doubt = f"the run was too short; about {show_time(best.needed)} of steady progress would do"
+    figures = dict(zip(("value", "low", "high"), [None] * 3 if doubt else best))
+    facts = {"pairs": best.pairs, "needed_ns": best.needed, "counts": best.counts}
+    return {**figures, **facts, "stayed_on": best.stayed_on, "no_result": doubt}
+
+
+def _judge(figures: dict[str, Any]) -> str:
+    return (
+        "a gain"
+        if figures["low"] > 1
+        else "a loss"
+        if figures["high"] < 1
+        else "no difference shown"
+    )
+
+
+def _figures(figures: dict[str, Any]) -> str:
+    return str(Estimate(figures["value"], figures["low"], figures["high"]))
+
+
+def describe(trial: dict[str, Any]) -> str:
+    if trial["no_result"]:
+        return f"  Trial: no result, as {trial['no_result']}"
+    stayed = f"; {trial['stayed_on']} stayed on throughout" if trial["stayed_on"] else ""
+    return f"  Trial: {_figures(trial)} times as fast as plain, {_judge(trial)}{stayed}"
+
+
+def _combine(trials: Sequence[dict[str, Any]]) -> dict[str, float | None]:
+    """Each trial counts alike. Their own intervals, or their scatter, set the width."""
+    if not trials:
+        return dict.fromkeys(("value", "low", "high"))
+    logs = [math.log(trial["value"]) for trial in trials]
+    margin = math.hypot(*(math.log(t["high"] / t["low"]) / 2 for t in trials)) / len(trials)
+    if len(trials) > 1:
+        scatter = statistics.stdev(logs) / math.sqrt(len(logs))
+        margin = max(margin, students_t(len(logs) - 1) * scatter)
+    mean = statistics.fmean(logs)
+    return {
+        "value": math.exp(mean),
+        "low": math.exp(mean - margin),
+        "high": math.exp(mean + margin),
+    }
+
+
+def summarize(steps: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    groups = defaultdict(list)
+    for step in steps:
+        if step["trial"] and (step["trial"]["counts"] or step["step"] != "batch"):
+            groups[step["program"] or "unknown", step["class"], step["node_count"]].append(
+                step["trial"]
+            )
+    return [
+        {
+            "program": program,
+            "class": name,
+            "node_count": count,
+            "trials": len(trials),
+            "results": len(told),
+            **_combine(told),
+        }
+        for (program, name, count), trials in sorted(groups.items())
+        for told in [[trial for trial in trials if not trial["no_result"]]]
+    ]
+
+
+def describe_summary(groups: Sequence[dict[str, Any]]) -> list[str]:
+    rows = [["Program", "Class", "Nodes", "Trials", "With a result", "Speed-up (95% interval)", ""]]
+    for group in groups:
+        counts = (f"{group[key]:,}" for key in ("node_count", "trials", "results"))
+        result = [_figures(group), _judge(group)] if group["results"] else ["", ""]
+        rows.append([group["program"], group["class"], *counts, *result])
+    return table(rows) if groups else ["No step had a trial."]
+
+
+def draw(groups: Sequence[dict[str, Any]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    curves = defaultdict(list)
+    for group in groups:
+        if group["results"]:
+            curves[f"{group['program']}, {group['class']}"].append(group)
+    if not curves:
+        raise Failure("no trial has a result to draw")
+    figure = Figure(figsize=(7, 4.2), layout="constrained")
+    axes = figure.subplots()
+    largest = sorted(curves, key=lambda name: -sum(group["results"] for group in curves[name]))
+    for name in largest[:MOST_DRAWN]:
+        nodes, value, low, high = (
+            [g[key] for g in curves[name]] for key in ("node_count", "value", "low", "high")
+        )
+        margins = [
+            [v - each for v, each in zip(value, low)],
+            [each - v for v, each in zip(value, high)],
+        ]
+        label = " " + printable(name).replace("$", r"\$")  # a leading _ would hide it
+        axes.errorbar(nodes, value, margins, fmt="o-", capsize=3, label=label)
+    axes.axhline(1, color="grey")
+    axes.set(xscale="log", xlabel="nodes", ylabel="speed-up over plain", title="Measured by trials")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.legend()
+    try:
+        figure.savefig(path)
+    except ValueError as error:
+        raise Failure(f"{path}: {error}", 2) from None

@@ -1,0 +1,271 @@
+"""cosched report: whether a job was co-scheduled, by its nodes' own records."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from analysis import own_noise, records, spending, trials
+from analysis.command import publish, say
+from analysis.quantity import show_time
+from analysis.records import STATES, Record
+
+TOLERATED = 0.01  # of a node's time, paused or out of sync
+MOST_NAMED = 8
+
+
+def _lost(record: Record) -> float:
+    return spending.share(record, "paused")
+
+
+def _cause(record: Record) -> str:
+    pauses = {
+        cause: ns
+        for cause, ns in (record.pauses or {}).items()
+        if cause not in ("trial", "warm-up")
+    }
+    if record.cause or pauses:
+        return record.cause or max(pauses, key=pauses.__getitem__)
+    if record.time["out_of_sync"] > record.time["paused"]:
+        return "no usable clock"
+    return (
+        "the daemon died, or was stopped"
+        if record.pauses is not None
+        else "a brief pause, whose cause release 1.0.0 did not record"
+    )
+
+
+def _schedules(nodes: Sequence[Record]) -> list[dict[str, Any]]:
+    """That of the most nodes comes first."""
+    groups = defaultdict(list)
+    for record in nodes:
+        if record.period:
+            groups[record.period, record.span].append(record.node)
+    ordered = sorted(groups.items(), key=lambda item: -len(item[1]))
+    return [
+        {"period_ns": period, "span_ns": span, "nodes": names} for (period, span), names in ordered
+    ]
+
+
+def _spent(nodes: Sequence[Record]) -> dict[str, Any]:
+    sums: Counter[str] = Counter()
+    causes: Counter[str] = Counter()
+    for record in nodes:
+        sums.update(spending.of_node(record))
+        causes.update(record.pauses or {})
+    worst = max(nodes, key=lambda record: spending.share(record, *spending.LOSSES))
+    total = sum(sums.values()) or 1
+    return {
+        "spent": {name: sums[name] / total for name in spending.PARTS},
+        "pauses": [{"cause": cause, "share": ns / total} for cause, ns in causes.most_common()],
+        "worst_node": {
+            "node": worst.node,
+            "spent": {name: spending.share(worst, name) for name in spending.PARTS},
+        },
+    }
+
+
+def _total(counts: Iterable[int | None]) -> int | None:
+    known = list(counts)
+    return None if None in known else sum(filter(None, known))
+
+
+def _rescues(nodes: Sequence[Record]) -> dict[str, Any] | None:
+    seen = [(record.rescues, record.node) for record in nodes if record.rescues]
+    if not seen:
+        return None
+    worst, worst_node = max(seen, key=lambda pair: pair[0].held_up)
+    return {
+        "count": sum(rescues.number for rescues, _ in seen),
+        "max_time_ns": max(rescues.time for rescues, _ in seen),
+        "max_held_up_ns": worst.held_up,
+        "held_up_on": worst_node if worst.held_up else None,
+        "held_up_by": worst.held_up_by or None,
+    }
+
+
+def _windows(nodes: Sequence[Record]) -> dict[str, Any] | None:
+    seen = [(record.windows, record.node) for record in nodes if record.windows]
+    if not (count := sum(windows.number for windows, _ in seen)):
+        return None
+    worst, worst_node = max(seen, key=lambda pair: pair[0].time)
+    return {
+        "count": count,
+        "mean_ns": sum(windows.time for windows, _ in seen) // count,
+        "longest_ns": max(windows.longest for windows, _ in seen),
+        "overflowed": sum(windows.overflowed for windows, _ in seen),
+        "max_time_ns": worst.time,
+        "longest_on": worst_node,
+    }
+
+
+def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
+    first, present = nodes[0], {record.node_index for record in nodes}
+    names = records.expand(first.node_list, first.node_count)
+    missing = [name for index, name in enumerate(names) if index not in present]
+    fell_out = sorted((r for r in nodes if _lost(r) > TOLERATED), key=_lost, reverse=True)
+    total = sum(sum(record.time.values()) for record in nodes) or 1
+    shares = {state: sum(record.time[state] for record in nodes) / total for state in STATES}
+    flips = sum(record.flips for record in nodes)
+    errors = [record.clock_error for record in nodes if record.clock_error is not None]
+
+    verdict = "partly co-scheduled" if fell_out else "unproven" if missing else "co-scheduled"
+    schedules = _schedules(nodes)
+    if len(schedules) > 1:
+        verdict = "out of step"
+    if shares["favored"] + shares["unfavored"] <= TOLERATED:
+        verdict = "not co-scheduled"
+    doubt = (
+        "the nodes were out of step"
+        if len(schedules) > 1
+        else "a node left no record"
+        if missing
+        else None
+    )
+    return {
+        "job": first.job,
+        "step": first.step,
+        "start_ns": min(record.start for record in nodes),
+        "restart": first.restart,
+        "program": first.program or None,
+        "class": first.class_name,
+        "verdict": verdict,
+        "node_count": first.node_count,
+        "elapsed_ns": max(sum(record.time.values()) for record in nodes),
+        "shares": shares,
+        **_spent(nodes),
+        "schedules": schedules if len(schedules) > 1 else [],
+        "trial": trials.of_step(nodes, doubt),
+        "flips": flips,
+        "mean_lateness_ns": sum(r.flips * r.mean_lateness for r in nodes) // max(flips, 1),
+        "max_lateness_ns": max(record.max_lateness for record in nodes),
+        "max_clock_error_ns": max(errors, default=None),
+        "context_switches": _total(record.switches for record in nodes),
+        "migrations": _total(record.migrations for record in nodes),
+        "waited_favored_ns": sum(record.waited_favored for record in nodes) // len(nodes),
+        "waited_window_ns": sum(record.waited_window for record in nodes) // len(nodes),
+        "windows": _windows(nodes),
+        "rescues": _rescues(nodes),
+        **own_noise.of_step(nodes),
+        "fell_out": [{"node": r.node, "share": _lost(r), "cause": _cause(r)} for r in fell_out],
+        "missing": missing,
+    }
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
+def _parts(spent: dict[str, float], names: Sequence[str]) -> str:
+    words = {"trial": "plain, for the trial", "held_up": "held up", "warm_up": "warming up"}
+    shown = [name for name in names if spent[name] >= 0.0005] or names[:1]
+    return ", ".join(f"{spent[name]:.1%} {words.get(name, name)}" for name in shown)
+
+
+def _describe(step: dict[str, Any], has_other_runs: bool) -> list[str]:
+    when = time.strftime("%F %T", time.localtime(step["start_ns"] / 1e9))
+    run = f" (the run of {when})" if has_other_runs else ""
+    nodes = f"{step['node_count']:,} node{'s' * (step['node_count'] != 1)}"
+    lines = [
+        f"Step {step['job']}.{step['step']}{run}: {step['verdict']}; "
+        f"class {step['class']}, {nodes}, " + show_time(step["elapsed_ns"]),
+        f"  Time: {_parts(step['spent'], spending.PARTS)}",
+    ]
+    if step["node_count"] > 1:
+        worst_node = step["worst_node"]
+        lines.append(
+            f"  Worst node: {worst_node['node']}, with "
+            f"{_parts(worst_node['spent'], spending.LOSSES)}"
+        )
+    if pauses := [
+        f"{each['cause']} ({each['share']:.1%})"
+        for each in step["pauses"]
+        if each["cause"] != "trial"
+    ]:
+        lines.append(f"  Pauses: {', '.join(pauses)}")
+    if step["trial"]:
+        lines.append(trials.describe(step["trial"]))
+    if step["flips"]:
+        mean, worst = show_time(step["mean_lateness_ns"]), show_time(step["max_lateness_ns"])
+        lines.append(f"  Flips: {step['flips']:,}, late by {mean} in the mean and {worst} at worst")
+    if step["max_clock_error_ns"]:
+        lines.append(f"  Clock: the worst error was under {show_time(step['max_clock_error_ns'])}")
+    lines.append(
+        f"  A node's threads waited for a CPU: {show_time(step['waited_favored_ns'])} in the "
+        f"favored span, {show_time(step['waited_window_ns'])} in the window"
+    )
+    if windows := step["windows"]:
+        lines.append(
+            f"  Windows: open for {show_time(windows['mean_ns'])} in the mean and "
+            f"{show_time(windows['longest_ns'])} at most; {windows['overflowed']:,} of "
+            f"{windows['count']:,} overflowed"
+        )
+    if (rescues := step["rescues"]) and rescues["count"]:
+        longest = show_time(rescues["max_time_ns"])
+        lines.append(f"  Rescues: {rescues['count']:,}, which took a node {longest} at most")
+    if rescues and rescues["max_held_up_ns"]:
+        lines.append(
+            f"  Held up: {show_time(rescues['max_held_up_ns'])} on {rescues['held_up_on']}, "
+            f"longest by {rescues['held_up_by']}"
+        )
+    lines += own_noise.describe(step)
+    if step["context_switches"] is not None and step["migrations"] is not None:
+        lines.append(
+            f"  In all: {step['context_switches']:,} context switches, "
+            f"{step['migrations']:,} migrations"
+        )
+    if fell_out := step["fell_out"]:
+        lines.append("  Fell out: " + _some([f"{n['node']} ({n['share']:.0%})" for n in fell_out]))
+        lines += [f"    {n['node']}: {n['cause']}" for n in fell_out[:1] if n["cause"]]
+    for each in step["schedules"][:MOST_NAMED]:
+        schedule = f"{show_time(each['span_ns'])} of every {show_time(each['period_ns'])}"
+        lines.append(f"  Favored for {schedule}: {_some(each['nodes'])}")
+    if step["missing"]:
+        lines.append(f"  No record from: {_some(step['missing'])}")
+    return lines
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="cosched report",
+        description="Sum up the records that --cosched=CLASS,report=DIR has left. The status is 1 "
+        "unless every step was co-scheduled on all its nodes.",
+    )
+    parser.add_argument("places", metavar="DIR", type=Path, nargs="+", help="or a record's file")
+    parser.add_argument(
+        "--summary", action="store_true", help="only the trials, by program and size"
+    )
+    parser.add_argument(
+        "--plot", metavar="FILE", type=Path, help="draw where the time went, or the summary"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    args = parser.parse_intermixed_args(arguments)
+
+    found, damaged = records.read(args.places)
+    groups = records.runs(found)
+    steps = [_merge(nodes) for nodes in groups]
+    summary, run_counts = trials.summarize(steps), Counter((s["job"], s["step"]) for s in steps)
+    for line in damaged[:MOST_NAMED]:
+        say(f"warning: left out {line}")
+    lines = [
+        line
+        for step in steps
+        for line in _describe(step, run_counts[step["job"], step["step"]] > 1)
+    ]
+    if args.summary:
+        lines = trials.describe_summary(summary)
+    elif sum(group["trials"] for group in summary) > 1:
+        lines += ["", *trials.describe_summary(summary)]
+    publish({"steps": steps, "trials": summary, "damaged": damaged}, lines, args.json)
+    if args.plot and args.summary:
+        trials.draw(summary, args.plot)
+    elif args.plot:
+        from analysis import timelines  # only this needs matplotlib
+
+        timelines.draw(groups, args.plot)
+    return int(bool(damaged) or any(step["verdict"] != "co-scheduled" for step in steps))

@@ -1,0 +1,189 @@
+#include "spank/connection.h"
+
+#include "cosched/linux/clock.h"
+#include "cosched/linux/process.h"
+#include "spank/join.h"
+#include "spank/plugin.h"
+#include "spank/thread.h"
+#include "spank/trial.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <slurm/spank.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define MAX_QUICK_LOSSES 3
+#define QUICK_NS (60 * NS_PER_S)
+#define LEAVE_S 4 /* long enough to start a daemon that mends, on a node that the job hogs */
+
+static void tell(struct connection *connection, const char *text, const char *more)
+{
+    notices_tell(&connection->notices, text, more, "");
+}
+
+/* Passes on notices until the connection closes. Returns true if the daemon meant to close it. */
+static bool relay(struct connection *connection, struct wire_link *link)
+{
+    struct pollfd events[] = {{link->fd, POLLIN, 0}, {connection->command_fd, POLLIN, 0}};
+    union {
+        struct wire_header header;
+        struct wire_word word;
+        struct wire_tally tally;
+        struct wire_details details;
+    } message;
+
+    for (;;) {
+        if (poll(events, 2, -1) < 0)
+            continue;
+        if (events[1].revents) {
+            shutdown(link->fd, SHUT_WR);
+            events[1].fd = -1;
+        } else if (wire_receive(link, &message, sizeof(message)) < 0) {
+            return events[1].fd < 0;
+        } else if (message.header.type == WIRE_TALLY) {
+            connection->request.tally = message.tally;
+        } else if (message.header.type == WIRE_DETAILS) {
+            connection->request.details = message.details;
+        } else if (message.header.type == WIRE_FAREWELL) {
+            tell(connection, message.word.text, "; the step runs normally from here");
+            return true;
+        } else if (message.header.type == WIRE_NOTICE) {
+            tell(connection, message.word.text, "");
+        }
+    }
+}
+
+static void stay_joined(struct connection *connection, struct wire_link *link)
+{
+    struct problem problem;
+    struct wire_word answer;
+    int losses = 0;
+
+    connection->request.flags = (connection->request.flags | WIRE_REJOIN) & ~WIRE_STRICT;
+    for (;;) {
+        int64_t joined_ns = clock_now();
+        bool orderly = relay(connection, link);
+        close(link->fd);
+        if (orderly)
+            return;
+
+        losses = clock_now() - joined_ns < QUICK_NS ? losses + 1 : 1;
+        if (losses > MAX_QUICK_LOSSES || connection->leaving) {
+            /* The guard may have died too, and then only a new daemon restores the threads. */
+            daemon_start(connection->request.policy_path, &problem);
+            tell(connection, "coschedd has died", "; the step runs normally from here");
+            return;
+        }
+        if (!join_daemon(link, &connection->request, &answer, &problem)) {
+            problem_set(&problem, "coschedd has died, and the step cannot rejoin: %s",
+                        problem.text);
+            tell(connection, problem.text, "; it runs normally from here");
+            return;
+        }
+        tell(connection, "coschedd has died and was started again", "; the step has rejoined");
+    }
+}
+
+static void leave_record(struct connection *connection)
+{
+    bool counted = connection->admitted && connection->leaving;
+    struct problem problem;
+    eventfd_t command;
+
+    while (!connection->leaving)
+        eventfd_read(connection->command_fd, &command);
+    if (!record_finish(connection->record, &connection->request, connection->node_name,
+                       connection->admitted ? "" : connection->refusal.text, counted, &problem))
+        tell(connection, problem.text, "");
+}
+
+static bool join(struct connection *connection, struct wire_link *link)
+{
+    struct wire_join *request = &connection->request;
+
+    if (join_daemon(link, request, &connection->answer, &connection->refusal))
+        return true;
+    if (connection->answer.blame != WIRE_BLAME_CORES)
+        return false;
+    connection->answer.blame = WIRE_BLAME_REQUEST;
+    request->flags |= WIRE_CORE_SPEC;
+    return job_ask_for_core_spec(request->job_id) &&
+           join_daemon(link, request, &connection->answer, &connection->refusal);
+}
+
+static void *run(void *argument)
+{
+    struct connection *connection = argument;
+    eventfd_t command;
+    struct wire_link link = {.fd = -1};
+
+    eventfd_read(connection->command_fd, &command);
+    connection->admitted =
+        !connection->leaving && !*connection->refusal.text && join(connection, &link);
+    if (connection->admitted)
+        connection->request.details = connection->answer.details;
+    if (connection->admitted && link.version < 2 &&
+        connection->request.flags & (WIRE_BESIDE | WIRE_GC | WIRE_TRIAL))
+        tell(connection,
+             "the running coschedd is of release 1.0.0, which lacks 'beside', 'gc' and 'trial'",
+             "; the step is scheduled like any other");
+    bool recorded = connection->record && !connection->leaving;
+    if (recorded)
+        record_start(connection->record, connection->tasks, connection->task_count);
+    sem_post(&connection->answered);
+    if (connection->admitted)
+        stay_joined(connection, &link);
+    if (recorded)
+        leave_record(connection);
+    if (connection->request.details.trial.block_ns && connection->notices.last.node_index == 0)
+        trial_conclude(&connection->request, &connection->notices, connection->node_count);
+    sem_post(&connection->ended);
+    return NULL;
+}
+
+bool connection_start(struct connection *connection, struct problem *problem)
+{
+    connection->command_fd = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
+    if (connection->command_fd < 0)
+        return problem_set(problem, "eventfd: %m");
+    sem_init(&connection->answered, 0, 0);
+    sem_init(&connection->ended, 0, 0);
+
+    int error = thread_start(run, connection);
+    return !error || problem_set(problem, "cannot start a thread: %s", strerror(error));
+}
+
+static bool command(struct connection *connection, sem_t *done, int seconds)
+{
+    struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + seconds * NS_PER_S);
+
+    eventfd_write(connection->command_fd, 1);
+    while (sem_timedwait(done, &deadline) < 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+bool connection_join(struct connection *connection, enum wire_blame *blame, struct problem *problem)
+{
+    if (!command(connection, &connection->answered, JOIN_LONGEST_S)) {
+        connection->leaving = true;
+        eventfd_write(connection->command_fd, 1);
+        *blame = WIRE_BLAME_NODE;
+        return problem_set(problem, "coschedd gave no answer within %d s", JOIN_LONGEST_S);
+    }
+    *blame = connection->answer.blame;
+    *problem = connection->refusal;
+    return connection->admitted;
+}
+
+void connection_leave(struct connection *connection)
+{
+    if (!connection->leaving) {
+        connection->leaving = true;
+        command(connection, &connection->ended, LEAVE_S);
+    }
+}

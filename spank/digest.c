@@ -1,0 +1,193 @@
+/* The plugin's thread in srun, which sums up the notices that many nodes have in common. */
+#include "cosched/linux/clock.h"
+#include "spank/notices.h"
+#include "spank/plugin.h"
+#include "spank/thread.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <ifaddrs.h>
+#include <inttypes.h>
+#include <net/if.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+
+#define FEW_NODES 4
+#define MAX_CAUSES 64 /* beyond these, every node speaks */
+#define MAX_NODES 65536
+#define QUIET_MS 3000 /* after which the count of a cause is printed */
+#define NEW_EVENT_NS (60 * NS_PER_S)
+
+struct cause {
+    struct problem pattern; /* its text without what differs between nodes */
+    struct notice latest;
+    int64_t heard_ns;
+    unsigned untold; /* nodes */
+    bool counted;    /* a count has been printed; the next waits for the end of the event */
+};
+
+static struct {
+    pthread_mutex_t lock;
+    int fd;
+    uint64_t token;
+    struct cause causes[MAX_CAUSES];
+    size_t cause_count;
+    struct {
+        uint32_t serial, speak;
+    } answered[MAX_NODES];
+} * digest;
+
+/*
+ * Drops numbers with their units, and the diagnosis in "(finding; diagnosis)": nodes that lose one
+ * master get to different diagnoses by the time that each must pause.
+ */
+static struct problem pattern_of(const char *text)
+{
+    struct problem pattern = {""};
+    bool in_brackets = false;
+
+    for (char *to = pattern.text; *text; text++) {
+        if (in_brackets && *text == ';' && strchr(text, ')'))
+            text = strchr(text, ')');
+        in_brackets = *text == '(' || (in_brackets && *text != ')');
+        if (!isdigit((unsigned char)*text))
+            *to++ = *text;
+        else
+            while (isalnum((unsigned char)text[1]) || text[1] == '.')
+                text++;
+    }
+    return pattern;
+}
+
+static void print_count(struct cause *cause)
+{
+    if (cause->untold == 1)
+        slurm_spank_log("cosched: %s: %s", cause->latest.node_name, cause->latest.text.text);
+    else if (cause->untold)
+        slurm_spank_log("cosched: %s and %u more nodes: %s", cause->latest.node_name,
+                        cause->untold - 1, cause->latest.text.text);
+    cause->counted |= cause->untold;
+    cause->untold = 0;
+}
+
+static bool take(const struct notice *notice)
+{
+    struct problem pattern = pattern_of(notice->text.text);
+    struct cause *cause = digest->causes, *end = digest->causes + digest->cause_count;
+    int64_t now_ns = clock_now();
+
+    while (cause < end && strcmp(cause->pattern.text, pattern.text) != 0)
+        cause++;
+    if (notice->only_asks || cause == digest->causes + MAX_CAUSES)
+        return cause == end;
+    bool is_new = cause == end || now_ns - cause->heard_ns > NEW_EVENT_NS;
+    digest->cause_count += cause == end;
+    if (is_new)
+        *cause = (struct cause){.pattern = pattern};
+    cause->latest = *notice;
+    cause->heard_ns = now_ns;
+    cause->untold += !is_new;
+    return is_new;
+}
+
+static void answer(void)
+{
+    struct sockaddr_in node;
+    socklen_t size = sizeof(node);
+    struct notice notice;
+
+    if (recvfrom(digest->fd, &notice, sizeof(notice), MSG_DONTWAIT, (struct sockaddr *)&node,
+                 &size) != sizeof(notice) ||
+        notice.token != digest->token || notice.node_index >= MAX_NODES)
+        return;
+    problem_set(&notice.text, "%.*s", (int)sizeof(notice.text) - 1, notice.text.text);
+    for (char *c = notice.node_name; c < notice.node_name + sizeof(notice.node_name); c++)
+        if (!isgraph((unsigned char)*c) || c + 1 == notice.node_name + sizeof(notice.node_name))
+            *c = '\0';
+    if (digest->answered[notice.node_index].serial != notice.serial)
+        digest->answered[notice.node_index].speak = take(&notice);
+    digest->answered[notice.node_index].serial = notice.serial;
+    notice.speak = digest->answered[notice.node_index].speak;
+    sendto(digest->fd, &notice, sizeof(notice), MSG_DONTWAIT, (struct sockaddr *)&node, size);
+}
+
+/* Returns whether any count is still to come. */
+static bool print_counts(bool at_end)
+{
+    bool pending = false;
+
+    for (struct cause *c = digest->causes; c < digest->causes + digest->cause_count; c++) {
+        if (at_end ||
+            clock_now() - c->heard_ns > (c->counted ? NEW_EVENT_NS / 2 : QUIET_MS * NS_PER_MS))
+            print_count(c);
+        pending |= c->untold;
+    }
+    return pending;
+}
+
+static void *serve(void *unused)
+{
+    for (bool pending = false;;) {
+        poll(&(struct pollfd){digest->fd, POLLIN, 0}, 1, pending ? QUIET_MS / 4 : -1);
+        pthread_mutex_lock(&digest->lock);
+        answer();
+        pending = print_counts(false);
+        pthread_mutex_unlock(&digest->lock);
+    }
+    return unused;
+}
+
+/* Slurm tells the nodes from where the launch came only once their tasks start. */
+static void append_addresses(char *value)
+{
+    struct ifaddrs *all = NULL;
+    int count = 0;
+
+    getifaddrs(&all);
+    for (const struct ifaddrs *each = all; each && count < NOTICES_ADDRESSES;
+         each = each->ifa_next) {
+        if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET ||
+            (each->ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) != IFF_RUNNING)
+            continue;
+        inet_ntop(AF_INET, &((struct sockaddr_in *)each->ifa_addr)->sin_addr,
+                  stpcpy(strchr(value, '\0'), ","), INET_ADDRSTRLEN);
+        count++;
+    }
+    freeifaddrs(all);
+}
+
+void digest_start(spank_t spank)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET};
+    socklen_t size = sizeof(address);
+    uint32_t nodes = 0;
+    char value[128];
+
+    spank_get_item(spank, S_JOB_NNODES, &nodes);
+    if (digest || nodes < 2 ||
+        !(nodes > FEW_NODES ? submit_may_get_class() : submit_may_get_trial()) ||
+        !(digest = calloc(1, sizeof(*digest))))
+        return;
+    pthread_mutex_init(&digest->lock, NULL);
+    digest->fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (bind(digest->fd, (struct sockaddr *)&address, size) < 0 ||
+        getsockname(digest->fd, (struct sockaddr *)&address, &size) < 0 ||
+        getrandom(&digest->token, sizeof(digest->token), 0) < 0 || thread_start(serve, NULL))
+        return;
+    snprintf(value, sizeof(value), "%" PRIx64 ",%u", digest->token, ntohs(address.sin_port));
+    append_addresses(value);
+    setenv(NOTICES_VARIABLE, value, 1);
+}
+
+void digest_end(void)
+{
+    if (!digest)
+        return;
+    pthread_mutex_lock(&digest->lock);
+    print_counts(true);
+    pthread_mutex_unlock(&digest->lock);
+}

@@ -1,0 +1,72 @@
+#include "spank/notices.h"
+
+#include <arpa/inet.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* srun may itself get a CPU only once a second, and 2,000 questions at once overflow its socket. */
+#define TRIES 8
+#define PATIENCE_MS 300
+
+void notices_prepare(struct notices *notices, spank_t spank, const char *node_name,
+                     uint32_t node_index)
+{
+    char value[128], *rest = value;
+
+    notices->last.node_index = node_index;
+    snprintf(notices->last.node_name, sizeof(notices->last.node_name), "%s", node_name);
+    if (spank_getenv(spank, NOTICES_VARIABLE, value, sizeof(value)) != ESPANK_SUCCESS)
+        return;
+    notices->last.token = strtoull(strsep(&rest, ","), NULL, 16);
+    unsigned long port = rest ? strtoul(strsep(&rest, ","), NULL, 10) : 0;
+    while (rest && port >= IPPORT_RESERVED && port <= UINT16_MAX &&
+           notices->address_count < NOTICES_ADDRESSES) {
+        struct sockaddr_in *address = &notices->srun[notices->address_count];
+        *address = (struct sockaddr_in){AF_INET, .sin_port = htons((uint16_t)port)};
+        notices->address_count += inet_pton(AF_INET, strsep(&rest, ","), &address->sin_addr) == 1;
+    }
+}
+
+static bool may_speak(struct notices *notices)
+{
+    struct notice *question = &notices->last, answer = {0};
+    int fd = notices->address_count ? socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+    int patience_ms = PATIENCE_MS + (int)(question->node_index % 100);
+    bool answered = false;
+
+    question->serial++;
+    for (int tries = 0; fd >= 0 && tries < TRIES && !answered; tries++) {
+        for (size_t i = 0; i < notices->address_count; i++)
+            sendto(fd, question, sizeof(*question), MSG_DONTWAIT,
+                   (struct sockaddr *)&notices->srun[i], sizeof(*notices->srun));
+        answered = poll(&(struct pollfd){fd, POLLIN, 0}, 1, patience_ms) > 0 &&
+                   recv(fd, &answer, sizeof(answer), MSG_DONTWAIT) == sizeof(answer) &&
+                   answer.token == question->token && answer.serial == question->serial;
+    }
+    if (fd >= 0)
+        close(fd);
+    if (!answered)
+        notices->address_count = 0; /* a firewall, perhaps, and one wait for it is enough */
+    return !answered || answer.speak;
+}
+
+void notices_tell(struct notices *notices, const char *first, const char *second, const char *third)
+{
+    notices->last.only_asks = false;
+    notices->last.text = (struct problem){""};
+    problem_set(&notices->last.text, "%s%s%s", first, second, third);
+    if (may_speak(notices))
+        slurm_spank_log("cosched: %s: %s", notices->last.node_name, notices->last.text.text);
+}
+
+bool notices_has_any_told(struct notices *notices, const char *text, bool *told)
+{
+    notices->last.only_asks = true;
+    problem_set(&notices->last.text, "%s", text);
+    *told = !may_speak(notices);
+    return notices->address_count;
+}

@@ -1,0 +1,66 @@
+"""Makes cyclic garbage beside a live heap, and prints what the collector has done. For 3.9 on."""
+
+import collections
+import gc
+import json
+import resource
+import sys
+import threading
+import time
+
+ALLOWED = 132 * gc.get_threshold()[0]  # objects between full collections, unless the heap is large
+
+fulls, finalized_on = [], set()
+recent = collections.deque(maxlen=30_000)  # so that garbage is old by the time that it is made
+
+
+class Finalized:
+    def __init__(self, size):
+        self.cycle, self.buffer = self, b"x" * size
+
+    def __del__(self):
+        finalized_on.add(threading.get_ident())
+
+
+def note(phase, facts):
+    if facts["generation"] == 2 and phase == "start":
+        fulls.append([time.time()])
+    elif facts["generation"] == 2:
+        fulls[-1].append(time.time())
+
+
+def make(count, size=0):
+    recent.append(Finalized(size))
+    for _ in range(count):
+        cycle = []
+        cycle.append(cycle)
+        recent.append(cycle)
+
+
+def build(objects):
+    heap = [[] for _ in range(objects)]
+    make(recent.maxlen)
+    gc.collect()
+    gc.callbacks.append(note)
+    return heap
+
+
+def run(seconds, a_second, size=0, between=lambda: None):
+    """Keeps to that rate of objects, and never sleeps or gives up the interpreter's lock."""
+    start, made = time.monotonic(), 0
+    while (elapsed := time.monotonic() - start) < seconds:
+        if made < elapsed * a_second:
+            make(500, size)
+            made += 500
+        between()
+
+
+def tell(**more):
+    facts = {
+        "fulls": fulls,
+        "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+        "thresholds": gc.get_threshold(),
+        "finalized_elsewhere": bool(finalized_on - {threading.main_thread().ident}),
+    }
+    sys.stdout.write(json.dumps({**facts, **more}) + "\n")
+    sys.stdout.flush()

@@ -1,0 +1,117 @@
+"""The time of a whole run on a hundred ranks, replayed from recordings under the real daemon."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+from analysis.turns import take_turns
+from bench import jobs, simulator
+from bench.estimate import Estimate
+from bench.table import Row
+from lab import Lab, paths, replay
+from lab.cluster import PTP, SAMPLE_CLASS90
+from lab.experiment import noise
+
+ROUNDS, SECONDS = 3, 17
+RANKS = 2 * ROUNDS * SECONDS
+POLICY = PTP + SAMPLE_CLASS90 + "ClassName=fixed90\nClassName=fixed94 Duty=94\n"
+SETTINGS = {"plain": "", "elastic": "class90", "Duty=90": "fixed90", "Duty=94": "fixed94"}
+
+TOOLS = paths.CHECKOUT / "build/tools"
+COLLECTD = f"""
+BaseDir "/tmp"
+PluginDir "{TOOLS}/usr/lib/collectd"
+TypesDB "{TOOLS}/usr/share/collectd/types.db"
+Interval 10
+""" + "".join(
+    f"LoadPlugin {name}\n"
+    for name in ("cpu", "memory", "load", "df", "interface", "processes", "csv")
+)
+SCRAPE = "exec 3<>/dev/tcp/127.0.0.1/9100; echo -e 'GET /metrics HTTP/1.0\\r\\n\\r' >&3; cat <&3"
+HEALTH = "df; free; ps -eo user,pcpu,comm; grep -c . /proc/mounts; ip address"
+
+
+def _every(seconds: float, command: str) -> str:
+    return f'bash -ec "while sleep {seconds}; do ({command}) >/dev/null; done"'
+
+
+# No interval is whole seconds but collectd's, as real nodes' daemons start at any phase.
+DAEMONS = (
+    f"{TOOLS}/usr/bin/prometheus-node-exporter --web.listen-address=127.0.0.1:9100 2>/dev/null",
+    f"{TOOLS}/usr/sbin/collectd -f -C collectd.conf >/dev/null 2>&1",
+    _every(14.9, SCRAPE),
+    _every(29.7, HEALTH),
+)
+
+
+def _replay(lab: Lab, names: list[str], beside: Callable[[int], ExitStack]) -> dict[str, Estimate]:
+    def record(name: str, seed: int) -> None:
+        options = f"--cosched={SETTINGS[name]},strict" if SETTINGS[name] else ""
+        jobs.wait_for_any_phase()
+        with beside(seed):
+            replay.record(lab, options, lab.shared / name, SECONDS)
+
+    take_turns(names, ROUNDS, record)
+    return {name: replay.slowdown(lab, lab.shared / name, RANKS) for name in names}
+
+
+def _margin(estimate: Estimate) -> float:
+    return estimate.high - estimate.value
+
+
+def _less(one: Estimate, other: Estimate) -> Estimate:
+    value, margin = one.value - other.value, math.hypot(_margin(one), _margin(other))
+    return Estimate(value, value - margin, value + margin)
+
+
+def _over(one: Estimate, other: Estimate) -> Estimate:
+    value = one.value / other.value
+    margin = value * math.hypot(_margin(one) / one.value, _margin(other) / other.value)
+    return Estimate(value, value - margin, value + margin)
+
+
+def _lost(slowdown: Estimate) -> Estimate:
+    return Estimate(*(1 - 1 / each for each in slowdown))
+
+
+def injected(lab: Lab) -> Iterator[Row]:
+    """Replayed, not measured: 102 ranks at a grain of 1 ms, with 1% of injected noise"""
+
+    def beside(seed: int) -> ExitStack:
+        stack = ExitStack()
+        for index, node in enumerate(lab.nodes):
+            stack.enter_context(noise(lab, node, 1000 * seed + index, SECONDS + 60, replay.NOISE))
+        return stack
+
+    lab.start_ptp_master(POLICY)
+    replay.record(lab, "", lab.shared / "quiet", 25, "root")
+    got = _replay(lab, list(SETTINGS), beside)
+    for name, slowdown in got.items():
+        yield Row(f"Run time over noiseless, {name}", slowdown, "×")
+    yield Row("Speed, elastic / plain", _over(got["plain"], got["elastic"]), "×", at_least=1.4)
+    yield Row("Elastic, less Duty=90", _less(got["elastic"], got["Duty=90"]), "", at_most=0)
+    yield Row("Elastic, less Duty=94", _less(got["elastic"], got["Duty=94"]), "", at_most=0.005)
+    for name, job_class in SETTINGS.items():
+        job = f"--nodes {RANKS} --grain {replay.GRAIN} --noise {replay.NOISE} --noise quiet"
+        simulated = simulator.slowdown(
+            lab, job + (f" --class {job_class}" if job_class else ""), "root"
+        )
+        share = _over(_lost(simulated), _lost(got[name]))
+        yield Row(f"Time lost, simulated / replayed, {name}", share, "×", 1.25, 0.75)
+
+
+def real_daemons(lab: Lab) -> Iterator[Row]:
+    """Replayed, not measured: 102 ranks beside node exporter, collectd and a health check"""
+    lab.start_ptp_master(POLICY)
+    (lab.shared / "collectd.conf").write_text(COLLECTD)
+    with ExitStack() as stack:
+        for node in lab.nodes:
+            for daemon in DAEMONS:
+                jobs.wait_for_any_phase()
+                stack.enter_context(jobs.background(lab, daemon, node))
+        got = _replay(lab, ["plain", "elastic"], lambda _: ExitStack())
+    for name, slowdown in got.items():
+        yield Row(f"Run time over noiseless, {name}", slowdown, "×")
+    yield Row("Speed, elastic / plain", _over(got["plain"], got["elastic"]), "×", at_least=1)

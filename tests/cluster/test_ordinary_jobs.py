@@ -1,0 +1,182 @@
+"""Unchanged programs that release 1.0.0 slowed or broke, on a node of two CPUs."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from apps import CC, shell
+from jobs import (
+    ON_N1,
+    OURS,
+    QUICK,
+    finish,
+    kill_all_three,
+    levels_over,
+    notices,
+    wait_flipping,
+    wait_for,
+)
+from lab import BINDING_NODE
+from lab.ladder import above_jobs
+
+LAYOUT = BINDING_NODE
+POLICY = QUICK + (
+    "ClassName=class90\n"
+    "ClassName=nicely Favored=nice:-10 Unfavored=nice:19 Period=100ms Duty=50\n"
+    "ClassName=flicker Period=20ms Duty=50\n"
+    "ClassName=even Favored=nice:0 Duty=100 Balance=adaptive\n"
+)
+
+
+@pytest.fixture(autouse=True)
+def policy(lab):
+    lab.policy(POLICY)
+
+
+@pytest.mark.parametrize(
+    "program", ["-n2 mpi-files checkpoint 12", "-n2 mpi-files synced 150", "-c2 beside drain 100"]
+)
+def test_no_call_waits_for_a_window_for_the_kernels_workers(lab, program):
+    job = lab.run(f"srun --cosched=class90,strict {program}", check=True)
+
+    assert float(job.stdout.split()[-1]) < 0.4
+    assert notices(job.stderr) == []
+
+
+def test_a_step_that_makes_threads_without_end_is_told_that_it_runs_plain(lab):
+    (lab.shared / "churn").write_text(
+        "import threading, time\nend = time.time() + 2.5\nwhile time.time() < end:\n"
+        "    (thread := threading.Thread()).start(); thread.join()"
+    )
+    job = lab.run(f"{ON_N1} -c2 --cosched=class90 python3 churn", check=True)
+
+    (line,) = notices(job.stderr)
+    assert "makes over 300 threads or processes a second" in line
+
+
+@pytest.mark.parametrize("option", ["off", "flicker", "nicely"])
+def test_a_threads_own_scheduling_calls_go_as_in_a_plain_job(lab, option):
+    job = lab.run(f"{ON_N1} --cosched={option} own-calls 2", check=True)
+
+    assert (job.stdout, notices(job.stderr)) == ("done\n", [])
+
+
+def test_a_thread_never_reads_half_of_a_flip(lab):
+    job = lab.run(f"{ON_N1} --cosched=flicker own-policy 3", check=True)
+
+    realtime, unmarked = map(int, job.stdout.split())
+    assert realtime and not unmarked
+
+
+def test_without_the_preload_those_calls_fail(lab):
+    job = lab.run(f"{ON_N1} --cosched=flicker,preload=no own-calls 0.3", check=True)
+
+    assert "sched_setscheduler(0, SCHED_BATCH, &none): errno 1" in job.stdout
+
+
+def test_those_calls_do_not_hang_when_all_our_processes_die(lab):
+    job = lab.start(f"{ON_N1} --cosched=quick own-calls 3")
+    wait_flipping(wait_for(lab, "own-calls"))
+    assert all(wait_for(lab, name) for name in OURS)
+    kill_all_three(lab)
+
+    stdout = job.communicate(timeout=20)[0]
+    assert stdout.endswith("done\n") and "&none)" not in stdout
+
+
+def test_a_thread_that_has_set_its_policy_goes_on_flipping_and_gains_no_limit(lab):
+    job = lab.start(f"{ON_N1} --cosched=quick sh -c 'sleep 0.3; exec chrt -b 0 tail -f /dev/null'")
+    task = wait_for(lab, "tail")
+    wait_flipping(task)
+    limits = (Path(f"/proc/{task.pid}/limits")).read_text()
+
+    assert re.findall(r"Max (?:nice|realtime) priority +(\d+) +(\d+)", limits) == [("0", "0")] * 2
+    lab.run("cosched off", "n1", "root", check=True)
+    assert levels_over(task, 0.3) == {(3, 0, 0)}  # SCHED_BATCH
+    finish(lab, job)
+
+
+def test_zeromq_does_not_abort(lab):
+    shell(f"{CC} $apps/zmq_contexts.c -o contexts -lzmq", lab.prefix, lab.shared)
+
+    assert lab.run(f"{ON_N1} --cosched=flicker ./contexts 100").returncode == 0
+
+
+@pytest.mark.parametrize("compiler", ["musl-gcc", "cc -fsanitize=address", "cc -static"])
+def test_programs_of_other_runtimes_start_in_silence(lab, compiler):
+    (lab.shared / "hello.c").write_text('int puts(const char *); int main() { puts("ran"); }')
+    shell(f"{compiler} hello.c -o hello", lab.prefix, lab.shared)
+
+    for option in ("quick", "quick,io=auto", "even"):
+        job = lab.run(f"env -u LD_PRELOAD {ON_N1} --cosched={option} ./hello")
+        assert (job.returncode, job.stdout, job.stderr) == (0, "ran\n", "")
+
+
+@pytest.mark.parametrize("own", ["", "LD_PRELOAD=libm.so.6 OMPI_MCA_mpi_yield_when_idle=1"])
+def test_a_step_with_cosched_off_has_nothing_of_its_allocations(lab, own):
+    show = "env | grep -E '^(LD_PRELOAD|COSCHED_[AIB]|OMPI_MCA_mpi_yield)' | sort"
+    (lab.shared / "script").write_text(f"#!/bin/sh\nsrun --cosched=off sh -c {shlex.quote(show)}\n")
+    exports = f"--export=ALL,{own.replace(' ', ',')}" if own else ""
+
+    plain = lab.sbatch(f"{exports} script")
+
+    assert lab.sbatch(f"{exports} --cosched=even,io=auto script") == plain
+    assert "COSCHED_BALANCE" in lab.sbatch(f'--cosched=even --wrap "{show}"')
+
+
+def spinning_job(lab):
+    job = lab.start(f"{ON_N1} -n2 --cosched=class90 witness spin 30")
+    wait_for(lab, "witness", count=2)
+    with above_jobs():  # or we would look only in the window
+        wait_flipping(task := wait_for(lab, "witness"))
+    return job, task, lab.run("squeue -ho %A", check=True).stdout.strip()
+
+
+def test_a_tool_beside_the_ranks_runs_in_the_favored_span(lab):
+    job, task, job_id = spinning_job(lab)
+    (lab.shared / "tool").write_text(
+        "import time\nbefore, longest = time.time(), 0\nfor _ in range(200):\n"
+        "    time.sleep(0.01); now = time.time(); longest = max(longest, now - before)\n"
+        "    before = now\nprint(longest)"
+    )
+    beside = f"srun --jobid={job_id} --overlap --mpi=none -n1 --cosched=class90,beside"
+
+    tool = lab.run(f"{beside} python3 tool", check=True)
+
+    assert float(tool.stdout) < 0.4
+    assert notices(tool.stderr) == []
+    with above_jobs():
+        wait_flipping(task)
+    finish(lab, job)
+
+
+def test_perf_beside_the_ranks_loses_no_samples(lab):
+    users_may = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
+    user = "alice" if users_may else "root"
+    job, task, job_id = spinning_job(lab)
+    beside = f"srun --jobid={job_id} --overlap --mpi=none -n1 --cosched=class90,beside"
+    record = f"perf record -q -m2 -F2000 -e cpu-clock:u -o data -p {task.node_pid} sleep 2"
+
+    lab.run(f"{beside} {record}", user=user, check=True)
+
+    finish(lab, job)
+    samples = lab.run("perf script -F time -i data", user=user, check=True).stdout.split()
+    times = [float(sample.rstrip(":")) for sample in samples]
+    assert times[-1] - times[0] > 1.5
+    assert max(b - a for a, b in zip(times, times[1:])) < 0.4  # its buffer holds 0.1 to 0.2 s
+
+
+def test_status_shows_the_favored_level_and_the_share_though_it_runs_in_the_window(lab):
+    job, _, job_id = spinning_job(lab)
+
+    shown = json.loads(lab.run(f"cosched status --job {job_id} --json", "n1", check=True).stdout)
+    table = lab.run(f"cosched status --job {job_id}", "n1", check=True).stdout
+
+    threads = shown["steps"][0]["thread_levels"]
+    assert [thread["favored_level"] for thread in threads] == ["fifo:10"] * 2
+    assert all(0.5 < thread["cpu_share"] <= 1.01 for thread in threads)
+    assert re.search(r"witness +\S+ +fifo:10 +\d+%", table)
+    finish(lab, job)

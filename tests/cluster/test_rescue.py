@@ -1,0 +1,93 @@
+"""A job that waits for the system, on one CPU. Without a rescue, each wait lasts until a window."""
+
+import json
+
+import pytest
+
+from jobs import ON_N1, PLAIN, level, named, notices, status, wait_for
+from lab import wait_until
+
+# A wait for a window takes up to 0.9 s, and a stall of the machine's own far less.
+POLICY = "ClockSource=none\nClassName=class90\nClassName=unrescued Rescue=no\n"
+STALL_S = 0.4
+
+
+@pytest.fixture(autouse=True)
+def daemons(lab):
+    lab.policy(POLICY)
+    for kind in ("unix", "udp"):
+        lab.start(f"exec poller serve {kind}", "n1", "root")
+    wait_for(lab, "poller", count=2)
+
+
+def run(lab, program, name="class90"):
+    """The longest stall, the record's rescues, and the notices."""
+    job = lab.run(f"{ON_N1} --cosched={name},strict,report=r {program}", check=True)
+    (record,) = lab.shared.glob("r/*.json")
+    rescues = json.loads(record.read_text())["rescues"]
+    return float(job.stdout.split()[-1]), rescues, notices(job.stderr)
+
+
+@pytest.mark.parametrize("client", ["unix 2000 0", "unix 30 50", "udp 30 50"])
+def test_a_rank_that_polls_for_a_daemon_gets_its_answers(lab, client):
+    longest_s, rescues, told = run(lab, f"poller poll {client}")
+
+    assert longest_s < STALL_S
+    assert rescues["count"] > 0 and rescues["time_ns"] > 0
+    assert told == []
+    assert {level(daemon) for daemon in named(lab, "poller")} == {PLAIN}
+
+
+def test_a_thread_writes_through_fuse_beside_one_that_computes(lab):
+    lab.run("cd /tmp; mkdir -p a b; chmod 777 a; bindfs a b", "n1", "root", check=True)
+    try:
+        longest_s, rescues, told = run(lab, "beside write 300 /tmp/b")
+    finally:
+        lab.run("umount /tmp/b", "n1", "root", check=True)
+
+    assert longest_s < STALL_S
+    assert rescues["held_up_by"] == "bindfs"
+    assert told == []
+    assert "Rescues: " in lab.run("cosched report r").stdout
+
+
+def test_messages_that_nobody_waits_for_are_soon_left_to_the_window(lab):
+    _, rescues, told = run(lab, "poller tell unix 70 100")
+
+    assert 0 < rescues["count"] < 35
+    assert told == []
+
+
+@pytest.mark.parametrize("program", ["beside locks 4000", "beside wake 100", "beside threads 100"])
+def test_threads_that_sleep_as_a_matter_of_course_need_no_rescue(lab, program):
+    lab.start("exec cosched noise inject --seconds=20 50Hz:1ms", "n1", "root")
+
+    longest_s, rescues, told = run(lab, program)
+
+    assert longest_s < STALL_S
+    assert rescues["count"] <= 3  # loading the program may wait for the kernel
+    assert told == []
+
+
+def test_without_rescue_the_harm_is_named_once_and_the_step_stands_aside(lab):
+    longest_s, rescues, (line,) = run(lab, "poller poll unix 8000 0", "unrescued")
+
+    assert longest_s > STALL_S
+    assert "keeps waiting for poller" in line and "Rescue=yes" in line
+    assert (rescues["count"], rescues["held_up_by"]) == (0, "poller")
+    assert 0.9e9 < rescues["held_up_ns"] < 4e9
+    report = lab.run("cosched report r")
+    assert report.returncode == 1 and "keeps waiting for poller" in report.stdout
+
+
+def test_without_the_schedulers_events_steps_still_flip_and_all_are_told(lab):
+    unprivileged = "setpriv --bounding-set=-sys_admin,-perfmon"
+    lab.start(f"exec {unprivileged} coschedd --conf {lab.policy_path}", "n1", "root")
+    wait_until(lab.path("n1", "/run/cosched/public.sock").exists, "the daemon")
+
+    longest_s, rescues, told = run(lab, "beside threads 30")
+
+    assert (longest_s < STALL_S, rescues, told) == (True, None, [])
+    assert "perf_event_open" in status(lab)["daemon"]["untraced"]
+    assert "rescues no job" in lab.run("cosched doctor", "n1", "root").stdout
+    assert "no rescue" in lab.syslog("n1")

@@ -1,0 +1,225 @@
+"""Release 1.0.0 beside this one: its programs, its daemon, its journal and its files."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+
+import pytest
+
+from apps import CC, COSCHED, shell
+from jobs import (
+    ON_N1,
+    PLAIN,
+    QUICK,
+    above_jobs,
+    assert_next_step_works,
+    finish,
+    group_nice,
+    is_restored,
+    kill_all_three,
+    levels_over,
+    named,
+    status,
+    wait_flipping,
+    wait_for,
+)
+from lab import BINDING_NODE, install, release, wait_until
+
+OLD = "1.0.0"
+LAYOUT = BINDING_NODE
+POLICY = QUICK + (
+    "ClassName=pinned Period=200ms Duty=70 Pin=yes\n"
+    "ClassName=even Favored=nice:0 Duty=100 Balance=adaptive\n"
+)
+SRUN = f"{ON_N1} --oversubscribe"
+upgrade = install.install_cosched
+
+
+@pytest.fixture(autouse=True)
+def ends_upgraded(lab):
+    lab.policy(POLICY)
+    yield
+    upgrade()
+
+
+def as_root(lab, command):
+    return lab.run(command, "n1", "root", check=True)
+
+
+def old_step(lab, option, program="tail -f /dev/null", srun=SRUN):
+    release.install(OLD)
+    job = lab.start(f"{srun} --cosched={option} {program}")
+    task = wait_for(lab, "tail")
+    wait_flipping(task)
+    return job, task
+
+
+def test_the_old_library_and_hook_detach_and_report_under_this_daemon(lab):
+    release.install(OLD, "install-libraries")
+    shell(f"{CC} $apps/puppet.c -o puppet {COSCHED}", lab.prefix, lab.shared)
+    pmix = f"{COSCHED} -lcosched-pmix $(pkg-config --cflags --libs pmix)"
+    shell(f"{CC} $apps/phases.c -o phases {pmix}", lab.prefix, lab.shared)
+
+    seen = lab.run(f"{SRUN} --cosched=quick ./puppet detach watch attach watch state", check=True)
+    assert seen.stdout.split() == ["plain", "favored", "attached"]
+    seen = lab.run("srun --cosched=quick ./phases io compute", check=True)
+    assert seen.stdout.split() == ["plain", "favored"]
+    lab.start("srun -n2 --overcommit --cosched=even mpi-loads 10000 1000 1 2")
+    wait_until(lambda: [s["balanced_ranks"] for s in status(lab)["steps"]] == [2], "both ranks")
+
+
+def test_a_step_goes_on_when_the_files_are_replaced_under_it(lab):
+    job, task = old_step(lab, "quick,report=r")
+    daemon = wait_for(lab, "coschedd")
+    upgrade()
+
+    seen = status(lab)
+    (step,) = seen["steps"]
+    assert (seen["daemon"]["release"], step["threads"]) == (OLD, 1)
+    assert f"coschedd is of release {OLD}" in as_root(lab, "cosched status").stdout
+    assert f"coschedd is of release {OLD}" in lab.run("cosched doctor", "n1", "root").stdout
+    assert " tail " in as_root(lab, f"cosched status --job {step['job']}").stdout
+
+    for user, which in (
+        ("root", ""),
+        ("root", f"--job {step['job']}"),
+        ("alice", f"--job {step['job']}"),
+    ):
+        assert lab.run(f"cosched off {which}", "n1", user, check=True).stderr == ""
+        assert levels_over(task, 0.3) == {PLAIN}
+        lab.run(f"cosched on {which}", "n1", user, check=True)
+        wait_flipping(task)
+
+    noise = "--cosched-noise=10Hz:1ms"
+    new = lab.run(f"{SRUN} --cosched=pinned,strict,report=new {noise} witness doze 1", check=True)
+    assert new.stdout.startswith("n1 ")
+    assert ": co-scheduled" in lab.run("cosched report new", check=True).stdout
+    assert wait_for(lab, "coschedd").pid == daemon.pid
+
+    os.kill(task.pid, signal.SIGTERM)
+    job.communicate(timeout=30)
+    (record,) = (lab.shared / "r").iterdir()
+    assert json.loads(record.read_text())["flips"]["count"] >= step["flips"] > 0
+
+
+def test_an_old_step_rejoins_this_daemon_with_its_totals_and_its_detached_process(lab):
+    program = "sh -c 'cosched detached -- sleep 60 & exec tail -f /dev/null'"
+    job, task = old_step(lab, "quick,report=r", program)
+    wait_until(lambda: status(lab)["steps"][0]["flips"] > 12, "some flips")
+    upgrade()
+
+    os.kill(wait_for(lab, "coschedd").pid, signal.SIGKILL)
+
+    assert "the step has rejoined" in job.stderr.readline()
+    wait_flipping(task)
+    assert status(lab)["daemon"]["release"] != OLD
+    assert levels_over(wait_for(lab, "sleep"), 0.3) == {PLAIN}
+    since = status(lab)["steps"][0]["flips"]
+    assert finish(lab, job) == []
+    (record,) = (lab.shared / "r").iterdir()
+    assert json.loads(record.read_text())["flips"]["count"] > since
+
+
+def test_an_old_journal_is_undone(lab):
+    lab.policy(POLICY + "Protect=munged\n")
+    job, task = old_step(lab, "pinned", srun=f"{SRUN} --mincpus=2 --cpu-bind=none")
+    munged = wait_for(lab, "munged")
+    wait_until(lambda: os.sched_getparam(munged.pid).sched_priority == 45, "protection")
+    (lab.prefix / "sbin/coschedd").chmod(0o644)
+    with above_jobs():
+        wait_flipping(task)
+        kill_all_three(lab)
+    assert "cannot rejoin" in job.stderr.readline()
+    assert not is_restored(lab)
+    assert len(os.sched_getaffinity(task.pid)) == 1
+
+    upgrade()
+    lab.run("cosched doctor", "n1", "root")  # which starts a daemon
+
+    assert (levels_over(task, 0.3), group_nice(task)) == ({PLAIN}, 0)
+    assert len(os.sched_getaffinity(task.pid)) == 2
+    assert levels_over(munged, 0.1) == {PLAIN}
+    assert "damaged" not in lab.syslog("n1")
+
+
+def test_the_old_command_works_with_this_daemon(lab):
+    lab.start(f"{SRUN} --cosched=quick tail -f /dev/null")
+    wait_flipping(task := wait_for(lab, "tail"))
+    release.install(OLD, "install-cosched")
+
+    assert status(lab)["steps"][0]["threads"] == 1
+    assert as_root(lab, "cosched off").stderr == ""
+    assert levels_over(task, 0.3) == {PLAIN}
+
+
+def test_a_running_daemon_keeps_the_helpers_of_its_own_release(lab):
+    lab.start(f"{SRUN} --cosched=quick tail -f /dev/null")
+    wait_flipping(wait_for(lab, "tail"))
+    admit = lab.prefix / "lib/cosched/cosched-admit"
+    admit.unlink()
+    shutil.copy("/bin/false", admit)
+
+    assert_next_step_works(lab)
+
+
+@pytest.mark.parametrize("answer", ["b'csch' + bytes([99, 0, 0, 0])", "b''"], ids=["later", "busy"])
+def test_off_kills_no_daemon_that_answers_or_hangs_up(lab, answer):
+    (lab.shared / "other.py").write_text(f"""
+import os, socket
+os.mkdir("/run/cosched", 0o755)
+server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+server.bind("/run/cosched/public.sock")
+server.listen()
+print("ready", flush=True)
+while client := server.accept()[0]:
+    client.recv(1000)
+    client.send({answer})
+    client.close()
+""")
+    other = lab.start(f"exec {sys.executable} other.py", "n1", "root")
+    assert other.stdout.readline() == "ready\n"
+
+    assert as_root(lab, "cosched off --job 7").stderr == ""
+
+    assert named(lab, "python3")
+    assert other.poll() is None
+
+
+def within(old, new):
+    """Whether NEW has every field of OLD, with the same value."""
+    if isinstance(old, dict):
+        return all(key in new and within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == new
+
+
+def test_what_the_old_release_has_written_reads_the_same(lab):
+    release.install(OLD)
+    shutil.copy(release.source(OLD) / "etc/cosched.conf", lab.shared / "policy")
+    shell("mpicc.openmpi $apps/uneven.c -o app", lab.prefix, lab.shared)
+    for command in (
+        "cosched noise measure --seconds 0.3 --output trace",
+        "cosched profile -o profile.json -- srun -n2 ./app",
+        f"{SRUN} --cosched=quick,report=records sleep 1",
+    ):
+        lab.run(command, check=True)
+    readers = [
+        "check policy",
+        "noise report trace",
+        "noise simulate --profile profile.json --nodes 100 --noise 10Hz:2500us",
+        "report records",
+    ]
+
+    def read():
+        return [
+            json.loads(lab.run(f"cosched {each} --json", check=True).stdout) for each in readers
+        ]
+
+    before = read()
+    upgrade()
+    for reader, old, new in zip(readers, before, read()):
+        assert set(old.pop("notes", ())) <= set(new.get("notes", ()))
+        assert within(old, new), reader

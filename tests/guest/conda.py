@@ -1,0 +1,23 @@
+"""Programs and libraries from conda-forge."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from guest import CACHE
+
+
+def environment(name: str, packages: Sequence[str]) -> Path:
+    prefix = CACHE / name
+    if not (prefix / "complete").exists():
+        if not shutil.which("micromamba"):
+            sys.exit(f"{name} comes from conda-forge, so install micromamba")
+        shutil.rmtree(prefix, ignore_errors=True)
+        create = ["micromamba", "create", "--quiet", "--yes", "--channel=conda-forge"]
+        subprocess.run([*create, f"--prefix={prefix}", *packages], check=True)
+        (prefix / "complete").touch()
+    return prefix

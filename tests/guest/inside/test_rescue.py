@@ -1,0 +1,92 @@
+"""Waits for the kernel's own threads, where the daemon can see those."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from guest.inside.node import POLICY, USER, WORK, find, run, start
+from lab import paths
+
+STALL_S = 0.5  # a wait for a window takes up to 0.9 s
+
+RECEIVE = """
+import socket, time
+listener = socket.socket(type=socket.SOCK_DGRAM)
+listener.bind(("127.0.0.1", 7000)); listener.setblocking(False)
+delays = []
+while len(delays) < 24:
+    try: delays.append(time.time() - float(listener.recv(32)))
+    except BlockingIOError: pass
+print(max(delays[4:]))
+"""
+SEND = """
+import socket, time
+for _ in range(200):
+    data = (b"%32f" % time.time()).ljust(60000)
+    socket.socket(type=socket.SOCK_DGRAM).sendto(data, ("127.0.0.1", 7000)); time.sleep(0.23)
+"""
+WRITE = """
+import mmap, os, time
+os.sched_setaffinity(0, {0})
+spinner = os.posix_spawnp("witness", ["witness", "spin", "30"], os.environ)
+os.sched_setaffinity(0, {1})
+disk, block, longest = os.open("/dev/vda", os.O_RDWR | os.O_DIRECT), mmap.mmap(-1, 4096), 0
+time.sleep(1)
+for _ in range(60):
+    start = time.time(); os.pwritev(disk, [block], 0); os.fsync(disk)
+    longest = max(longest, time.time() - start); time.sleep(0.05)
+os.kill(spinner, 9); print(longest)
+"""
+
+
+@pytest.fixture(autouse=True)
+def policy(node):
+    paths.POLICY.write_text(POLICY + "ClassName=unrescued Rescue=no\n")
+
+
+def longest_and_rescues(name, command, user=USER):
+    shutil.rmtree(WORK / "r", ignore_errors=True)
+    job = start(f"{user} srun --mpi=none --cosched={name},report=r {command}")
+    stdout, stderr = job.communicate(timeout=200)
+    assert job.returncode == 0, stderr
+    (record,) = WORK.glob("r/*.json")
+    rescues = json.loads(record.read_text())["rescues"]
+    print(name, stdout.split()[-1], rescues, stderr)
+    return float(stdout.split()[-1]), rescues["count"]
+
+
+def test_a_call_that_needs_each_cpus_worker():
+    longest_s, rescues = longest_and_rescues("class90", "-c2 beside drain 150")
+
+    assert longest_s < STALL_S and rescues > 0
+    assert longest_and_rescues("unrescued", "-c2 beside drain 150")[0] > STALL_S
+    assert os.sched_getscheduler(find("ksoftirqd/0").pid) == os.SCHED_OTHER
+
+
+def test_synced_writes_to_a_disk_beside_a_spinner():
+    (WORK / "write.py").write_text(WRITE)
+
+    assert longest_and_rescues("class90", "-c2 python3 write.py", user="")[0] < STALL_S
+
+
+def test_a_burst_of_packets_for_a_rank_that_polls():
+    (WORK / "receive.py").write_text(RECEIVE)
+    (WORK / "send.py").write_text(SEND)
+    # Each datagram comes in 47 pieces, which is more than the interrupt takes on itself.
+    run("ip link set lo mtu 1300; echo 1 >/sys/class/net/lo/queues/rx-0/rps_cpus")
+    for name in ("netdev_budget", "dev_weight"):
+        Path(f"/proc/sys/net/core/{name}").write_text("1")
+    sender = start("exec taskset -c 1 python3 send.py")
+    job = "-c2 taskset -c 0 python3 receive.py"
+    try:
+        longest_s, rescues = longest_and_rescues("class90", job)
+        unrescued_s, _ = longest_and_rescues("unrescued", job)
+    finally:
+        sender.kill()
+
+    assert longest_s < STALL_S
+    if os.uname().release.startswith("6.1."):
+        assert rescues > 0 and unrescued_s > STALL_S

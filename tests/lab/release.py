@@ -1,0 +1,32 @@
+"""Earlier releases, built from the project's history, to upgrade from."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from lab import paths
+from lab.errors import require_success
+
+COMMITS = {"1.0.0": "a0c9495"}
+
+
+def _run(command: str, folder: Path) -> None:
+    shell = ["bash", "-eo", "pipefail", "-c", command]
+    done = subprocess.run(shell, cwd=folder, env=paths.BUILD_ENV, capture_output=True, text=True)
+    require_success(done)
+
+
+def source(version: str) -> Path:
+    """Needs a clone with its history."""
+    folder = paths.CHECKOUT / "build/releases" / version
+    if not (folder / "Makefile").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        _run(f"git archive {COMMITS[version]} | tar --extract --directory={folder}", paths.CHECKOUT)
+    return folder
+
+
+def install(version: str, target: str = "install") -> None:
+    """Put that release's files in the place of those that the lab has."""
+    settings = f"prefix={paths.PREFIX} sysconfdir={paths.POLICY.parent}"
+    _run(f"make --silent --jobs=2 {settings} {target}", source(version))

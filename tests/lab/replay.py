@@ -1,0 +1,39 @@
+"""Records what each node's rank would see, and composes a job of many ranks from that."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from pathlib import Path
+
+from analysis.interval import Estimate
+from lab.cluster import Lab
+from lab.errors import LabError
+
+NOISE = "4Hz:2500us:poisson"
+GRAIN = "1ms"
+
+
+def record(
+    lab: Lab, options: str, folder: Path, seconds: int, user: str = "alice", threshold: str = "1us"
+) -> None:
+    """Adds that many whole seconds of each node to the folder."""
+    folder.mkdir(exist_ok=True)
+    draft = lab.shared / "recording"
+    measure = (
+        f"cosched noise measure --seconds={seconds + 1} --threshold={threshold} --output={draft}"
+    )
+    job = lab.run(
+        f"srun -N{len(lab.nodes)} {options} {measure}", user=user, timeout=seconds + 60, check=True
+    )
+    if "cosched:" in job.stderr:
+        raise LabError(f"the recording was disturbed: {job.stderr}")
+    for trace in draft.glob("*.noise"):
+        trace.rename(folder / f"{len(list(folder.iterdir()))}.noise")
+    shutil.rmtree(draft)
+
+
+def slowdown(lab: Lab, folder: Path, ranks: int) -> Estimate:
+    command = f"cosched noise simulate --replay --nodes {ranks} --grain {GRAIN} --noise {folder}"
+    report = json.loads(lab.run(f"{command} --json", user="root", timeout=300, check=True).stdout)
+    return Estimate(report["slowdown"], *report["interval"])

@@ -1,0 +1,159 @@
+/*
+ * A simulated node. The linker puts these files in the place of the C library's calls to the
+ * kernel, and the real daemon, guard and clerk run on top as coroutines, in simulated time. A test
+ * plays Slurm, the jobs and the rest of the system, and can act between any two calls of those
+ * three.
+ *
+ * Threads do not compete for CPUs: each runs and waits for the shares of time that the test sets.
+ * Isolation and ptp4l, which are other programs, are not simulated.
+ */
+#pragma once
+
+#include "cosched/core/class.h"
+#include "cosched/linux/switch.h"
+#include "cosched/linux/task.h"
+#include "cosched/linux/trace.h"
+#include "cosched/wire/wire.h"
+
+#define SIM_FIRST_ID 5000000 /* above every real id */
+#define SIM_MAX_THREADS 16384
+#define SIM_MAX_STEPS 16
+#define SIM_USER 1000
+
+enum sim_call {
+    CALL_OPEN,
+    CALL_READ,
+    CALL_WRITE,
+    CALL_GET_LEVEL,
+    CALL_SET_LEVEL,
+    CALL_GET_CPUS,
+    CALL_SET_CPUS,
+    CALL_LOG,
+    CALL_OTHER,
+    CALL_KINDS
+};
+
+/* By the schedule of the first step. */
+enum sim_phase {
+    IN_FAVORED_SPAN,
+    IN_WINDOW,
+    IN_FLIP,
+    SIM_PHASES
+};
+
+enum sim_process {
+    SIM_GUARD,
+    SIM_DAEMON,
+    SIM_CLERK,
+    SIM_PROCESSES
+};
+
+struct sim_thread {
+    pid_t tid, process, parent;
+    uid_t uid;
+    char name[16];
+    bool alive;
+    bool limited;          /* by RLIMIT_RTTIME */
+    struct sim_step *step; /* or NULL */
+    int task;              /* whose cgroup it is in */
+    struct setting setting;
+    cpu_set_t cpus;
+    unsigned changes; /* that our processes have made to it */
+
+    double runs, waits; /* shares of its time; see sim_behave() */
+    int64_t born_ns, ran_ns, waited_ns, behaves_since_ns, sleeps;
+    double ticks_due;
+    bool blocked;              /* in the state D */
+    bool left;                 /* its step's cgroup */
+    int64_t realtime_since_ns; /* 0 while it is not real-time */
+};
+
+struct sim_step {
+    struct wire_join join; /* with the totals that the daemon has sent */
+    struct job_class class;
+    struct sim_thread *stepd;
+    struct sim_thread *tasks[CPU_SETSIZE];
+    int task_count;
+    int weight, group_nice;
+
+    struct wire_link daemon;
+    bool admitted, refused;
+    char told[4096]; /* the refusal, or the notices */
+};
+
+extern struct sim {
+    int64_t now_ns;    /* monotonic */
+    int64_t offset_ns; /* of CLOCK_REALTIME from that; change it to step the clock */
+    bool clock_lost;   /* for ClockSource=kernel */
+    bool switched_off;
+    bool no_cgroups; /* Slurm tracks processes by descent */
+    bool untraced;   /* the kernel gives no events */
+    bool loses_events;
+    bool has_no_ticks;
+    bool confines; /* each step has a cpuset */
+    int cpu_count;
+    int id_count; /* after which ids are used again */
+    pid_t last_id;
+
+    int64_t cost_ns[CALL_KINDS];
+    int failure[CALL_KINDS]; /* the errno with which such calls fail, or 0 */
+    long calls[SIM_PROCESSES][SIM_PHASES][CALL_KINDS];
+    char log[16384];
+
+    /* If set, called before one of our processes changes a thread's level. */
+    void (*on_level)(const struct sim_thread *thread, struct setting wanted);
+
+    struct sim_thread threads[SIM_MAX_THREADS]; /* all that have ever lived */
+    int thread_count;
+    struct sim_step steps[SIM_MAX_STEPS];
+    int step_count;
+    struct sim_thread *ours[SIM_PROCESSES];
+} sim;
+
+/* A fresh node with a daemon, at the start of a second of grid time. */
+void sim_boot(int cpu_count, const char *policy);
+void sim_run(int64_t duration_ns);
+
+/* Runs until grid time is next that far into a second. */
+void sim_run_to(int64_t position_ns);
+
+/* Our processes. A new daemon recovers the journal of the last. */
+void sim_start_daemon(void);
+void sim_signal(enum sim_process process, int number);
+void sim_stall(enum sim_process process, int64_t duration_ns); /* in its next call */
+bool sim_daemon_waits(void);
+
+/* Slurm: a step of busy tasks on those CPUs, one each. It has its answer when sim_join() returns.
+ */
+struct sim_step *sim_launch(const char *class_name, int first_cpu, int tasks);
+void sim_join(struct sim_step *step, uint32_t flags);
+void sim_leave(struct sim_step *step);
+const char *sim_told(struct sim_step *step);
+
+/* What libcosched sends; and the same from one that gives up before the daemon has read it. */
+void sim_ask_and_give_up(const struct sim_thread *thread, enum wire_type request);
+enum wire_state sim_ask(const struct sim_thread *thread, enum wire_type request);
+struct wire_process sim_query(const struct sim_thread *thread);
+
+struct wire_process sim_tell_progress(const struct sim_thread *thread,
+                                      struct wire_progress progress);
+
+/* What libcosched-gc sends. */
+struct wire_process sim_tell_collections(const struct sim_thread *thread,
+                                         struct wire_collections collections);
+
+/* Threads start asleep. A process with no maker is root's, and outside every step. */
+struct sim_thread *sim_fork(const struct sim_thread *maker, const char *name);
+struct sim_thread *sim_clone(const struct sim_thread *maker);
+void sim_behave(struct sim_thread *thread, double runs, double waits);
+void sim_exit(struct sim_thread *thread);
+struct sim_thread *sim_find(pid_t tid);
+void sim_rename(struct sim_thread *thread, const char *name);
+
+/* Births, exits and ticks are recorded by themselves. Other events are for the test to add. */
+void sim_trace(struct trace_event event, const struct sim_thread *running,
+               const struct sim_thread *subject);
+
+/* What libcosched-sched sends. */
+struct wire_own_level sim_ask_own_level(const struct sim_thread *caller,
+                                        struct wire_own_level request);

@@ -1,0 +1,259 @@
+/* Elastic windows on a simulated node of 384 CPUs. The tests play the kernel's queues. */
+#include "cosched/core/tally.h"
+#include "tests/sim/sim.h"
+#include "tests/unit/clock_check.h"
+
+#include <stdio.h>
+
+#define RANKS 384
+
+static struct sim_step *step;
+
+static void start(const char *globals, const char *keys)
+{
+    char policy[256];
+
+    snprintf(policy, sizeof(policy), "ClockSource=none %s\nClassName=c Window=elastic %s\n",
+             globals, keys);
+    sim_boot(RANKS, policy);
+    step = sim_launch("c", 0, RANKS);
+    sim_join(step, WIRE_REPORT);
+    sim_run(SEC);
+    sim_run_to(100 * MSEC);
+}
+
+static bool is_open(void)
+{
+    return !setting_is_realtime(step->tasks[0]->setting);
+}
+
+static int64_t await(bool open)
+{
+    int64_t start_ns = sim.now_ns;
+
+    while (is_open() != open)
+        sim_run(50 * USEC);
+    return sim.now_ns - start_ns;
+}
+
+static void queue(const struct sim_thread *task, int cpu)
+{
+    sim_trace((struct trace_event){.kind = TRACE_QUEUED, cpu}, NULL, task);
+}
+
+/* Wakes another at its end, unless that is NULL. */
+static void work(const struct sim_thread *task, int cpu, int64_t length_ns,
+                 const struct sim_thread *next)
+{
+    sim_behave(step->tasks[cpu], 0, 1);
+    sim_trace((struct trace_event){.kind = TRACE_SWITCH, cpu}, step->tasks[cpu], task);
+    sim_run(length_ns);
+    if (next) {
+        sim_trace((struct trace_event){.kind = TRACE_WAKING, cpu}, task, next);
+        queue(next, cpu + 1);
+    }
+    sim_trace((struct trace_event){.kind = TRACE_SWITCH, cpu, .state = TRACE_ASLEEP}, task,
+              step->tasks[cpu]);
+    sim_behave(step->tasks[cpu], 1, 0);
+}
+
+static struct wire_windows totals(void)
+{
+    sim_leave(step);
+    sim_run(100 * MSEC);
+    sim_told(step);
+    return step->join.details.windows;
+}
+
+TEST(a_quiet_window_opens_on_the_grid_and_closes_at_the_floor)
+{
+    start("", "");
+
+    assert_near(await(true), 800 * MSEC, 200 * USEC);
+    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+    sim_run(4 * MSEC);
+    for (int cpu = 0; cpu < RANKS; cpu++)
+        assert_true(setting_is_realtime(step->tasks[cpu]->setting));
+    sim_run(10 * SEC);
+
+    struct wire_windows windows = totals();
+    struct tally tally;
+    memcpy(&tally, step->join.tally.totals, sizeof(tally));
+    assert_int_equal(windows.count, 12);
+    assert_near(windows.total_ns, 720 * MSEC, 12 * MSEC);
+    assert_int_equal(windows.overflowed, 0);
+    assert_int_equal(tally.flips, 24);
+    assert_near(tally.spent_ns[USE_WINDOW], 1165 * MSEC, 10 * MSEC);
+}
+
+TEST(it_lasts_as_long_as_the_waiting_work_and_what_that_passes_on)
+{
+    start("KernelGuard=ignore", "");
+    struct sim_thread *first = sim_fork(NULL, "collector"), *second = sim_fork(NULL, "logger");
+
+    queue(first, 200);
+    await(true);
+    work(first, 200, 30 * MSEC, second);
+    work(second, 201, 20 * MSEC, NULL);
+    assert_in_range(await(false), 2 * MSEC, 3 * MSEC);
+}
+
+TEST(a_daemon_whose_replies_come_within_2_ms_keeps_it_open)
+{
+    start("KernelGuard=ignore", "");
+    struct sim_thread *client = sim_fork(NULL, "client");
+
+    queue(client, 7);
+    await(true);
+    for (int i = 0; i < 30; i++) {
+        work(client, 7, 100 * USEC, NULL);
+        sim_run(2 * MSEC);
+        assert_true(is_open());
+        queue(client, 7);
+    }
+}
+
+TEST(a_task_that_waits_for_a_device_has_longer)
+{
+    start("KernelGuard=ignore", "");
+    struct sim_thread *reader = sim_fork(NULL, "reader");
+
+    queue(reader, 7);
+    await(true);
+    sim_trace((struct trace_event){.kind = TRACE_SWITCH, 7}, step->tasks[7], reader);
+    sim_trace((struct trace_event){.kind = TRACE_SWITCH, 7, .state = TRACE_BLOCKED}, reader,
+              step->tasks[7]);
+    assert_in_range(await(false), 9 * MSEC, 11 * MSEC);
+}
+
+TEST(work_that_arrives_meanwhile_does_not)
+{
+    start("", "");
+
+    await(true);
+    for (int i = 0; i < 61; i++) {
+        struct sim_thread *late = sim_fork(NULL, "late");
+        queue(late, 1 + i);
+        work(late, 1 + i, MSEC, NULL);
+    }
+    assert_false(is_open());
+}
+
+TEST(it_ends_where_a_fixed_one_would_and_that_counts_as_an_overflow)
+{
+    start("", "");
+    struct sim_thread *hog = sim_fork(NULL, "hog");
+
+    queue(hog, 9);
+    await(true);
+    sim_behave(step->tasks[9], 0, 1);
+    sim_trace((struct trace_event){.kind = TRACE_SWITCH, 9}, step->tasks[9], hog);
+    assert_near(await(false), 100 * MSEC, 200 * USEC);
+    sim_run(100 * MSEC);
+    assert_int_equal(totals().overflowed, 1);
+}
+
+TEST(a_task_that_never_takes_its_cpu_holds_no_window_open)
+{
+    start("", "");
+
+    queue(sim_fork(NULL, "asleep"), 9);
+    await(true);
+    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+}
+
+TEST(a_detached_thread_is_such_work_while_it_is_runnable)
+{
+    start("", "");
+
+    sim_ask(step->tasks[5], WIRE_DETACH);
+    await(true);
+    assert_near(await(false), 100 * MSEC, 200 * USEC);
+    sim_behave(step->tasks[5], 0, 0);
+    await(true);
+    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+}
+
+TEST(any_second_has_the_floor_whatever_the_schedule)
+{
+    static const char *const classes[] = {"Period=5s Duty=50", "Period=3s Duty=80", "Period=100ms",
+                                          "Period=2s Duty=94", "Duty=20"};
+    static bool open[12000];
+
+    for (size_t i = 0; i < sizeof(classes) / sizeof(*classes); i++) {
+        start("", classes[i]);
+        for (int ms = 0, sum = 0; ms < 12000; ms++) {
+            sim_run(MSEC);
+            open[ms] = is_open();
+            sum += open[ms] - (ms >= 1000 && open[ms - 1000]);
+            if (ms >= 1000)
+                assert_in_range(sum, 58, 72);
+        }
+    }
+}
+
+TEST(the_next_window_is_this_one_until_it_has_closed)
+{
+    start("", "");
+    int64_t second_ns = (sim.now_ns + sim.offset_ns) / SEC * SEC;
+
+    sim_run_to(930 * MSEC);
+    assert_int_equal(sim_query(step->tasks[0]).window_start_ns, second_ns + 900 * MSEC);
+    assert_int_equal(sim_query(step->tasks[0]).window_end_ns, second_ns + SEC);
+    sim_run_to(970 * MSEC);
+    assert_int_equal(sim_query(step->tasks[0]).window_start_ns, second_ns + 1900 * MSEC);
+}
+
+TEST(without_events_it_stays_fixed)
+{
+    start("", "");
+    sim.untraced = true;
+
+    await(true);
+    assert_near(await(false), 100 * MSEC, 200 * USEC);
+}
+
+TEST(a_node_that_cannot_shrink_the_guard_says_so_once_and_keeps_the_floor)
+{
+    start("KernelGuard=shrink", "");
+
+    assert_near(await(true), 800 * MSEC, 200 * USEC);
+    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+    sim_leave(step);
+    sim_run(SEC);
+    sim_join(sim_launch("c", 0, 1), 0);
+    sim_run(SEC);
+    const char *line = strstr(sim.log, "shrink fails");
+    assert_true(line && !strstr(line + 1, "shrink fails"));
+}
+
+TEST(the_house_is_kept_however_short_the_window)
+{
+    start("KernelGuard=ignore", "Period=100ms");
+
+    sim_run(3 * SEC);
+    sim_told(step);
+    assert_in_range(step->join.details.windows.count, 30, 42);
+    assert_in_range(step->join.details.windows.last_ns, MSEC, 4 * MSEC);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_quiet_window_opens_on_the_grid_and_closes_at_the_floor),
+        cmocka_unit_test(it_lasts_as_long_as_the_waiting_work_and_what_that_passes_on),
+        cmocka_unit_test(a_daemon_whose_replies_come_within_2_ms_keeps_it_open),
+        cmocka_unit_test(a_task_that_waits_for_a_device_has_longer),
+        cmocka_unit_test(work_that_arrives_meanwhile_does_not),
+        cmocka_unit_test(it_ends_where_a_fixed_one_would_and_that_counts_as_an_overflow),
+        cmocka_unit_test(a_task_that_never_takes_its_cpu_holds_no_window_open),
+        cmocka_unit_test(a_detached_thread_is_such_work_while_it_is_runnable),
+        cmocka_unit_test(any_second_has_the_floor_whatever_the_schedule),
+        cmocka_unit_test(the_next_window_is_this_one_until_it_has_closed),
+        cmocka_unit_test(without_events_it_stays_fixed),
+        cmocka_unit_test(a_node_that_cannot_shrink_the_guard_says_so_once_and_keeps_the_floor),
+        cmocka_unit_test(the_house_is_kept_however_short_the_window),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

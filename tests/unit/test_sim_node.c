@@ -1,0 +1,320 @@
+/* The daemon, its guard and its clerk on the simulated node. */
+#include "cosched/core/cpus.h"
+#include "cosched/core/tally.h"
+#include "tests/sim/sim.h"
+#include "tests/unit/clock_check.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#define POLICY                                                                                     \
+    "ClockSource=kernel\nProtect=chronyd\nStarvationLimit=5s\nClassName=class90\n"                 \
+    "ClassName=pinned Pin=yes\nClassName=brief Period=10ms\n"
+
+#define assert_level(thread, wanted_policy, wanted_priority)                                       \
+    assert_int_equal((thread)->setting.policy * 100 + (thread)->setting.priority,                  \
+                     (wanted_policy)*100 + (wanted_priority))
+
+static struct sim_step *start(const char *class_name, int ranks, uint32_t flags)
+{
+    sim_boot(ranks, POLICY);
+    struct sim_step *step = sim_launch(class_name, 0, ranks);
+    sim_join(step, flags);
+    assert_true(step->admitted);
+    return step;
+}
+
+static void assert_all_at(const struct sim_step *step, int policy, int priority)
+{
+    for (int i = 0; i < step->task_count; i++)
+        assert_level(step->tasks[i], policy, priority);
+}
+
+static void assert_flipping(const struct sim_step *step)
+{
+    sim_run_to(950 * MSEC);
+    assert_all_at(step, SCHED_IDLE, 0);
+    sim_run_to(500 * MSEC);
+    assert_all_at(step, SCHED_FIFO, 10);
+}
+
+TEST(a_full_node_flips_for_a_minute_and_is_left_as_it_was)
+{
+    struct sim_step *step = start("class90", 384, WIRE_REPORT);
+    struct tally tally;
+
+    for (int second = 0; second < 60; second++) {
+        assert_flipping(step);
+        sim_told(step);
+    }
+    assert_int_equal(step->weight, 1);
+    assert_int_equal(step->group_nice, 19);
+    sim_leave(step);
+    sim_run(100 * MSEC);
+
+    assert_all_at(step, SCHED_OTHER, 0);
+    assert_int_equal(step->weight, 100);
+    assert_int_equal(step->group_nice, 0);
+    assert_string_equal(sim_told(step), "");
+    memcpy(&tally, step->join.tally.totals, sizeof(tally));
+    assert_int_equal(tally.flips, 120);
+    assert_near(tally.spent_ns[USE_WINDOW], 6 * SEC, 10 * MSEC);
+}
+
+TEST(slurmstepd_has_its_weight_back_as_soon_as_the_last_task_has_ended)
+{
+    struct sim_step *step = start("class90", 384, 0);
+
+    assert_flipping(step);
+    for (int i = 1; i < step->task_count; i++)
+        sim_exit(step->tasks[i]);
+    sim_run(100 * MSEC);
+    assert_int_equal(step->group_nice, 19);
+
+    sim_exit(step->tasks[0]);
+    sim_run(20 * MSEC);
+    assert_int_equal(step->weight, 100);
+    assert_int_equal(step->group_nice, 0);
+}
+
+TEST(a_flip_is_one_call_for_each_thread_and_neither_opens_nor_logs)
+{
+    start("class90", 384, 0);
+    sim_run_to(500 * MSEC);
+    sim_run(2 * SEC);
+    memset(sim.calls, 0, sizeof(sim.calls));
+    sim_run(10 * SEC);
+
+    const long *in_flips = sim.calls[SIM_DAEMON][IN_FLIP];
+    assert_int_equal(in_flips[CALL_SET_LEVEL], 20 * 384);
+    assert_int_equal(
+        in_flips[CALL_OPEN] + in_flips[CALL_READ] + in_flips[CALL_WRITE] + in_flips[CALL_LOG], 0);
+    assert_int_equal(sim.calls[SIM_DAEMON][IN_FAVORED_SPAN][CALL_OPEN], 0);
+    assert_int_equal(sim.calls[SIM_CLERK][IN_FAVORED_SPAN][CALL_OPEN], 0);
+}
+
+TEST(a_thread_is_a_helper_until_it_turns_busy_and_again_once_it_blocks)
+{
+    for (int by_descent = 0; by_descent < 2; by_descent++) {
+        sim_boot(2, POLICY);
+        sim.no_cgroups = by_descent;
+        struct sim_step *step = sim_launch("class90", 0, 2);
+        sim_join(step, 0);
+        sim_behave(step->tasks[0], 0, 0);
+        struct sim_thread *worker = sim_clone(sim_fork(step->tasks[0], "child"));
+
+        sim_run(200 * MSEC);
+        assert_level(worker, SCHED_FIFO, 11);
+        sim_behave(worker, 1, 0);
+        sim_run(200 * MSEC);
+        assert_level(worker, SCHED_FIFO, 10);
+        sim_behave(worker, 0, 0);
+        sim_run(300 * MSEC);
+        assert_level(worker, SCHED_FIFO, 11);
+    }
+}
+
+TEST(whoever_gets_the_id_of_a_dead_rank_is_left_alone)
+{
+    struct sim_step *step = start("class90", 2, 0);
+
+    sim.id_count = 64;
+    while (sim.last_id < SIM_FIRST_ID + 60)
+        sim_exit(sim_fork(NULL, "brief"));
+    sim_run_to(990 * MSEC);
+    sim_exit(step->tasks[1]);
+    while (!sim_find(step->tasks[1]->tid))
+        sim_fork(NULL, "stranger");
+    sim_run(2500 * MSEC);
+    assert_level(step->tasks[0], SCHED_FIFO, 10);
+    assert_int_equal(sim_find(step->tasks[1]->tid)->changes, 0);
+}
+
+TEST(a_level_that_the_kernel_refuses_is_a_refusal_at_first_and_a_pause_later)
+{
+    struct sim_step *step = start("class90", 2, 0), *late = sim_launch("class90", 0, 1);
+
+    sim_run_to(950 * MSEC);
+    sim.failure[CALL_SET_LEVEL] = EPERM;
+    sim_join(late, 0);
+    assert_true(late->refused);
+    assert_mentions(sim_told(late), "no real-time budget");
+    sim_run(200 * MSEC);
+    sim.failure[CALL_SET_LEVEL] = 0;
+    sim_run(200 * MSEC);
+    assert_mentions(sim_told(step), "the kernel refuses the level fifo:10");
+    assert_all_at(step, SCHED_OTHER, 0);
+}
+
+TEST(without_descriptors_a_step_is_paused_until_there_are_some)
+{
+    struct sim_step *step = start("class90", 2, 0);
+
+    sim.failure[CALL_OPEN] = EMFILE;
+    sim_clone(step->tasks[0]);
+    sim_run(200 * MSEC);
+    assert_all_at(step, SCHED_OTHER, 0);
+    assert_mentions(sim_told(step), "too many threads");
+    sim.failure[CALL_OPEN] = 0;
+    assert_flipping(step);
+}
+
+TEST(flips_that_cost_too_much_pause_the_step)
+{
+    struct sim_step *step = start("brief", 16, 0);
+
+    sim_run(SEC);
+    assert_string_equal(sim_told(step), "");
+    sim.cost_ns[CALL_SET_LEVEL] = 50 * USEC;
+    sim_run(SEC);
+    assert_mentions(sim_told(step), "flipping 16 threads takes over 5% of the period of 10ms (use "
+                                    "a class with a longer period)");
+    assert_all_at(step, SCHED_OTHER, 0);
+}
+
+TEST(no_longer_period_is_advised_where_it_would_flip_as_often)
+{
+    struct sim_step *step = start("class90", 384, 0);
+
+    sim_run(SEC);
+    sim.cost_ns[CALL_SET_LEVEL] = 100 * USEC;
+    sim_run(5 * SEC);
+    assert_mentions(sim_told(step), "5% of the period of 1s (use fewer threads)");
+}
+
+TEST(more_busy_threads_than_cpus_pause_the_step)
+{
+    struct sim_step *step = start("class90", 384, 0);
+    struct sim_thread *extra = sim_clone(step->tasks[383]);
+
+    sim_behave(extra, 1, 0);
+    sim_run(3 * SEC);
+    assert_mentions(sim_told(step), "more busy threads than CPUs");
+    assert_all_at(step, SCHED_OTHER, 0);
+    sim_exit(extra);
+    sim_run(SEC);
+    assert_flipping(step);
+}
+
+TEST(a_starved_task_is_named_and_then_given_way)
+{
+    for (int untraced = 0; untraced < 2; untraced++) {
+        sim_boot(4, POLICY);
+        sim.untraced = untraced;
+        struct sim_step *step = sim_launch("class90", 0, 4);
+        struct sim_thread *updatedb = sim_fork(NULL, "updatedb");
+        sim_join(step, 0);
+
+        sim_behave(updatedb, 0.1, 0.9);
+        sim_trace((struct trace_event){.kind = TRACE_SWITCH}, updatedb, step->tasks[0]);
+        sim_run(7 * SEC);
+        assert_mentions(sim_told(step), "the work of updatedb");
+        sim_run(5 * SEC);
+        assert_all_at(step, SCHED_OTHER, 0);
+        sim_behave(updatedb, 0, 0);
+        sim_run(SEC);
+        assert_flipping(step);
+        assert_int_equal(updatedb->changes, 0);
+    }
+}
+
+TEST(a_lost_clock_and_the_switch_each_pause_the_step_for_as_long_as_they_last)
+{
+    struct sim_step *step = start("class90", 2, 0);
+    bool *causes[] = {&sim.clock_lost, &sim.switched_off};
+
+    for (int i = 0; i < 2; i++) {
+        *causes[i] = true;
+        sim_run(1100 * MSEC);
+        assert_all_at(step, SCHED_OTHER, 0);
+        *causes[i] = false;
+        sim_run(7 * SEC);
+        assert_flipping(step);
+    }
+    assert_mentions(sim_told(step), "no usable clock");
+    assert_mentions(sim_told(step), "switched on again");
+}
+
+TEST(a_detached_process_is_still_detached_under_the_next_daemon)
+{
+    struct sim_step *step = start("class90", 2, 0);
+
+    assert_int_equal(sim_ask(step->tasks[1], WIRE_DETACH), WIRE_DETACHED);
+    sim_signal(SIM_GUARD, SIGKILL);
+    sim_signal(SIM_DAEMON, SIGKILL);
+    sim_run(100 * MSEC);
+    assert_level(step->tasks[0], SCHED_FIFO, 10);
+    sim_start_daemon();
+    assert_level(step->tasks[0], SCHED_OTHER, 0);
+
+    sim_join(step, WIRE_REJOIN);
+    assert_level(step->tasks[0], SCHED_FIFO, 10);
+    assert_level(step->tasks[1], SCHED_OTHER, 0);
+    assert_int_equal(sim_ask(step->tasks[1], WIRE_ATTACH), WIRE_ATTACHED);
+    assert_flipping(step);
+}
+
+TEST(a_request_that_has_timed_out_never_takes_effect)
+{
+    struct sim_step *step = start("class90", 2, 0);
+
+    sim_ask_and_give_up(step->tasks[0], WIRE_DETACH);
+    sim_run(10 * MSEC);
+    assert_int_equal(sim_ask(step->tasks[0], WIRE_QUERY), WIRE_ATTACHED);
+}
+
+TEST(a_ranks_helper_can_pre_empt_it_in_the_window_too)
+{
+    struct sim_step *step = start("class90", 2, 0);
+    struct sim_thread *helper = sim_clone(step->tasks[0]);
+
+    assert_flipping(step);
+    sim_run_to(950 * MSEC);
+    assert_level(step->tasks[0], SCHED_IDLE, 0);
+    assert_level(helper, SCHED_OTHER, 0);
+    assert_int_equal(step->weight, 1);
+}
+
+TEST(each_of_384_unbound_ranks_gets_a_cpu_of_its_own_and_gives_it_back)
+{
+    cpu_set_t taken = {0};
+
+    sim_boot(384, POLICY);
+    struct sim_step *step = sim_launch("pinned", 0, 384);
+    for (int i = 0; i < 384; i++)
+        step->tasks[i]->cpus = step->join.cpus;
+    sim_join(step, 0);
+    for (int i = 0; i < 384; i++) {
+        assert_int_equal(CPU_COUNT(&step->tasks[i]->cpus), 1);
+        CPU_OR(&taken, &taken, &step->tasks[i]->cpus);
+    }
+    assert_int_equal(CPU_COUNT(&taken), 384);
+    sim_leave(step);
+    sim_run(100 * MSEC);
+    for (int i = 0; i < 384; i++)
+        assert_int_equal(CPU_COUNT(&step->tasks[i]->cpus), 384);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_node_flips_for_a_minute_and_is_left_as_it_was),
+        cmocka_unit_test(slurmstepd_has_its_weight_back_as_soon_as_the_last_task_has_ended),
+        cmocka_unit_test(a_flip_is_one_call_for_each_thread_and_neither_opens_nor_logs),
+        cmocka_unit_test(a_thread_is_a_helper_until_it_turns_busy_and_again_once_it_blocks),
+        cmocka_unit_test(whoever_gets_the_id_of_a_dead_rank_is_left_alone),
+        cmocka_unit_test(a_level_that_the_kernel_refuses_is_a_refusal_at_first_and_a_pause_later),
+        cmocka_unit_test(without_descriptors_a_step_is_paused_until_there_are_some),
+        cmocka_unit_test(flips_that_cost_too_much_pause_the_step),
+        cmocka_unit_test(no_longer_period_is_advised_where_it_would_flip_as_often),
+        cmocka_unit_test(more_busy_threads_than_cpus_pause_the_step),
+        cmocka_unit_test(a_starved_task_is_named_and_then_given_way),
+        cmocka_unit_test(a_lost_clock_and_the_switch_each_pause_the_step_for_as_long_as_they_last),
+        cmocka_unit_test(a_detached_process_is_still_detached_under_the_next_daemon),
+        cmocka_unit_test(a_request_that_has_timed_out_never_takes_effect),
+        cmocka_unit_test(a_ranks_helper_can_pre_empt_it_in_the_window_too),
+        cmocka_unit_test(each_of_384_unbound_ranks_gets_a_cpu_of_its_own_and_gives_it_back),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
