@@ -143,10 +143,14 @@ def window_share(system, task):
 
 def kill_all_three(lab):
     pids = [wait_for(lab, comm).pid for comm in OURS]
-    # From above the ladder, so that none of them sees another go.
-    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(50))
     cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, lab.cpus("n1"))
-    for pid in pids:
-        os.kill(pid, signal.SIGKILL)
-    os.sched_setaffinity(0, cpus)
+    # From above the ladder, so that none of them sees another go.
+    with above_jobs(50):
+        os.sched_setaffinity(0, lab.cpus("n1"))
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+        os.sched_setaffinity(0, cpus)
+
+
+def as_root(lab, command):
+    return lab.run(command, "n1", "root", check=True)

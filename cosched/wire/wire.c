@@ -245,7 +245,7 @@ int wire_call(struct wire_link *link, void *request, enum wire_type reply_type, 
     while (wire_send(link, request) == 0 && wire_receive(link, reply, room) == 0) {
         if (answer->type != WIRE_OTHER_VERSION)
             return answer->type == reply_type ? 0 : fail(EPROTO);
-        if (answer->version >= asked->version)
+        if (answer->version >= asked->version || frozen_at(asked->type))
             return fail(EPROTONOSUPPORT);
         /* An older daemon has named its version, and hung up. */
         close(link->fd);

@@ -12,6 +12,7 @@ import pytest
 from jobs import (
     ON_N1,
     QUICK,
+    as_root,
     assert_next_step_works,
     finish,
     named,
@@ -30,10 +31,6 @@ STEP = f"{ON_N1} --oversubscribe --cosched=quick"
 def quick(lab):
     lab.policy(QUICK)
     lab.plugstack("required")
-
-
-def as_root(lab, command):
-    return lab.run(command, "n1", "root", check=True).stdout
 
 
 def refusal(lab):

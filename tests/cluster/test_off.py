@@ -10,6 +10,7 @@ from jobs import (
     ON_N1,
     PLAIN,
     QUICK,
+    as_root,
     finish,
     is_restored,
     levels_over,
@@ -28,10 +29,6 @@ def running(lab):
     task = wait_for(lab, "sleep")
     wait_flipping(task)
     return job, task, status(lab)["steps"][0]["job"]
-
-
-def as_root(lab, command):
-    return lab.run(command, "n1", "root", check=True)
 
 
 def test_off_frees_running_and_new_steps_and_on_resumes_them(lab, running):

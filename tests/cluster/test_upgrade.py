@@ -14,6 +14,7 @@ from jobs import (
     PLAIN,
     QUICK,
     above_jobs,
+    as_root,
     assert_next_step_works,
     finish,
     group_nice,
@@ -42,10 +43,6 @@ def ends_upgraded(lab):
     lab.policy(POLICY)
     yield
     upgrade()
-
-
-def as_root(lab, command):
-    return lab.run(command, "n1", "root", check=True)
 
 
 def old_step(lab, option, program="tail -f /dev/null", srun=SRUN):
@@ -102,6 +99,23 @@ def test_a_step_goes_on_when_the_files_are_replaced_under_it(lab):
     job.communicate(timeout=30)
     (record,) = (lab.shared / "r").iterdir()
     assert json.loads(record.read_text())["flips"]["count"] >= step["flips"] > 0
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["assert not cosched.progress()", "cosched.align_gc(); time.sleep(0.5); gc.collect()"],
+    ids=["progress", "gc"],
+)
+def test_a_program_runs_on_if_the_old_daemon_lacks_its_message(lab, work):
+    old_step(lab, "quick")
+    upgrade()
+    (module,) = lab.prefix.rglob("cosched/py.typed")
+    python = f"/usr/bin/python3 -c 'import cosched, gc, time; {work}; print(cosched.state())'"
+
+    job = lab.run(f"PYTHONPATH={module.parent.parent} {SRUN} --cosched=quick timeout 10 {python}")
+
+    assert (job.returncode, "attached" in job.stdout.lower()) == (0, True), job.stderr
+    assert status(lab)["daemon"]["release"] == OLD
 
 
 def test_an_old_step_rejoins_this_daemon_with_its_totals_and_its_detached_process(lab):

@@ -10,10 +10,11 @@ OURS = ["coschedd", "cosched-guard", "cosched-clerk"]
 
 
 @contextmanager
-def above_jobs() -> Iterator[None]:
+def above_jobs(priority: int = 42) -> Iterator[None]:
     """Lets this process run in the favored span. Its children do not inherit that."""
-    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(42))
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(priority))
     try:
         yield
     finally:
-        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        os.sched_setscheduler(0, *before)

@@ -226,6 +226,16 @@ TEST(an_older_daemon_is_asked_again_in_its_version)
     assert_int_equal(client.version, 1);
 }
 
+TEST(a_message_of_one_version_only_is_not_tried_again_on_an_older_daemon)
+{
+    for (int type = WIRE_OWN_LEVEL; type <= WIRE_COLLECTED; type++) {
+        struct wire_header refusal = {WIRE_MAGIC, 1, WIRE_OTHER_VERSION};
+        send(server.fd, &refusal, sizeof(refusal), 0);
+        out.header = wire_header(type);
+        assert_fails(wire_call(&client, &out, WIRE_PROCESS, &in, sizeof(in)), EPROTONOSUPPORT);
+    }
+}
+
 TEST(a_call_takes_only_the_reply_that_it_expects)
 {
     struct wire_header request = wire_header(WIRE_QUERY);
@@ -307,6 +317,7 @@ int main(void)
         CONNECTED(a_type_of_a_later_version_is_answered_with_ours),
         CONNECTED(the_applications_messages_stay_at_version_1),
         CONNECTED(an_older_daemon_is_asked_again_in_its_version),
+        CONNECTED(a_message_of_one_version_only_is_not_tried_again_on_an_older_daemon),
         CONNECTED(a_call_takes_only_the_reply_that_it_expects),
         CONNECTED(a_peer_that_has_gone_raises_no_signal),
         CONNECTED(a_peer_that_never_reads_does_not_block_the_sender),
