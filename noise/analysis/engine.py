@@ -50,10 +50,18 @@ class Setting:
     aligned_ticks: bool = False
     alternatives: tuple[tuple[Source, ...], ...] = ()  # that the sources may as well have been
 
+    def ending_globally(self) -> Setting:
+        """The same cycle of supersteps, turned to end with a global one if it has any."""
+        steps = self.supersteps
+        end = max((i + 1 for i, step in enumerate(steps) if step.pattern == GLOBAL), default=0)
+        return replace(self, supersteps=steps[end:] + steps[:end])
+
+    def grain(self) -> float:
+        return sum(step.grain for step in self.supersteps) / len(self.supersteps)
+
     def exposure(self) -> float:
         """The time of all ranks together in a superstep."""
-        grains = [step.grain for step in self.supersteps]
-        return self.nodes * self.cpus * sum(grains) / len(grains)
+        return self.nodes * self.cpus * self.grain()
 
     def deferrable_load(self) -> float:
         return sum(source.load() for source in self.sources if not source.hard)
@@ -118,9 +126,8 @@ def can_simulate(sources: tuple[Source, ...]) -> bool:
 
 def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     """EXACT chooses the engine, for checking one against the other."""
-    # So that the list ends with a global superstep, if it has one.
-    last = max((i for i, step in enumerate(asked.supersteps) if step.pattern == GLOBAL), default=-1)
-    asked = replace(asked, supersteps=asked.supersteps[last + 1 :] + asked.supersteps[: last + 1])
+    asked = asked.ending_globally()
+    all_meet = asked.supersteps[-1].pattern == GLOBAL
     network = costs(asked)
     noiseless = [step.grain + cost for step, cost in zip(asked.supersteps, network)]
     setting, job_class = _use_spare(asked), asked.job_class
@@ -144,8 +151,8 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     nodes, cpus = setting.nodes, setting.cpus
     affordable = max(2, min(MOST_FOLLOWED_RANKS, int(MOST_RANK_STEPS / count)))
     if exact is None:
-        exact = last < 0 or nodes * cpus <= min(EXACT_GLOBAL_RANKS, affordable)
-    if last < 0:
+        exact = not all_meet or nodes * cpus <= min(EXACT_GLOBAL_RANKS, affordable)
+    if not all_meet:
         cpus = min(cpus, affordable // min(nodes, 2))
         nodes = min(nodes, affordable // cpus)
     steps = [(*step, cost) for step, cost in zip(setting.supersteps, network)]

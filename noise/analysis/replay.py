@@ -79,6 +79,7 @@ def _slowdown(
 
 def replay(everything: Sequence[Series], setting: engine.Setting) -> tuple[Estimate, int]:
     """The slowdown, and how many stretches the recordings have."""
+    setting = setting.ending_globally()
     length, ranks = setting.duration, setting.nodes * setting.cpus
     draw = np.random.default_rng(setting.seed)
     pool = [

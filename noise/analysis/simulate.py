@@ -182,7 +182,7 @@ def _replay(setting: Setting, traces: list[Series], notes: list[str], as_json: b
 
     slowdown, stretches = replay(traces, setting)
     ranks = setting.nodes * setting.cpus
-    grain = sum(step.grain for step in setting.supersteps) / len(setting.supersteps)
+    grain = setting.grain()
     report = {
         "simulated": True,
         "replayed": True,
@@ -230,7 +230,11 @@ def main(arguments: list[str]) -> None:
         guesses = not all(series.names_causes for series in traces)
         if guesses and options.deferrable != "none":
             notes.append("With no causes named, detours of 100 us or more count as deferrable.")
-        if guesses and not options.deferrable:
+        if (
+            guesses
+            and not options.deferrable
+            and (options.sweep or options.classes or options.spare)
+        ):
             other_guess = _with_traces(setting, traces, False)
         setting = _with_traces(setting, traces, options.deferrable != "none")
     if on_tick := sum(source.load() for source in setting.sources if source.tick):
@@ -260,12 +264,12 @@ def main(arguments: list[str]) -> None:
     if other_guess and options.sweep:
         report["if_none_deferrable"] = advice.recommend(other_guess, chosen, sweep.simulate_all)
         lines += ["", f"If no detour can be deferred: {report['if_none_deferrable']['text']}"]
-    elif other_guess and (job_class or options.spare):
+    elif other_guess:
         report["if_none_deferrable"], more = _one(replace(other_guess, job_class=job_class), [])
         lines += ["", "If no detour can be deferred:", *more]
 
     load = sum(source.load() for source in setting.sources)
-    grain = sum(step.grain for step in supersteps) / len(supersteps)
+    grain = setting.grain()
     heading = [
         f"Simulated, not measured: {setting.nodes:,} x {setting.cpus} CPUs, "
         f"at a grain of {show_time(grain)}.",

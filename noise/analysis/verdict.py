@@ -108,7 +108,7 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
     names = records.expand(first.node_list, first.node_count)
     missing = [name for index, name in enumerate(names) if index not in present]
     fell_out = sorted((r for r in nodes if _lost(r) > TOLERATED), key=_lost, reverse=True)
-    total = sum(sum(record.time.values()) for record in nodes) or 1
+    total = sum(record.length() for record in nodes) or 1
     shares = {state: sum(record.time[state] for record in nodes) / total for state in STATES}
     flips = sum(record.flips for record in nodes)
     errors = [record.clock_error for record in nodes if record.clock_error is not None]
@@ -135,7 +135,7 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
         "class": first.class_name,
         "verdict": verdict,
         "node_count": first.node_count,
-        "elapsed_ns": max(sum(record.time.values()) for record in nodes),
+        "elapsed_ns": max(record.length() for record in nodes),
         "shares": shares,
         **_spent(nodes),
         "schedules": schedules if len(schedules) > 1 else [],

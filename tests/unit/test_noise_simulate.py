@@ -1,5 +1,6 @@
 """The simulator, against closed forms, the papers and itself. It is seeded, so nothing varies."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -207,6 +208,24 @@ def test_a_replay_keeps_the_phase_on_the_grid(simulate):
     assert (together["stretches"], together["replayed"]) == (10, True)
     assert apart["slowdown"] == pytest.approx(2, abs=0.01)
     assert apart["interval"][0] < apart["slowdown"]
+
+
+@pytest.mark.parametrize("calls", [("Allreduce", "Bcast"), ("Bcast", "Allreduce")])
+def test_a_replay_counts_every_superstep_of_a_profile_in_any_order(simulate, calls):
+    grains = [{"mean_ns": 100 * 10**6, "count": 1}]
+    profile = {
+        "format": 1,
+        "ranks": [{"computing_ns": 200 * 10**6, "waiting_ns": 0}],
+        "calls": [{"name": name, "count": 1, "grains": grains} for name in calls],
+    }
+    Path("profile").write_text(json.dumps(profile))
+    write_recording([(s * 10**9 + s * 10**8, 50 * 10**6, 0) for s in range(10)], 10)
+    job = "--nodes 10 --noise recorded --replay"
+
+    merged = simulate(f"{job} --grain 200ms")["slowdown"]
+
+    assert simulate(f"{job} --profile profile")["slowdown"] == pytest.approx(merged)
+    assert simulate(f"{job} --grain 100ms")["slowdown"] > merged + 0.1
 
 
 @pytest.mark.parametrize(
