@@ -14,9 +14,8 @@ __attribute__((format(printf, 2, 3))) static void warn(json_t *warnings, const c
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(problem.text, sizeof(problem.text), format, arguments);
+    problem_vset(&problem, format, arguments);
     va_end(arguments);
-    problem_set(&problem, "%s", problem.text);
     json_array_append_new(warnings, json_text(problem.text));
 }
 

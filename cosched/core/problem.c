@@ -1,7 +1,6 @@
 #include "cosched/core/problem.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,20 +21,31 @@ static size_t printable_length(const unsigned char *c)
     return length;
 }
 
-bool problem_set(struct problem *problem, const char *format, ...)
+void problem_vset(struct problem *problem, const char *format, va_list arguments)
 {
     struct problem made;
-    va_list arguments;
 
-    va_start(arguments, format);
     vsnprintf(made.text, sizeof(made.text), format, arguments);
-    va_end(arguments);
     for (unsigned char *c = (unsigned char *)made.text; *c; c += printable_length(c)) {
         if (!printable_length(c))
             *c = '?';
     }
     *problem = made;
+}
+
+bool problem_set(struct problem *problem, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    problem_vset(problem, format, arguments);
+    va_end(arguments);
     return false;
+}
+
+void problem_append(struct problem *list, const char *separator, const char *item)
+{
+    problem_set(list, "%s%s%s", list->text, *list->text ? separator : "", item);
 }
 
 static size_t smaller(size_t a, size_t b)

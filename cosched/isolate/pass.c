@@ -4,12 +4,11 @@
 
 void pass_leave(struct pass *pass, const char *format, ...)
 {
-    struct problem *list = &pass->result.unmoved;
-    char item[sizeof(list->text)];
+    struct problem item;
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(item, sizeof(item), format, arguments);
+    problem_vset(&item, format, arguments);
     va_end(arguments);
-    problem_set(list, "%s%s%s", list->text, *list->text ? "; " : "", item);
+    problem_append(&pass->result.unmoved, "; ", item.text);
 }

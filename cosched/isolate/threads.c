@@ -114,7 +114,7 @@ void threads_move_the_rest(struct pass *pass)
             move_thread(pass, pid);
         if (!kernels && threads_exposed(pass, pid) && task_read_name(pid, name, sizeof(name)) &&
             (!strcmp(name, "slurmd") || !threads_are_slurms(pid)) && left++ < MOST_NAMED)
-            problem_set(&names, "%s%s%s", names.text, left > 1 ? ", " : "", name);
+            problem_append(&names, ", ", name);
     }
     if (left)
         pass_leave(pass, "%u %s (%s%s)", left, left > 1 ? "processes" : "process", names.text,

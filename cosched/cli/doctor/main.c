@@ -17,9 +17,8 @@ void exam_find(struct exam *exam, enum severity severity, const char *check, con
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text.text, sizeof(text.text), format, arguments);
+    problem_vset(&text, format, arguments);
     va_end(arguments);
-    problem_set(&text, "%s", text.text);
     if (!exam->quick || severity == FAULT)
         json_array_append_new(exam->findings, json_pack("{ss ss so ss}", "check", check, "severity",
                                                         severities[severity], "text",

@@ -27,8 +27,7 @@ void check_tuning(struct exam *exam)
         if (procfs_read(text, sizeof(text), "%s", settings[i].path) &&
             (procfs_field(text, "") < settings[i].least ||
              procfs_field(text, "") > settings[i].most))
-            problem_set(&missing, "%s%s%s", missing.text, *missing.text ? ", " : "",
-                        settings[i].name);
+            problem_append(&missing, ", ", settings[i].name);
     if (*missing.text)
         exam_find(exam, ADVICE, "tuning",
                   "Apply cosched's tuned profile; see ticks.md in the manual.",
