@@ -15,7 +15,7 @@ bool access_allowed(const struct policy_class *class, const struct identity *who
 /* False, with the first of them, if the class lists users or groups that do not exist. */
 bool access_names_exist(const struct policy_class *class, struct problem *problem);
 
-/* By AllowAccounts and AllowPartitions, which a job must pass as well. */
+/* By the lists of accounts, partitions and QOS, which a job must pass as well. */
 bool access_job_allowed(const struct policy_class *class, const char *account,
                         const char *partition, const char *qos, struct problem *problem);
 

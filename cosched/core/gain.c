@@ -36,7 +36,7 @@ static int64_t judge_trial(struct gain *gain, int64_t cycle_ns, int64_t now_ns)
 int64_t gain_note_wake(struct gain *gain, int64_t now_ns)
 {
     int64_t cycle_ns = now_ns - gain->woken_ns;
-    int64_t delay_ns = cycle_ns / 2 < LONGEST_DELAY_NS ? cycle_ns / 2 : LONGEST_DELAY_NS;
+    int64_t delay_ns = ns_least(cycle_ns / 2, LONGEST_DELAY_NS);
 
     gain->woken_ns = now_ns;
     if (gain_is_proven(gain, now_ns))

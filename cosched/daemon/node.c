@@ -205,10 +205,9 @@ static int64_t next_boundary(const struct node *node, bool with_lead)
         const struct step *step = node->steps[i];
         /* Waking takes tens of microseconds, and differs between nodes; spinning does not. */
         int64_t lead_ns = with_lead ? step->class.schedule.period_ns / 2000 : 0;
-        int64_t at_ns =
-            step_next_boundary(step) - (lead_ns < LONGEST_LEAD_NS ? lead_ns : LONGEST_LEAD_NS);
-        if (step_next_boundary(step) != INT64_MAX && at_ns < earliest_ns)
-            earliest_ns = at_ns;
+        int64_t at_ns = step_next_boundary(step);
+        if (at_ns != INT64_MAX)
+            earliest_ns = ns_least(earliest_ns, at_ns - ns_least(lead_ns, LONGEST_LEAD_NS));
     }
     return earliest_ns;
 }

@@ -65,6 +65,15 @@ static void find_blocked(struct look *look)
                      look->blocked.thread->blocked_ns - (is_amid_rescues(look) ? 0 : WIDEN_NS));
 }
 
+static void open_cpu(struct look *look, int number, struct step *step, int64_t for_ns,
+                     int64_t linger_ns)
+{
+    look->rescue->cpus[number] =
+        (struct rescued_cpu){step, look->now_ns, look->now_ns + for_ns, .linger_ns = linger_ns};
+    look->rescue->cpu_count++;
+    waits_count_rescue(&step->waits, 1, look->now_ns);
+}
+
 static void begin(struct look *look, const struct system_task *task, const struct claim *claim)
 {
     struct rescue *rescue = look->rescue;
@@ -77,16 +86,13 @@ static void begin(struct look *look, const struct system_task *task, const struc
     /* Only while it is not real-time do we see who wakes it. */
     if (waiter.thread && !waiter.thread->yields_for && !task_is_runnable(waiter.thread->tid))
         holders_lower(waiter, task->cpu);
-    struct rescued_cpu *cpu = &rescue->cpus[task->cpu];
+    const struct rescued_cpu *cpu = &rescue->cpus[task->cpu];
     int64_t gap_ns = look->now_ns - cpu->until_ns + cpu->linger_ns;
     /* One long rescue costs a job that keeps coming back less than many short ones. */
     bool bridges = gap_ns < LONGEST_LINGER_NS &&
                    waits_has_proof(&waiter.step->waits, task->who.name, look->now_ns);
-    *cpu = (struct rescued_cpu){waiter.step, look->now_ns,
-                                look->now_ns + (claim->by_patience ? LONGEST_LINGER_NS : SOON_NS),
-                                .linger_ns = bridges ? gap_ns + LINGER_NS : LINGER_NS};
-    rescue->cpu_count++;
-    waits_count_rescue(&waiter.step->waits, 1, look->now_ns);
+    open_cpu(look, task->cpu, waiter.step, claim->by_patience ? LONGEST_LINGER_NS : SOON_NS,
+             bridges ? gap_ns + LINGER_NS : LINGER_NS);
     if (claim->by_guess)
         gain_note_guess(waits_gain(&waiter.step->waits, task->who.name, look->now_ns));
     look->has_begun = true;
@@ -155,14 +161,9 @@ static void consider_unseen(struct look *look)
         if (t->role != ROLE_BUSY || !thread_is_scheduled(t) || !CPU_COUNT(&t->cpus))
             continue;
         int number = cpus_first(&t->cpus);
-        struct rescued_cpu *cpu = &look->rescue->cpus[number];
         holders_lower((struct member){step, t}, number);
-        if (cpu->step)
-            continue;
-        *cpu = (struct rescued_cpu){step, look->now_ns, look->now_ns + LONGEST_LINGER_NS,
-                                    .linger_ns = LINGER_NS};
-        look->rescue->cpu_count++;
-        waits_count_rescue(&step->waits, 1, look->now_ns);
+        if (!look->rescue->cpus[number].step)
+            open_cpu(look, number, step, LONGEST_LINGER_NS, LINGER_NS);
     }
     waits_double_patience(&step->waits.with_events, look->now_ns);
 }

@@ -152,6 +152,11 @@ static void admit(struct roster *roster, struct thread thread, struct thread *ki
     roster->rules.changes++;
 }
 
+static bool has_run_out(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOMEM;
+}
+
 /* Returns false if the thread has ended, or is none of the job's. */
 static bool describe(struct roster *roster, struct thread *thread, struct setting *seen)
 {
@@ -164,7 +169,7 @@ static bool describe(struct roster *roster, struct thread *thread, struct settin
     thread->times_fd = task_open_times(thread->tid);
     if (thread->times_fd < 0 || !task_get(thread->tid, seen) ||
         !task_read_times(thread->times_fd, &times->ran_ns, &times->waited_ns)) {
-        roster->overflowed |= errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+        roster->overflowed |= has_run_out(errno);
         if (thread->times_fd >= 0)
             close(thread->times_fd);
         return false;
@@ -185,7 +190,7 @@ static void enrol_member(struct roster *roster, pid_t tid, int depth)
     struct setting seen;
 
     if (!task_read_status(tid, &status)) {
-        roster->overflowed |= errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+        roster->overflowed |= has_run_out(errno);
         return;
     }
     struct thread thread = {.tid = tid, .process = status.process};

@@ -8,5 +8,5 @@
 /* Takes any bytes, where JSON takes only UTF-8. NULL and "" give null. */
 json_t *json_text(const char *text);
 
-/* Sets "rescues", "windows", "pauses" and "trial". */
+/* Sets "rescues", "windows", "pauses", "collections", "helpers" and "trial". */
 void json_add_details(json_t *object, const struct wire_details *details);

@@ -356,7 +356,7 @@ struct wire_step {
     uint32_t detached_threads;
     uint32_t exempt_threads;
     char class_name[WIRE_NAME_SIZE];
-    char state[WIRE_NAME_SIZE]; /* "favored", "window" or "paused" */
+    char state[WIRE_NAME_SIZE]; /* "favored", "window", "paused" or "trial" */
     char reason[WIRE_TEXT_SIZE];
     uint32_t pin; /* these three as in the class */
     uint32_t measures;

@@ -177,7 +177,7 @@ void sim_run(int64_t duration_ns)
             lease_ns = NEVER;
         }
         enum sim_process next = choose();
-        horizon_ns = lease_ns < end_ns ? lease_ns : end_ns;
+        horizon_ns = ns_least(lease_ns, end_ns);
         for (enum sim_process i = 0; i < SIM_PROCESSES; i++)
             if (i != next && wake_time(i) < horizon_ns)
                 horizon_ns = wake_time(i);
@@ -245,7 +245,7 @@ int SIMULATED(timerfd_settime)(int fd, int flags, const struct itimerspec *lapse
     (void)fd, (void)flags, (void)old;
     kernel_enter(CALL_OTHER);
     lease_ns = lapse->it_value.tv_sec * NS_PER_S + lapse->it_value.tv_nsec;
-    horizon_ns = lease_ns < horizon_ns ? lease_ns : horizon_ns;
+    horizon_ns = ns_least(lease_ns, horizon_ns);
     return 0;
 }
 
