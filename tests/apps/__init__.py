@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from lab.errors import require_success
+
 SOURCES = Path(__file__).parent
 COSCHED = "$(pkg-config --cflags --libs cosched)"
 CC = "cc -D_GNU_SOURCE -Wall -Wextra -Werror -O2 -pthread"
@@ -21,5 +23,4 @@ def shell(command: str, prefix: Path, folder: Path) -> str:
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
-    return done.stdout
+    return require_success(done)

@@ -122,14 +122,12 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     asked = parser.parse_args().names or list(BENCHMARKS)
     # The start of a name, such as ordinary, stands for all that have it.
-    groups = ([name for name in BENCHMARKS if name.startswith(f"{word}-")] for word in asked)
-    names = [
-        name
-        for word, group in zip(asked, groups)
-        for name in ([word] if word in BENCHMARKS else group or [word])
-    ]
-    if unknown := [name for name in names if name not in BENCHMARKS]:
-        parser.error(f"no benchmark {unknown[0]}; there are {', '.join(BENCHMARKS)}")
+    names: list[str] = []
+    for word in asked:
+        group = [name for name in BENCHMARKS if name.startswith(f"{word}-")]
+        if word not in BENCHMARKS and not group:
+            parser.error(f"no benchmark {word}; there are {', '.join(BENCHMARKS)}")
+        names += [word] if word in BENCHMARKS else group
 
     outcomes = {}
     for name in names:

@@ -47,6 +47,7 @@ class Job(NamedTuple):
     command: str  # after srun and its options
     preparation: str = ""
     limit: float = 1.05
+    option: str = ""  # after the class
 
 
 def _parallel(ranks: str) -> list[Job]:
@@ -98,6 +99,7 @@ ON_TWO_NODES = [
         "A musl program, with the hook",
         f"{EACH} ./musl wake 100",
         f"musl-gcc -D_GNU_SOURCE -O2 -o musl {paths.CHECKOUT}/tests/programs/beside.c",
+        option=",io=auto",
     ),
 ]
 
@@ -134,7 +136,7 @@ def _judge(
 
 def _compare(lab: Lab, job: Job) -> list[Row]:
     apps.shell(job.preparation or ":", lab.prefix, lab.shared)
-    options = [jobs.PLAIN, jobs.CLASS90 + (",io=auto" if "hook" in job.name else "")]
+    options = [jobs.PLAIN, jobs.CLASS90 + job.option]
     runs: dict[str, list[tuple[float, float | None]]] = {option: [] for option in options}
     end_s = time.monotonic() + MOST_SECONDS
     _run(lab, options[1], job)  # to fill the caches, and to start the daemons

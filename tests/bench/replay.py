@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 
 from analysis.turns import take_turns
 from bench import jobs, simulator
 from bench.estimate import Estimate
 from bench.table import Row
-from lab import Lab, paths, replay
+from lab import Lab, replay
 from lab.cluster import PTP, SAMPLE_CLASS90
-from lab.experiment import noise
+from lab.experiment import noise_everywhere
+from lab.paths import TOOLS
 
 ROUNDS, SECONDS = 3, 17
 RANKS = 2 * ROUNDS * SECONDS
 POLICY = PTP + SAMPLE_CLASS90 + "ClassName=fixed90\nClassName=fixed94 Duty=94\n"
 SETTINGS = {"plain": "", "elastic": "class90", "Duty=90": "fixed90", "Duty=94": "fixed94"}
 
-TOOLS = paths.CHECKOUT / "build/tools"
 COLLECTD = f"""
 BaseDir "/tmp"
 PluginDir "{TOOLS}/usr/lib/collectd"
@@ -46,7 +46,9 @@ DAEMONS = (
 )
 
 
-def _replay(lab: Lab, names: list[str], beside: Callable[[int], ExitStack]) -> dict[str, Estimate]:
+def _replay(
+    lab: Lab, names: list[str], beside: Callable[[int], AbstractContextManager[object]]
+) -> dict[str, Estimate]:
     def record(name: str, seed: int) -> None:
         options = f"--cosched={SETTINGS[name]},strict" if SETTINGS[name] else ""
         jobs.wait_for_any_phase()
@@ -79,11 +81,8 @@ def _lost(slowdown: Estimate) -> Estimate:
 def injected(lab: Lab) -> Iterator[Row]:
     """Replayed, not measured: 102 ranks at a grain of 1 ms, with 1% of injected noise"""
 
-    def beside(seed: int) -> ExitStack:
-        stack = ExitStack()
-        for index, node in enumerate(lab.nodes):
-            stack.enter_context(noise(lab, node, 1000 * seed + index, SECONDS + 60, replay.NOISE))
-        return stack
+    def beside(seed: int) -> AbstractContextManager[object]:
+        return noise_everywhere(lab, 1000 * seed, SECONDS + 60, replay.NOISE)
 
     lab.start_ptp_master(POLICY)
     replay.record(lab, "", lab.shared / "quiet", 25, "root")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import Any
 
 from analysis.turns import take_turns
@@ -13,7 +12,7 @@ from bench.estimate import Estimate, difference, exact, mean, ratio
 from bench.table import Row
 from lab import Lab
 from lab.cluster import SAMPLE_POLICY
-from lab.experiment import noise
+from lab.experiment import noise_everywhere
 
 POLICY = (
     SAMPLE_POLICY
@@ -34,7 +33,7 @@ def null(lab: Lab) -> Iterator[Row]:
     for number in range(20):
         srun = "srun -w {} --cosched=nothing,strict,trial,report=r mpi-pace 30 500 {}"
         both = [srun.format(node, MANNERS[(number + i) % 4]) for i, node in enumerate(lab.nodes)]
-        lab.run(" & ".join(both) + "; wait", timeout=120, check=True)
+        lab.run(f"{both[0]} & {both[1]} && wait $!", timeout=120, check=True)
     told = [trial for trial in _trials(lab) if trial["value"]]
     claims = sum(not trial["low"] <= 1 <= trial["high"] for trial in told)
     narrow = sum(t["low"] >= 0.95 * t["value"] and t["high"] <= 1.05 * t["value"] for t in told)
@@ -47,9 +46,7 @@ def known_noise(lab: Lab) -> Iterator[Row]:
     lab.policy(POLICY)
 
     def run(option: str, seed: int, seconds: int = 8) -> float:
-        with ExitStack() as stack:
-            for index, node in enumerate(lab.nodes):
-                stack.enter_context(noise(lab, node, 100 * seed + index, 100, "32Hz:5ms:poisson"))
+        with noise_everywhere(lab, 100 * seed, 100, "32Hz:5ms:poisson"):
             return float(
                 lab.run(f"srun -N2 {option} mpi-pace {seconds} 500", check=True).stdout.split()[0]
             )

@@ -83,5 +83,5 @@ def test_old_jobs_are_forgotten(lab):
 def test_prologs_that_run_at_once_keep_to_the_limit(lab):
     lab.policy(QUICK.rstrip() + " DefaultFor=big\n")
     lab.run("mkdir /run/cosched; cd $_; touch job.{90001..91022}", "n1", "root", check=True)
-    lab.run(f"for i in $(seq 8); do {ON_N1} --oversubscribe true & done; wait", check=True)
+    lab.run(f"seq 8 | xargs -P8 -n1 {ON_N1} --oversubscribe true", check=True)
     assert 512 < len(list(lab.path("n1", "/run/cosched").glob("job.*"))) <= 1024

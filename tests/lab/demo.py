@@ -7,14 +7,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from statistics import fmean
 
 from analysis.interval import Estimate
 from lab import paths, picture, replay
 from lab.cluster import PTP, SAMPLE_CLASS90, Lab
 from lab.errors import LabError
-from lab.experiment import CLASS90, PLAIN, Run, measure, noise
+from lab.experiment import CLASS90, PLAIN, Run, measure, noise_everywhere
 from lab.load import QUIET, OtherLoad
 
 THRESHOLD = "20us"  # shorter detours would fill the traces of a slow or emulated machine
@@ -55,9 +54,7 @@ def replay_many(lab: Lab, ranks: int) -> dict[str, Estimate]:
     for setting in (PLAIN, CLASS90):
         print(f"Recording {seconds} s on each node: {setting.name}", flush=True)
         folder = lab.shared / f"recorded{len(found)}"
-        with ExitStack() as stack:
-            for seed, node in enumerate(lab.nodes, 1):
-                stack.enter_context(noise(lab, node, seed, seconds + 120, replay.NOISE))
+        with noise_everywhere(lab, 1, seconds + 120, replay.NOISE):
             replay.record(lab, setting.srun_options, folder, seconds, threshold=THRESHOLD)
         found[setting.name] = replay.slowdown(lab, folder, ranks)
     return found

@@ -59,6 +59,17 @@ def noise(lab: Lab, node: str, seed: int, seconds: float, signature: str = NOISE
         raise LabError(f"the noise on {node} ended early, status {source.returncode}: {stderr}")
 
 
+@contextmanager
+def noise_everywhere(
+    lab: Lab, first_seed: int, seconds: float, signature: str = NOISE
+) -> Iterator[list[Path]]:
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(noise(lab, node, seed, seconds, signature))
+            for seed, node in enumerate(lab.nodes, first_seed)
+        ]
+
+
 def measure(
     lab: Lab, setting: Setting, periods: int, seed: int = 1, iterations: int | None = None
 ) -> Run:
@@ -74,11 +85,7 @@ def measure(
     cmd += f" cosched-allreduce --seconds={seconds} --trace={trace_path}"
     cmd += f" --iterations={iterations}" if iterations else ""
 
-    with ExitStack() as stack:
-        logs = [
-            stack.enter_context(noise(lab, node, 1000 * seed + index, timeout))
-            for index, node in enumerate(lab.nodes)
-        ]
+    with noise_everywhere(lab, 1000 * seed, timeout) as logs:
         job = lab.run(cmd, user=setting.user, timeout=timeout, check=True)
 
     trace = Trace.parse(trace_path.read_text())
