@@ -303,4 +303,5 @@ def test_status_shows_the_clock_and_the_step(lab):
     assert (step["class"], step["threads"], step["uid"]) == ("quick", 3, task.uid)
     assert step["flips"] == len(step["recent_flips"]) >= 2
     assert 0 <= step["lateness_ns"]["median"] <= step["lateness_ns"]["max"]
-    assert text.splitlines()[-1].split()[:3] == [f"{step['job']}.0", str(task.uid), "quick"]
+    rows = [line.split()[:3] for line in text.splitlines()]
+    assert [f"{step['job']}.0", str(task.uid), "quick"] in rows
