@@ -1,10 +1,7 @@
 #include "cosched/core/gain.h"
 
-#include "cosched/core/quantity.h"
-
 #include <stdlib.h>
 
-#define PROOF_LASTS_NS (10 * NS_PER_S)
 #define GUESSES_PER_PROOF 4
 #define SHORTEST_DELAY_NS NS_PER_MS
 #define LONGEST_DELAY_NS (16 * NS_PER_MS)
@@ -54,7 +51,7 @@ int64_t gain_note_wake(struct gain *gain, int64_t now_ns)
 
 void gain_note_proof(struct gain *gain, int64_t now_ns)
 {
-    *gain = (struct gain){gain->woken_ns, .proven_until_ns = now_ns + PROOF_LASTS_NS};
+    *gain = (struct gain){gain->woken_ns, .proven_until_ns = now_ns + GAIN_PROOF_LASTS_NS};
 }
 
 void gain_note_guess(struct gain *gain)

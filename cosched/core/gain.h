@@ -5,10 +5,13 @@
  */
 #pragma once
 
+#include "cosched/core/quantity.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
 #define GAIN_NEVER INT64_MAX
+#define GAIN_PROOF_LASTS_NS (10 * NS_PER_S)
 
 /* Of one task's name. Starts as all zeros. */
 struct gain {

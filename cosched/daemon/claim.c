@@ -4,7 +4,7 @@
 #define PATIENCE_FOR_ANY_TASK 8
 #define MOST_PATIENCE_WITH_KERNEL_NS (4 * NS_PER_MS)
 #define AFTER_A_BLOCK_NS (250 * NS_PER_MS) /* the job's writes may still be under way */
-#define MOST_BLOCKED_CHECKS 16
+#define MOST_CHECKS 16                     /* of a thread's state, at one look */
 
 struct scene {
     struct steps steps;
@@ -35,7 +35,7 @@ struct member claim_find_blocked(struct queues *queues, struct steps steps, int6
 {
     struct task_status status;
 
-    for (int i = 0; queues->blocked_ns && i < MOST_BLOCKED_CHECKS; i++) {
+    for (int i = 0; queues->blocked_ns && i < MOST_CHECKS; i++) {
         struct member found = find_longest_blocked(queues, steps);
         if (!found.thread)
             queues->blocked_ns = 0;
@@ -45,6 +45,29 @@ struct member claim_find_blocked(struct queues *queues, struct steps steps, int6
             queues_note_unblocked(queues, found, now_ns);
     }
     return (struct member){0};
+}
+
+struct step *claim_find_unheard(const struct queues *queues, struct steps steps, int64_t since_ns,
+                                int64_t now_ns)
+{
+    int checks = 0;
+
+    for (const struct system_task *task = queues->tasks;
+         task < queues->tasks + QUEUES_TASKS && checks < MOST_CHECKS; task++) {
+        if (!task->who.tid || task->served_ns > since_ns || queues_is_slurmstepd(task))
+            continue;
+        for (size_t i = 0; i < steps.count; i++) {
+            struct step *step = steps.each[i];
+            if (!step_may_yield(step) || !waits_has_proof(&step->waits, task->who.name, now_ns))
+                continue;
+            checks++;
+            if (!task_is_runnable(task->who.tid))
+                break;
+            gain_note_guess(waits_gain(&step->waits, task->who.name, now_ns));
+            return step;
+        }
+    }
+    return NULL;
 }
 
 static bool claim_as_woken(const struct scene *scene, const struct system_task *task,

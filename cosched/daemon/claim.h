@@ -19,3 +19,7 @@ struct member claim_find_blocked(struct queues *queues, struct steps steps, int6
 
 bool claim_find(struct steps steps, struct member blocked, const struct system_task *task,
                 int64_t now_ns, struct claim *claim);
+
+/* A step that is known to wait for a task which is runnable, but has not run since that time. */
+struct step *claim_find_unheard(const struct queues *queues, struct steps steps, int64_t since_ns,
+                                int64_t now_ns);

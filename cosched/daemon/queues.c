@@ -1,5 +1,7 @@
 #include "cosched/daemon/queues.h"
 
+#include "cosched/linux/clock.h"
+
 #include <string.h>
 
 #define LOOPBACK_NS (200 * NS_PER_US) /* from a packet to the wake-up that it causes */
@@ -380,6 +382,8 @@ void queues_read(struct queues *queues, struct trace *trace, struct steps steps)
     cpu_set_t lost =
         trace_read(trace, TRACE_QUEUES, handle, &(struct reading){queues, .steps = steps});
 
+    if (CPU_COUNT(&lost) && !queues->gap_ns)
+        queues->gap_ns = clock_now();
     CPU_AND(&lost, &lost, &queues->cpus);
     queues->lost |= CPU_COUNT(&lost);
 }

@@ -49,6 +49,7 @@ struct queues {
     int64_t blocked_ns; /* when a thread of a job last entered the state D; 0 if none is in it */
     struct system_task freed; /* a copy of the likeliest cause for such a thread to go on */
     int64_t proof_ns;         /* when a job was last seen to have waited for a task */
+    int64_t gap_ns;           /* when events were found to be lost; for the reader to clear */
     bool lost;                /* events have been, on the jobs' CPUs; for the reader to clear */
 };
 

@@ -19,6 +19,7 @@
 #define LONG_RESCUE_NS (20 * NS_PER_MS)
 
 #define PATIENCE_FOR_UNSEEN 32
+#define AFTER_A_GAP_NS (2 * NS_PER_MS) /* for the rescues that the events do call for */
 #define BEFORE_THE_END_NS (2 * NS_PER_MS)
 
 struct look {
@@ -145,18 +146,11 @@ static void consider(struct look *look, struct system_task *task)
         begin(look, task, &claim);
 }
 
-/* Events can be lost, and some kernels leave some out, so a task may wait unknown to us. */
-static void consider_unseen(struct look *look)
+/* Whatever task waits then runs, and so shows where it is. */
+static void open_every_cpu(struct look *look, struct step *step)
 {
-    struct step *step = look->blocked.step;
     struct roster *roster = &step->roster;
-    int64_t due_ns = look->blocked.thread->blocked_ns +
-                     PATIENCE_FOR_UNSEEN * waits_patience(&step->waits.with_events, look->now_ns);
 
-    if (look->now_ns < due_ns) {
-        look_by(look, due_ns);
-        return;
-    }
     for (struct thread *t = roster->threads; t < roster->threads + roster->count; t++) {
         if (t->role != ROLE_BUSY || !thread_is_scheduled(t) || !CPU_COUNT(&t->cpus))
             continue;
@@ -165,6 +159,39 @@ static void consider_unseen(struct look *look)
         if (!look->rescue->cpus[number].step)
             open_cpu(look, number, step, LONGEST_LINGER_NS, LINGER_NS);
     }
+}
+
+/* A lost event may have queued a task that the job waits for, and no later one would tell. */
+static void consider_gap(struct look *look)
+{
+    struct queues *queues = &look->rescue->queues;
+    int64_t due_ns = ns_most(queues->gap_ns, look->rescue->favored_ns) + AFTER_A_GAP_NS;
+
+    if (look->now_ns - queues->proof_ns < GAIN_PROOF_LASTS_NS) {
+        if (look->now_ns < due_ns) {
+            look_by(look, due_ns);
+            return;
+        }
+        struct step *step =
+            claim_find_unheard(queues, look->steps, due_ns - AFTER_A_GAP_NS, look->now_ns);
+        if (step)
+            open_every_cpu(look, step);
+    }
+    queues->gap_ns = 0;
+}
+
+/* Events can be lost, and some kernels leave some out, so a task may wait unknown to us. */
+static void consider_unseen(struct look *look)
+{
+    struct step *step = look->blocked.step;
+    int64_t due_ns = look->blocked.thread->blocked_ns +
+                     PATIENCE_FOR_UNSEEN * waits_patience(&step->waits.with_events, look->now_ns);
+
+    if (look->now_ns < due_ns) {
+        look_by(look, due_ns);
+        return;
+    }
+    open_every_cpu(look, step);
     waits_double_patience(&step->waits.with_events, look->now_ns);
 }
 
@@ -223,14 +250,13 @@ static void review_cpus(struct look *look)
     settle(rescue, look->steps, look->now_ns);
 }
 
-/* Many threads leave many events in a window, and those are best read before it ends. */
+/* A window's events can fill the buffers, and its last ones tell who is left waiting. */
 static void look_before_windows_end(struct rescue *rescue, struct steps steps, int64_t now_ns)
 {
     for (size_t i = 0; i < steps.count; i++) {
         const struct step *step = steps.each[i];
         int64_t at_ns = step->phase.next_ns - BEFORE_THE_END_NS;
-        if (step->roster.rules.standing == STANDING_WINDOW && step->roster.count > HOLDERS_MANY &&
-            at_ns > now_ns + BEFORE_THE_END_NS)
+        if (step->roster.rules.standing == STANDING_WINDOW && at_ns > now_ns + BEFORE_THE_END_NS)
             rescue->look_ns = ns_least(rescue->look_ns, at_ns);
     }
 }
@@ -258,6 +284,8 @@ void rescue_look(struct rescue *rescue, struct steps steps, bool heard, int64_t 
         waits_double_patience(&look.blocked.step->waits.with_tasks, look.now_ns);
     if (look.blocked.thread && !rescue->cpu_count)
         consider_unseen(&look);
+    if (rescue->queues.gap_ns && rescue->any_favored)
+        consider_gap(&look);
     if (rescue->cpu_count)
         review_cpus(&look);
     else if (rescue->any_favored && look.now_ns - rescue->queues.proof_ns < FOLLOW_NS)
@@ -302,7 +330,7 @@ void rescue_note_flip(struct rescue *rescue, struct steps steps)
     end_where(rescue, steps, NULL);
     /* The window may have closed on a task that the job waits for. */
     if (rescue->any_favored && !was_favored)
-        rescue->look_ns = 0;
+        rescue->look_ns = rescue->favored_ns = clock_now();
     else if (was_favored && !rescue->any_favored)
         look_before_windows_end(rescue, steps, clock_now());
 }

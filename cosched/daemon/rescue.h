@@ -12,9 +12,10 @@ struct rescue {
     struct queues queues;
     struct listener listener;
     bool any_favored;
-    int64_t look_ns;  /* when to look again in any case */
-    int64_t ended_ns; /* the last rescue */
-    int cpu_count;    /* that yield */
+    int64_t favored_ns; /* since when any step is */
+    int64_t look_ns;    /* when to look again in any case */
+    int64_t ended_ns;   /* the last rescue */
+    int cpu_count;      /* that yield */
     struct rescued_cpu {
         struct step *step; /* for whose sake it yields, or NULL */
         int64_t since_ns, until_ns;

@@ -168,6 +168,72 @@ TEST(a_blocked_rank_frees_even_a_task_of_which_no_event_has_told)
     assert_in_range(serve(sim_fork(NULL, "unseen"), 100), 8 * MSEC, 50 * MSEC);
 }
 
+/* After which the job is known to wait for it. */
+static struct sim_thread *meet_a_daemon(void)
+{
+    struct sim_thread *daemon = sim_fork(NULL, "fused");
+
+    for (int i = 0; i < 2; i++) {
+        wake(step->tasks[3], daemon, 3);
+        serve(daemon, 3);
+        sim_run(100 * USEC);
+        finish(daemon, 3);
+    }
+    sim_run(20 * MSEC);
+    return daemon;
+}
+
+static void wake_unheard(struct sim_thread *daemon, int cpu)
+{
+    sim.loses_events = true;
+    wake(step->tasks[3], daemon, cpu);
+    sim.loses_events = false;
+    sim_behave(daemon, 0, 1);
+}
+
+TEST(a_request_whose_events_are_lost_is_rescued_in_the_span_and_after_a_window)
+{
+    const int64_t positions_ns[] = {500 * MSEC, 999 * MSEC};
+
+    for (int i = 0; i < 2; i++) {
+        start("class90");
+        struct sim_thread *daemon = meet_a_daemon();
+        sim_run_to(positions_ns[i]);
+        wake_unheard(daemon, 200);
+        while (!holds(200))
+            sim_run(50 * USEC);
+        assert_in_range(serve(daemon, 200), 0, i ? 5 * MSEC : 10 * MSEC);
+    }
+}
+
+TEST(lost_events_cause_no_rescue_while_the_awaited_task_sleeps)
+{
+    start("class90");
+    meet_a_daemon();
+    int64_t count = totals().count;
+
+    sim_run_to(100 * MSEC);
+    wake_unheard(sim_fork(NULL, "cron"), 200);
+    assert_int_equal(totals().count, count);
+}
+
+TEST(a_window_full_of_events_leaves_room_for_its_last_request)
+{
+    sim_boot(2, POLICY);
+    step = sim_launch("class90", 0, 2);
+    sim_join(step, 0);
+    sim_run(SEC);
+    struct sim_thread *daemon = sim_fork(NULL, "fused");
+
+    sim_run_to(960 * MSEC);
+    for (int i = 0; i < 5000; i++)
+        sim_trace((struct trace_event){.kind = TRACE_LOOPBACK}, NULL, NULL);
+    sim_run_to(999500 * USEC);
+    wake(step->tasks[0], daemon, 1);
+    sim_run(MSEC);
+    assert_true(holds(0) && !holds(1));
+}
+
 TEST(a_wake_that_overtakes_the_tasks_going_to_sleep_counts)
 {
     start("class90");
@@ -319,6 +385,9 @@ int main(void)
         cmocka_unit_test(the_last_rank_of_a_checkpoint_is_found_among_all_that_were_blocked),
         cmocka_unit_test(a_task_that_one_rescue_has_not_made_run_gets_another),
         cmocka_unit_test(a_blocked_rank_frees_even_a_task_of_which_no_event_has_told),
+        cmocka_unit_test(a_request_whose_events_are_lost_is_rescued_in_the_span_and_after_a_window),
+        cmocka_unit_test(lost_events_cause_no_rescue_while_the_awaited_task_sleeps),
+        cmocka_unit_test(a_window_full_of_events_leaves_room_for_its_last_request),
         cmocka_unit_test(a_wake_that_overtakes_the_tasks_going_to_sleep_counts),
         cmocka_unit_test(a_switch_that_was_never_reported_does_not_hide_who_holds_the_cpu),
         cmocka_unit_test(noise_that_the_job_does_not_wait_for_is_left_to_the_window),
