@@ -252,12 +252,27 @@ static void note_served(struct queues *queues, struct system_task *task, int64_t
         *freed = *task;
 }
 
+static void note_srun(struct reading *reading, int64_t ran_ns)
+{
+    const struct trace_event *event = reading->event;
+
+    for (size_t i = 0; i < reading->steps.count; i++) {
+        struct step *step = reading->steps.each[i];
+        if (CPU_ISSET(event->cpu, &step->roster.rules.cpus) &&
+            waits_note_srun(&step->waits, ran_ns, event->at_ns))
+            reading->queues->proof_ns = event->at_ns;
+    }
+}
+
 static void note_leaving(struct reading *reading)
 {
     const struct trace_event *event = reading->event;
     struct queues *queues = reading->queues;
     struct cpu_queue *queue = &queues->queues[event->cpu];
 
+    if (queue->running && queue->running->who.id == event->running.id &&
+        !strcmp(event->running.name, "srun"))
+        note_srun(reading, event->at_ns - queue->running->served_ns);
     if (queue->running)
         set_asleep(queues, queue->running);
     if (reading->running.thread && event->state == TRACE_BLOCKED) {

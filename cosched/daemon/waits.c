@@ -11,6 +11,10 @@
 #define HARM_AT_ONCE_NS (950 * NS_PER_MS)
 #define HARMFUL_WAIT_NS (2 * NS_PER_MS)
 
+/* Output that takes srun less than this fits the sockets' buffers until the window. */
+#define SRUN_SHARE 50
+#define SRUN_AT_ONCE_NS (10 * NS_PER_MS)
+
 struct gain *waits_gain(struct waits *waits, const char *name, int64_t now_ns)
 {
     struct awaited *found = waits->awaited;
@@ -38,6 +42,18 @@ bool waits_has_proof(const struct waits *waits, const char *name, int64_t now_ns
         if (gain_is_proven(&a->gain, now_ns) && !strcmp(a->name, name))
             return true;
     return false;
+}
+
+bool waits_note_srun(struct waits *waits, int64_t ran_ns, int64_t now_ns)
+{
+    int64_t busy_ns = now_ns + SRUN_AT_ONCE_NS * SRUN_SHARE;
+
+    waits->srun_paid_ns = ns_most(waits->srun_paid_ns, now_ns) + ran_ns * SRUN_SHARE;
+    if (waits->srun_paid_ns <= busy_ns)
+        return false;
+    waits->srun_paid_ns = ns_least(waits->srun_paid_ns, busy_ns + NS_PER_S);
+    waits_note_proof(waits, "srun", now_ns);
+    return true;
 }
 
 void waits_book(struct waits *waits, struct pauses *pauses, const char *name, int64_t from_ns,

@@ -26,6 +26,8 @@ struct waits {
     struct patience with_tasks;  /* that we know to be waiting */
     struct patience with_events; /* which may have left one out */
 
+    int64_t srun_paid_ns; /* what srun has run so far is a small share of the time by then */
+
     int64_t booked_ns;    /* the end of the last wait */
     int64_t harm_paid_ns; /* the waits so far are a tolerable share of the time by then */
 };
@@ -34,6 +36,12 @@ struct waits {
 struct gain *waits_gain(struct waits *waits, const char *name, int64_t now_ns);
 void waits_note_proof(struct waits *waits, const char *name, int64_t now_ns);
 bool waits_has_proof(const struct waits *waits, const char *name, int64_t now_ns);
+
+/*
+ * srun has run for that long on one of the step's CPUs. If it is busy, ranks on other nodes are
+ * taken to wait for it, of which no event here can tell. Returns whether it is.
+ */
+bool waits_note_srun(struct waits *waits, int64_t ran_ns, int64_t now_ns);
 
 /* The job was held up by the task for that time. If that goes on, the step is paused. */
 void waits_book(struct waits *waits, struct pauses *pauses, const char *name, int64_t from_ns,

@@ -74,6 +74,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "new-thread": threads.new_thread,
     "neighbour": neighbour.cost_beside,
     "stepd": stepd.service,
+    "launcher": stepd.launcher,
     "pin": placement.pin,
     "balance": placement.balance,
     "injection": measuring.injected,

@@ -26,3 +26,21 @@ def service(lab: Lab) -> Iterator[Row]:
     for phase, plain_ms, ours_ms in zip(PHASES, zip(*plain), zip(*ours)):
         yield Row(f"{phase}, plain", mean(plain_ms), "ms")
         yield Row(f"{phase}, class90 / plain", ratio(ours_ms, plain_ms), "×")
+
+
+def launcher(lab: Lab) -> Iterator[Row]:
+    """The same output, with srun on the CPU of the rank that polls"""
+    jobs.build(lab, "talker", "mpicc")
+    within = f"taskset -c {lab.cpus('n2')[0]}"
+
+    def run(options: str, _: int) -> float:
+        jobs.wait_for_any_phase()
+        jobs.srun(lab, f"-N2 {options} ./talker times >/dev/null", within=within)
+        return int((lab.shared / "times").read_text().split()[1])
+
+    # With %t in the file's name, each slurmstepd writes by itself.
+    routes = {"Through srun": "", "A file for each task": "--output=out.%t"}
+    for route, output in routes.items():
+        settings = [f"{each} {output}" for each in (jobs.PLAIN, jobs.CLASS90)]
+        plain, ours = take_turns(settings, 4, run)
+        yield Row(f"{route}, class90 / plain", ratio(ours, plain), "×")

@@ -51,6 +51,20 @@ def test_a_thread_writes_through_fuse_beside_one_that_computes(lab):
     assert "Rescues: " in lab.run("cosched report r").stdout
 
 
+def test_srun_takes_another_nodes_heavy_output_beside_a_rank_that_polls(lab):
+    (lab.shared / "rank").write_text(
+        "if [ $SLURM_PROCID = 1 ]; then yes $(printf %0999d 0) | head -c 200M; touch done; fi\n"
+        "until [ -e done ]; do :; done\n"
+    )
+    step = "srun --cosched=class90,strict,report=r timeout 50 sh rank >/dev/null"
+
+    lab.run(f"sbatch --wait -N2 --wrap '{step}'", check=True)
+
+    records = [json.loads(path.read_text()) for path in lab.shared.glob("r/*.json")]
+    (first,) = [record for record in records if record["node"] == "n1"]
+    assert first["rescues"]["time_ns"] > 0.2e9
+
+
 def test_messages_that_nobody_waits_for_are_soon_left_to_the_window(lab):
     _, rescues, told = run(lab, "poller tell unix 70 100")
 

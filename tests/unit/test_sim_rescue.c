@@ -268,6 +268,41 @@ TEST(noise_that_the_job_does_not_wait_for_is_left_to_the_window)
     assert_int_equal(step->join.details.rescues.held_up_ns, 0);
 }
 
+/* Output from other nodes comes ten times a second. Returns how long the last waited. */
+static int64_t take_output(const struct sim_thread *srun, int64_t work_ns, int rounds)
+{
+    int64_t waited_ns = 0;
+
+    for (int i = 0; i < rounds; i++) {
+        sim_run(100 * MSEC);
+        sim_trace((struct trace_event){.kind = TRACE_WAKING, 4, .by_packet = true}, step->tasks[4],
+                  srun);
+        queue(srun, 4, false);
+        waited_ns = serve(srun, 4);
+        sim_run(work_ns);
+        finish(srun, 4);
+    }
+    return waited_ns;
+}
+
+TEST(srun_is_rescued_only_while_it_has_much_output_to_take)
+{
+    start("class90");
+    struct sim_thread *srun = sim_fork(NULL, "srun");
+
+    take_output(srun, 500 * USEC, 5);
+    assert_int_equal(totals().count, 0);
+
+    take_output(srun, 12 * MSEC, 1);
+    for (int i = 0; i < 20; i++)
+        assert_in_range(take_output(srun, 12 * MSEC, 1), 0, MSEC);
+
+    take_output(srun, 500 * USEC, 25);
+    int64_t count = totals().count;
+    take_output(srun, 500 * USEC, 5);
+    assert_int_equal(totals().count, count);
+}
+
 TEST(a_slow_device_soon_stops_letting_noise_in)
 {
     start("class90");
@@ -391,6 +426,7 @@ int main(void)
         cmocka_unit_test(a_wake_that_overtakes_the_tasks_going_to_sleep_counts),
         cmocka_unit_test(a_switch_that_was_never_reported_does_not_hide_who_holds_the_cpu),
         cmocka_unit_test(noise_that_the_job_does_not_wait_for_is_left_to_the_window),
+        cmocka_unit_test(srun_is_rescued_only_while_it_has_much_output_to_take),
         cmocka_unit_test(a_slow_device_soon_stops_letting_noise_in),
         cmocka_unit_test(
             a_rescue_that_lasts_leaves_the_job_as_it_would_be_plain_and_moves_no_window),
