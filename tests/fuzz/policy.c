@@ -22,7 +22,8 @@ static void check_class(const struct policy *policy, const struct policy_class *
     assert(class_level(class, STANDING_FAVORED, ROLE_HELPER).value < RUNG_PROTECTED);
     assert(level_rank(class->favored) > level_rank(class->unfavored));
     assert(schedule_period_valid(schedule->period_ns));
-    assert(schedule->favored_ns > 0 && schedule->favored_ns < schedule->period_ns);
+    assert(schedule->favored_ns > 0 && schedule->favored_ns <= schedule->period_ns);
+    assert(schedule_flips(schedule) || !level_is_realtime(class->favored));
     if (!strcmp(policy->node.kernel_guard, "avoid") && level_is_realtime(class->favored))
         assert(!schedule_span(schedule, NS_PER_S - 1).favored && policy_class_duty(entry) <= 9400);
 }
