@@ -65,6 +65,8 @@ def cost_of_rescue(lab: Lab) -> Iterator[Row]:
     iterations = calibrate(lab)
     printing = replace(CLASS90, wrapper="env LD_PRELOAD=./printing.so")
     unrescued = replace(printing, srun_options="--cosched=unrescued,strict")
+    injector = lab.prefix / "lib/cosched/cosched-inject"
+    new_injector = injector.read_bytes()
 
     def run(setting: Setting | None, seed: int) -> float:
         lab.reset()
@@ -77,6 +79,7 @@ def cost_of_rescue(lab: Lab) -> Iterator[Row]:
             install.install_cosched()
         else:
             release.install("1.0.0")
+            injector.write_bytes(new_injector)  # that of 1.0.0 does not record its bursts
         lab.start_ptp_master(PTP_POLICY + ("ClassName=unrescued Rescue=no\n" if setting else ""))
         return _lost([measure(lab, setting or CLASS90, 6, seed, iterations).cost])[0]
 
