@@ -6,6 +6,7 @@
 #define NEVER 1e18
 #define PLANNED_SHARE 0.9 /* of the most need, as rates vary */
 #define LAST_SHARE 0.98   /* at which it gives up waiting for the period that it has planned */
+#define STRETCH 0.125     /* of need, over which a rise of the peak is measured */
 #define LONGEST_INTERVAL (INT64_C(1) << 20)
 #define LEAST_PATIENCE_NS (20 * NS_PER_MS)
 
@@ -17,6 +18,7 @@ void pace_begin(struct pace *pace, const int thresholds[3], int64_t peak, int64_
                           .most_need = PACE_MOST_NEED,
                           .peak = peak,
                           .own_peak = peak,
+                          .trend.peak = peak,
                           .interval = 1};
 }
 
@@ -27,6 +29,18 @@ static double need(const struct pace *pace)
     double by_growth = 4 * (double)pace->grown / (double)(pace->live + 1);
 
     return by_count < by_growth ? by_count : by_growth;
+}
+
+static double planned_limit(const struct pace *pace)
+{
+    double foreseen = pace->trend.at_limit;
+    return foreseen > 0 && foreseen < pace->most_need ? foreseen : pace->most_need;
+}
+
+static void learn_limit(struct pace *pace, double most_need)
+{
+    pace->most_need = most_need;
+    pace->own_peak_at_limit = pace->own_peak;
 }
 
 void pace_note_young(struct pace *pace, bool is_middle, int64_t collected)
@@ -46,6 +60,11 @@ void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t 
     pace->own_peak += (int64_t)((double)pace->late_rise * (double)kept / (double)(pace->grown + 1));
     pace->late_rise = 0;
 
+    /* The peak will not rise again over the same ground, so what it has shown must be kept. */
+    if (found_garbage && !heap_grew && planned_limit(pace) < pace->most_need)
+        learn_limit(pace, planned_limit(pace));
+    pace->trend = (struct pace_trend){.peak = pace->peak};
+
     /* Objects that Python stops tracking, such as tuples of numbers, look like growth to us. */
     pace->least_need = found_garbage ? LEAST_NEED : is_ours && !heap_grew ? NEVER : 1;
     pace->past_need = heap_grew ? 0 : need(pace);
@@ -54,6 +73,26 @@ void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t 
     pace->since_ns = end_ns;
     pace->live = live;
     pace->grown = pace->middle_collections = 0;
+}
+
+/*
+ * Without this, each rank would find its limit by meeting it, at a time of its own. The lesser of
+ * two stretches counts, as one large allocation is no trend.
+ */
+static void foresee_limit(struct pace *pace)
+{
+    double now = need(pace), stretch = now - pace->trend.need;
+
+    if (stretch < STRETCH)
+        return;
+    double slope = (double)(pace->peak - pace->trend.peak) / stretch;
+    double steady = slope < pace->trend.slope ? slope : pace->trend.slope;
+    double still_own = now < 1 ? steady * (1 - now) : 0;
+    double room = PACE_MOST_MEMORY * ((double)pace->own_peak + still_own) - (double)pace->peak;
+
+    pace->trend = (struct pace_trend){now, pace->peak, slope, 0};
+    if (steady > 0)
+        pace->trend.at_limit = now + room / steady > 1 ? now + room / steady : 1;
 }
 
 /*
@@ -73,9 +112,9 @@ bool pace_can_wait(struct pace *pace, int64_t peak)
             pace->most_need = PACE_MOST_NEED;
     } else if (rise && (double)peak > PACE_MOST_MEMORY * (double)pace->own_peak &&
                need(pace) < pace->most_need) {
-        pace->most_need = need(pace);
-        pace->own_peak_at_limit = pace->own_peak;
+        learn_limit(pace, need(pace));
     }
+    foresee_limit(pace);
     return need(pace) < pace->most_need;
 }
 
@@ -113,14 +152,14 @@ bool pace_decide(struct pace *pace, int64_t period, int64_t period_ns, int64_t d
         return false;
     double a_period = (need(pace) + pace->past_need) * (double)period_ns /
                       (double)(now_ns - pace->since_ns + pace->past_ns + 1);
-    double planned = PLANNED_SHARE * pace->most_need;
+    double limit = planned_limit(pace), planned = PLANNED_SHARE * limit;
 
     pace->interval = 1;
     while (pace->interval < LONGEST_INTERVAL && 2 * (double)pace->interval * a_period <= planned)
         pace->interval *= 2;
     /* It waits only if it can reach a period in which more ranks collect. */
     int64_t periods = pace_rank(period);
-    double allowed = periods == pace->interval ? planned : LAST_SHARE * pace->most_need;
+    double allowed = periods == pace->interval ? planned : LAST_SHARE * limit;
     if (periods <= pace->interval && need(pace) + (double)periods * a_period <= allowed)
         return false;
     if (!is_too_late(pace, delay_ns))

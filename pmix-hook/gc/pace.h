@@ -28,6 +28,13 @@ struct pace {
     int64_t peak, own_peak, own_peak_at_limit; /* of the memory, in any one unit */
     int64_t late_rise;                         /* of the peak, since Python would have collected */
 
+    struct pace_trend {
+        double need;     /* at which the last stretch ended */
+        int64_t peak;    /* then */
+        double slope;    /* of the peak over the need, in that stretch */
+        double at_limit; /* the need at which a steady rise would meet the limit on memory, or 0 */
+    } trend;
+
     int64_t delays_ns[PACE_DELAYS]; /* with which the main thread has lately come to our calls */
     unsigned delay_count;
     int64_t interval;    /* in periods */

@@ -7,7 +7,7 @@
 
 struct rank {
     struct pace pace;
-    int64_t bytes_an_object, peak;
+    int64_t bytes_an_object, buffers, peak;
     int youngs, forced;
 };
 
@@ -31,7 +31,7 @@ static bool pass(struct rank *rank, int64_t period, int objects, int64_t delay_n
     for (int made = 0; made < objects; made += 700) {
         bool is_middle = ++rank->youngs % 12 == 0;
         pace_note_young(&rank->pace, is_middle, 0);
-        int64_t memory = 100LL * LIVE + rank->pace.grown * rank->bytes_an_object;
+        int64_t memory = 100LL * LIVE + rank->buffers + rank->pace.grown * rank->bytes_an_object;
         rank->peak = memory > rank->peak ? memory : rank->peak;
         if (is_middle && !pace_can_wait(&rank->pace, rank->peak)) {
             rank->forced++;
@@ -103,14 +103,52 @@ TEST(memory_stays_bounded_whatever_the_garbage_holds)
     }
 }
 
+/* At these rates a window opens between the point where Python would collect and the limit. */
+TEST(a_limit_on_memory_is_foreseen_so_that_no_rank_collects_alone)
+{
+    for (int64_t bytes = 20; bytes <= 20000; bytes += bytes / 4) {
+        for (int rate = 15000; rate <= 60000; rate += 5000) {
+            struct rank rank = start(bytes);
+            for (int64_t period = 1; period <= 100; period++)
+                pass(&rank, period, rate, 0);
+            assert_int_equal(rank.forced, 0);
+        }
+    }
+}
+
 TEST(a_limit_that_memory_has_shown_is_planned_for)
 {
     struct rank rank = start(1000);
 
-    for (int64_t period = 1; period <= 300; period++)
+    pass(&rank, 1, 400000, 0);
+    for (int64_t period = 2; period <= 300; period++)
         pass(&rank, period, 50000, 0);
-    assert_in_range(rank.forced, 1, 2);
+    assert_int_equal(rank.forced, 1);
     assert_int_equal(rank.pace.interval, 4);
+}
+
+static int64_t interval_after_loading(int64_t first, int64_t last, int64_t bytes_a_period)
+{
+    struct rank rank = start(10);
+
+    for (int64_t period = 1; period <= 128; period++) {
+        rank.buffers += first <= period && period <= last ? bytes_a_period : 0;
+        pass(&rank, period, 50000, 0);
+    }
+    return rank.pace.interval;
+}
+
+TEST(one_large_allocation_is_no_trend)
+{
+    for (int64_t period = 1; period <= 40; period++)
+        assert_int_equal(interval_after_loading(period, period, 10LL * LIVE), 16);
+}
+
+/* Python would collect every five periods. */
+TEST(buffers_that_are_taken_for_garbage_leave_about_pythons_own_interval)
+{
+    for (int64_t last = 1; last <= 40; last++)
+        assert_in_range(interval_after_loading(1, last, 20LL * LIVE), 4, 16);
 }
 
 TEST(a_heap_that_was_built_while_collections_waited_is_the_programs_own)
@@ -166,7 +204,10 @@ int main(void)
             a_rate_that_wavers_between_two_intervals_keeps_to_the_shorter_ones_periods),
         cmocka_unit_test(every_rate_and_every_start_come_to_the_periods_that_most_ranks_share),
         cmocka_unit_test(memory_stays_bounded_whatever_the_garbage_holds),
+        cmocka_unit_test(a_limit_on_memory_is_foreseen_so_that_no_rank_collects_alone),
         cmocka_unit_test(a_limit_that_memory_has_shown_is_planned_for),
+        cmocka_unit_test(one_large_allocation_is_no_trend),
+        cmocka_unit_test(buffers_that_are_taken_for_garbage_leave_about_pythons_own_interval),
         cmocka_unit_test(a_heap_that_was_built_while_collections_waited_is_the_programs_own),
         cmocka_unit_test(a_chain_of_ranks_makes_two_pauses_in_a_turn),
         cmocka_unit_test(a_rank_whose_calls_are_always_long_still_takes_its_turn),
