@@ -15,7 +15,7 @@
 #define SHORTEST_PERIOD_NS (100 * NS_PER_MS)
 #define REFRESH_NS (8 * NS_PER_S) /* in which a clock drifts by under 1 ms */
 #define RETRY_NS (2 * NS_PER_S)
-#define NUDGE_NS (300 * NS_PER_US)
+#define NUDGE_NS (10 * NS_PER_MS)
 #define PATIENCE_MS 250
 
 static struct {
@@ -88,7 +88,10 @@ static void post_call(void)
         return;
     if (Py_AddPendingCall(take_call, NULL) < 0)
         state.is_pending = false;
-    /* Before 3.13, a main thread that computes notices the call only when it retakes the lock. */
+    /*
+     * Before 3.13, a main thread that computes notices the call only when it retakes the lock. It
+     * gets time to do so unasked, as after a collective, which all ranks leave together.
+     */
     nanosleep(&(struct timespec){.tv_nsec = NUDGE_NS}, NULL);
     if (state.is_pending)
         PyGILState_Release(PyGILState_Ensure());
