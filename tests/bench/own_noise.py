@@ -32,6 +32,18 @@ def _train(lab: Lab, kind: str, words: str, steps: int, objects: int, interval: 
     return [json.loads((lab.shared / f"rank.{rank}").read_text()) for rank in (0, 1)]
 
 
+def _in_turns(lab: Lab, first: str, second: str) -> list[float]:
+    """The time of two loops that take turns on the same CPUs, and so meet the same machine."""
+    script = "rm -f pipe-?.?; mkfifo pipe-{a,b}.{0,1}\n"
+    for words, mine, theirs in ((first, "a", "b"), (second, "b", "a")):
+        srun = f"srun --overlap -N2 -o {mine}.%t -e errors --cosched=calm,strict{words}"
+        script += f"{srun} /usr/bin/python3 training.py mpi 800 0 0 pipe-{mine} pipe-{theirs} &\n"
+    (lab.shared / "both").write_text(script + "wait")
+    lab.run("salloc -N2 bash both", timeout=300, check=True)
+    # In the outer turns, the other loop is starting or ending.
+    return [sum(json.loads((lab.shared / f"{n}.0").read_text())["turns"][1:-1]) for n in "ab"]
+
+
 def _seconds(run: Run) -> float:
     return float(run[0]["end"] - run[0]["start"])
 
@@ -52,6 +64,11 @@ def _waited(run: Run) -> float:
     """A rank's mean time in which another collects and it does not."""
     own = statistics.mean(_covered(rank["fulls"]) for rank in run)
     return _covered([pause for rank in run for pause in rank["fulls"]]) - own
+
+
+def _stopped(run: Run) -> float:
+    """The share of the run in which any rank collects."""
+    return 100 * _covered([pause for rank in run for pause in rank["fulls"]]) / _seconds(run)
 
 
 def _replayed(runs: Sequence[Run]) -> float:
@@ -88,6 +105,7 @@ def _collections(lab: Lab, kind: str) -> Iterator[Row]:
     for name, its in zip(settings, runs):
         yield Row(f"Whole run, {name}", mean([*map(_seconds, its)]), "s")
         yield Row(f"Waiting for the other's collections, {name}", mean([*map(_waited, its)]), "s")
+        yield Row(f"Any rank collects, {name}", mean([*map(_stopped, its)]), "%")
         yield Row(f"Peak memory, {name}", mean([*map(_peak, its)]), "MiB")
     for measure, of, peers, limit in (
         ("Waiting, ours / default", _waited, default, 0.5),
@@ -117,6 +135,12 @@ def no_garbage(lab: Lab) -> Iterator[Row]:
     shutil.copy(jobs.PROGRAMS / "training.py", lab.shared)
     default, ours = take_turns(("", ",gc"), 8, lambda w, _: _seconds(_train(lab, "mpi", w, 400, 0)))
     yield Row("Whole run, ours / default", ratio(ours, default), "×", at_most=1.01)
+
+    # Two steps on one CPU would count as crowding under a class that flips.
+    lab.policy(SAMPLE_POLICY + "ClassName=calm Favored=nice:0 Duty=100\n")
+    pairs = [_in_turns(lab, *("", ",gc")[::order])[::order] for order in (1, -1) * 8]
+    default, ours = map(list, zip(*pairs))
+    yield Row("In turns of ten steps, ours / default", ratio(ours, default), "×", at_most=1.01)
 
 
 def deferred(lab: Lab) -> Iterator[Row]:
