@@ -8,6 +8,7 @@
 #define LEAST_PROGRESS 8    /* in a pair; less cannot be placed in its blocks */
 #define CHANGE_OF_PACE 1.25 /* between the pairs before and after */
 #define GOAL 0.05
+#define OWN_ERROR 0.001 /* of the speed-up, as only one kind of block has its start left out */
 
 /* SplitMix64's finalizer. */
 static uint64_t scramble(uint64_t value)
@@ -80,7 +81,7 @@ struct trial_result trial_judge(const struct trial_sums *sums, int64_t block_ns)
     double needed = USUAL_PAIRS;
     if (count >= LEAST_PAIRS && isfinite(weight)) {
         double variance = fmax(scatter, 0) / (count - 2);
-        double margin = students_t(count - 2) * sqrt(variance * weight);
+        double margin = students_t(count - 2) * sqrt(variance * weight) + OWN_ERROR / 2;
         result = (struct trial_result){result.pairs,
                                        true,
                                        speed_up(lead),

@@ -15,6 +15,7 @@ from analysis.quantity import show_time
 from analysis.records import Record
 
 MOST_DRAWN = 10  # programs
+OWN_ERROR = 0.001  # as in cosched/core/trial.c; all trials share it, so it does not average out
 
 
 def of_step(nodes: Sequence[Record], doubt: str | None) -> dict[str, Any] | None:
@@ -66,7 +67,7 @@ def _combine(trials: Sequence[dict[str, Any]]) -> dict[str, float | None]:
     if len(trials) > 1:
         scatter = statistics.stdev(logs) / math.sqrt(len(logs))
         margin = max(margin, students_t(len(logs) - 1) * scatter)
-    mean = statistics.fmean(logs)
+    mean, margin = statistics.fmean(logs), max(margin, OWN_ERROR)
     return {
         "value": math.exp(mean),
         "low": math.exp(mean - margin),

@@ -149,13 +149,13 @@ def test_the_worst_node_is_the_one_that_gave_up_the_most(installed):
     assert "Worst node: n09, with 6.0% windows, 1.0% rescues" in installed("report", ".").stdout
 
 
-def save_trial(job, value, nodes=1, spoiled_on=None, program="lmp"):
+def save_trial(job, value, nodes=1, spoiled_on=None, program="lmp", margin=0.02):
     Path(f"runs/{job}").mkdir(parents=True)
     for index in range(nodes):
         trial = {
             "value": value,
-            "low": value - 0.02,
-            "high": value + 0.02,
+            "low": value - margin,
+            "high": value + margin,
             "pairs": 20,
             "needed_ns": 0,
             "spoiled": index == spoiled_on,
@@ -171,6 +171,15 @@ def save_trial(job, value, nodes=1, spoiled_on=None, program="lmp"):
             "program": program,
         }
         Path(f"runs/{job}/{job}.0.n{index}.json").write_text(json.dumps(record))
+
+
+def test_many_trials_do_not_make_a_loss_of_the_methods_own_error(installed):
+    for job in range(1, 21):
+        save_trial(job, 0.9996, margin=0.0012)
+
+    (lmp,) = judged(installed, *Path("runs").iterdir())["trials"]
+
+    assert 0.998 < lmp["low"] < 1 < lmp["high"] < 1.001
 
 
 def test_many_jobs_are_summed_up_by_program_and_size(installed):

@@ -72,6 +72,20 @@ TEST(the_interval_holds_the_truth_19_times_in_20_whatever_the_programs_pace)
     }
 }
 
+/* As the daemon's work at the start of a block does, which counts only in those with the class. */
+TEST(a_very_steady_run_claims_nothing_from_half_a_millisecond_in_each_block)
+{
+    for (int more = 0; more <= 2; more++) {
+        struct trial_series series = {0};
+        struct trial_sums sums = {0};
+        for (int i = 0; i < 300; i++)
+            trial_add_pair(&series, &sums, (struct trial_pair){1000 + i, 999.5 + more, 1000});
+        struct trial_result got = trial_judge(&sums, SEC);
+        assert_true(got.high > 1);
+        assert_int_equal(got.low > 1, more == 2);
+    }
+}
+
 TEST(a_short_run_claims_nothing_and_says_how_long_would_do)
 {
     struct trial_result got = try(steady, 2, 899000000, 5);
@@ -107,6 +121,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_pair_has_one_block_of_each_kind_in_an_order_without_pattern),
         cmocka_unit_test(the_interval_holds_the_truth_19_times_in_20_whatever_the_programs_pace),
+        cmocka_unit_test(a_very_steady_run_claims_nothing_from_half_a_millisecond_in_each_block),
         cmocka_unit_test(a_short_run_claims_nothing_and_says_how_long_would_do),
         cmocka_unit_test(a_block_that_the_class_has_stalled_counts),
         cmocka_unit_test(a_policy_picks_its_share_of_the_jobs),
