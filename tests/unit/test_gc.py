@@ -120,8 +120,10 @@ def test_ranks_with_different_needs_collect_as_windows_open_and_together(python,
 def test_garbage_with_large_buffers_is_collected_at_once_and_counted(python, daemon):
     code = "heap = build(400_000); run(1, 2e5, 1 << 19); run(1.5, 1.2e6, 1 << 19); tell()"
     (plain,), (ours,) = python(code, aligned=False), python(code)
+    daemon.period, daemon.forced = 5, 0  # too long to wait for
+    (hurried,) = python(code)
 
-    assert ours["peak"] < 1.3 * plain["peak"]
+    assert max(ours["peak"], hurried["peak"]) < 1.3 * plain["peak"]
     assert daemon.forced >= 1
 
 
