@@ -80,8 +80,11 @@ class Python:
         return subprocess.Popen(command, env=env, stdout=pipe, stderr=pipe, text=True)
 
     def __call__(self, code, **options):
-        process = self.start(code, **options)
-        output, errors = process.communicate(timeout=60)
+        with self.start(code, **options) as process:
+            try:
+                output, errors = process.communicate(timeout=60)
+            finally:
+                process.kill()
         assert (errors, process.returncode) == ("", 0)
         return [json.loads(line) for line in output.splitlines()]
 
@@ -150,6 +153,7 @@ while not fulls[1:]:
 )
 def test_a_program_keeps_its_own_choice(python, daemon, choice, thresholds, collects):
     code = f"""
+ballast = b"x" * (200 << 20)  # so that memory lets a collection become overdue
 heap = build(100_000)
 while gc.get_threshold()[2] != {HELD_BACK} or gc.get_count()[2] < 12: run(0.01, 2e5)
 {choice}; fulls.clear(); run(1.5, 6e5); tell(frozen=gc.get_freeze_count())"""
