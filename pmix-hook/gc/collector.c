@@ -119,7 +119,7 @@ static void note_full(int64_t collected)
                 : gc.is_forced   ? WIRE_FORCED
                                  : WIRE_OTHER_COLLECTION,
                 now_ns - gc.start_ns);
-    pace_note_full(&gc.pace, gc.is_collecting, collected, live, gc.start_ns, now_ns);
+    pace_note_full(&gc.pace, gc.is_collecting, collected, live, peak_memory(), gc.start_ns, now_ns);
 }
 
 static long read_number(PyObject *dictionary, PyObject *key)

@@ -49,11 +49,13 @@ void pace_note_young(struct pace *pace, bool is_middle, int64_t collected)
     pace->middle_collections += is_middle;
 }
 
-void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t live,
+void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t live, int64_t peak,
                     int64_t start_ns, int64_t end_ns)
 {
     bool found_garbage = collected > pace->grown / 10;
     bool heap_grew = live - pace->live > pace->grown / 2;
+
+    pace_can_wait(pace, peak); /* lest the last rise count as one from before any need */
 
     /* Of what has grown while we waited, the part that was no garbage is the program's own. */
     int64_t kept = ns_least(ns_most(live - pace->live, 0), pace->grown);
@@ -79,7 +81,7 @@ void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t 
  * Without this, each rank would find its limit by meeting it, at a time of its own. The lesser of
  * two stretches counts, as one large allocation is no trend.
  */
-static void foresee_limit(struct pace *pace)
+static void foresee_limit(struct pace *pace, int64_t soon)
 {
     double now = need(pace), stretch = now - pace->trend.need;
 
@@ -88,7 +90,7 @@ static void foresee_limit(struct pace *pace)
     double slope = (double)(pace->peak - pace->trend.peak) / stretch;
     double steady = slope < pace->trend.slope ? slope : pace->trend.slope;
     double still_own = now < 1 ? steady * (1 - now) : 0;
-    double room = PACE_MOST_MEMORY * ((double)pace->own_peak + still_own) - (double)pace->peak;
+    double room = PACE_MOST_MEMORY * ((double)pace->own_peak + still_own) - (double)soon;
 
     pace->trend = (struct pace_trend){now, pace->peak, slope, 0};
     if (steady > 0)
@@ -102,6 +104,7 @@ static void foresee_limit(struct pace *pace)
 bool pace_can_wait(struct pace *pace, int64_t peak)
 {
     int64_t rise = peak - pace->peak;
+    int64_t soon = peak + rise / 2; /* so that it stops at the look that is nearest to the limit */
 
     pace->peak = peak;
     if (need(pace) > 1)
@@ -110,11 +113,11 @@ bool pace_can_wait(struct pace *pace, int64_t peak)
         pace->own_peak += rise;
         if (pace->own_peak > pace->own_peak_at_limit / 10 * 11)
             pace->most_need = PACE_MOST_NEED;
-    } else if (rise && (double)peak > PACE_MOST_MEMORY * (double)pace->own_peak &&
+    } else if (rise && (double)soon > PACE_MOST_MEMORY * (double)pace->own_peak &&
                need(pace) < pace->most_need) {
         learn_limit(pace, need(pace));
     }
-    foresee_limit(pace);
+    foresee_limit(pace, soon);
     return need(pace) < pace->most_need;
 }
 

@@ -43,7 +43,7 @@ struct pace {
 
 void pace_begin(struct pace *pace, const int thresholds[3], int64_t peak, int64_t now_ns);
 void pace_note_young(struct pace *pace, bool is_middle, int64_t collected);
-void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t live,
+void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t live, int64_t peak,
                     int64_t start_ns, int64_t end_ns);
 
 /* After each collection of the middle generation. False if the next should be a full one. */
