@@ -43,40 +43,6 @@ static void learn_limit(struct pace *pace, double most_need)
     pace->own_peak_at_limit = pace->own_peak;
 }
 
-void pace_note_young(struct pace *pace, bool is_middle, int64_t collected)
-{
-    pace->grown = ns_most(pace->grown + pace->thresholds[0] + 1 - collected, 0);
-    pace->middle_collections += is_middle;
-}
-
-void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t live, int64_t peak,
-                    int64_t start_ns, int64_t end_ns)
-{
-    bool found_garbage = collected > pace->grown / 10;
-    bool heap_grew = live - pace->live > pace->grown / 2;
-
-    pace_can_wait(pace, peak); /* lest the last rise count as one from before any need */
-
-    /* Of what has grown while we waited, the part that was no garbage is the program's own. */
-    int64_t kept = ns_least(ns_most(live - pace->live, 0), pace->grown);
-    pace->own_peak += (int64_t)((double)pace->late_rise * (double)kept / (double)(pace->grown + 1));
-    pace->late_rise = 0;
-
-    /* The peak will not rise again over the same ground, so what it has shown must be kept. */
-    if (found_garbage && !heap_grew && planned_limit(pace) < pace->most_need)
-        learn_limit(pace, planned_limit(pace));
-    pace->trend = (struct pace_trend){.peak = pace->peak};
-
-    /* Objects that Python stops tracking, such as tuples of numbers, look like growth to us. */
-    pace->least_need = found_garbage ? LEAST_NEED : is_ours && !heap_grew ? NEVER : 1;
-    pace->past_need = heap_grew ? 0 : need(pace);
-    pace->past_ns = heap_grew ? 0 : start_ns - pace->since_ns;
-    pace->pause_ns = end_ns - start_ns;
-    pace->since_ns = end_ns;
-    pace->live = live;
-    pace->grown = pace->middle_collections = 0;
-}
-
 /*
  * Without this, each rank would find its limit by meeting it, at a time of its own. The lesser of
  * two stretches counts, as one large allocation is no trend.
@@ -101,7 +67,7 @@ static void foresee_limit(struct pace *pace, int64_t soon)
  * Objects do not show the buffers that they hold, so memory has a limit of its own. Freed garbage
  * mostly stays with the process, so only a rise of the peak tells anything.
  */
-bool pace_can_wait(struct pace *pace, int64_t peak)
+static void note_peak(struct pace *pace, int64_t peak)
 {
     int64_t rise = peak - pace->peak;
     int64_t soon = peak + rise / 2; /* so that it stops at the look that is nearest to the limit */
@@ -118,6 +84,45 @@ bool pace_can_wait(struct pace *pace, int64_t peak)
         learn_limit(pace, need(pace));
     }
     foresee_limit(pace, soon);
+}
+
+void pace_note_young(struct pace *pace, bool is_middle, int64_t collected)
+{
+    pace->grown = ns_most(pace->grown + pace->thresholds[0] + 1 - collected, 0);
+    pace->middle_collections += is_middle;
+}
+
+void pace_note_full(struct pace *pace, bool is_ours, int64_t collected, int64_t live, int64_t peak,
+                    int64_t start_ns, int64_t end_ns)
+{
+    bool found_garbage = collected > pace->grown / 10;
+    bool heap_grew = live - pace->live > pace->grown / 2;
+
+    note_peak(pace, peak); /* lest the last rise count as one from before any need */
+
+    /* Of what has grown while we waited, the part that was no garbage is the program's own. */
+    int64_t kept = ns_least(ns_most(live - pace->live, 0), pace->grown);
+    pace->own_peak += (int64_t)((double)pace->late_rise * (double)kept / (double)(pace->grown + 1));
+    pace->late_rise = 0;
+
+    /* The peak will not rise again over the same ground, so what it has shown must be kept. */
+    if (found_garbage && !heap_grew && planned_limit(pace) < pace->most_need)
+        learn_limit(pace, planned_limit(pace));
+    pace->trend = (struct pace_trend){.peak = pace->peak};
+
+    /* Objects that Python stops tracking, such as tuples of numbers, look like growth to us. */
+    pace->least_need = found_garbage ? LEAST_NEED : is_ours && !heap_grew ? NEVER : 1;
+    pace->past_need = heap_grew ? 0 : need(pace);
+    pace->past_ns = heap_grew ? 0 : start_ns - pace->since_ns;
+    pace->pause_ns = end_ns - start_ns;
+    pace->since_ns = end_ns;
+    pace->live = live;
+    pace->grown = pace->middle_collections = 0;
+}
+
+bool pace_can_wait(struct pace *pace, int64_t peak)
+{
+    note_peak(pace, peak);
     return need(pace) < pace->most_need;
 }
 
