@@ -60,15 +60,19 @@ def _covered(pauses: Sequence[list[float]]) -> float:
     return total
 
 
+def _any_collects(run: Run) -> float:
+    return _covered([pause for rank in run for pause in rank["fulls"]])
+
+
 def _waited(run: Run) -> float:
     """A rank's mean time in which another collects and it does not."""
     own = statistics.mean(_covered(rank["fulls"]) for rank in run)
-    return _covered([pause for rank in run for pause in rank["fulls"]]) - own
+    return _any_collects(run) - own
 
 
 def _stopped(run: Run) -> float:
     """The share of the run in which any rank collects."""
-    return 100 * _covered([pause for rank in run for pause in rank["fulls"]]) / _seconds(run)
+    return 100 * _any_collects(run) / _seconds(run)
 
 
 def _replayed(runs: Sequence[Run]) -> float:
@@ -138,8 +142,11 @@ def no_garbage(lab: Lab) -> Iterator[Row]:
 
     # Two steps on one CPU would count as crowding under a class that flips.
     lab.policy(SAMPLE_POLICY + "ClassName=calm Favored=nice:0 Duty=100\n")
-    pairs = [_in_turns(lab, *("", ",gc")[::order])[::order] for order in (1, -1) * 8]
-    default, ours = map(list, zip(*pairs))
+    default, ours = [], []
+    for order in [("", ",gc"), (",gc", "")] * 8:
+        seconds = dict(zip(order, _in_turns(lab, *order)))
+        default.append(seconds[""])
+        ours.append(seconds[",gc"])
     yield Row("In turns of ten steps, ours / default", ratio(ours, default), "×", at_most=1.01)
 
 
