@@ -152,6 +152,9 @@ enum wire_pause {
     PAUSE_WARM_UP, /* only in the totals: PAUSE_CLOCK, while a new clock takes its first
                       measurements */
     PAUSE_BLIND,   /* the observer is not attached */
+    PAUSE_NEIGHBOUR,
+    PAUSE_SUSPENDED,
+    PAUSE_NO_DAEMON, /* only in the totals: coschedd had died, or was told to exit */
     PAUSE_KINDS,
 };
 #define WIRE_PAUSES 24

@@ -258,6 +258,9 @@ const char *wire_pause_name(enum wire_pause pause)
         [PAUSE_TRIAL] = "trial",
         [PAUSE_WARM_UP] = "warm-up",
         [PAUSE_BLIND] = "no observer",
+        [PAUSE_NEIGHBOUR] = "another job",
+        [PAUSE_SUSPENDED] = "suspended",
+        [PAUSE_NO_DAEMON] = "no daemon",
     };
 
     return names[pause];
