@@ -19,7 +19,7 @@ const char *disclose_name(uid_t viewer, pid_t tid, const char *name)
         return "another process";
     if (status.uid == viewer || task_is_roots(status.process, "slurmstepd"))
         return name;
-    if (membership_descends_from_job(status.process))
+    if (membership_find_stepd(status.process))
         return "another job";
     return status.uid <= LAST_SYSTEM_UID ? name : "another user";
 }

@@ -90,20 +90,34 @@ void membership_list(const struct membership *membership, struct id_list *list)
     id_list_sort(list);
 }
 
-bool membership_descends_from_job(pid_t pid)
+pid_t membership_find_stepd(pid_t pid)
 {
     struct task_status status = {.parent = pid};
     char name[32];
 
-    for (int i = 0; i < MAX_ANCESTORS; i++) {
-        if (!task_read_status(status.parent, &status))
-            return true;
-        if (status.parent <= 1)
-            return task_is_roots(getsid(pid), "slurmstepd"); /* an orphan keeps its session */
-        if (!task_read_name(status.parent, name, sizeof(name)) || !strcmp(name, "slurmstepd"))
-            return true;
+    for (int i = 0; i < MAX_ANCESTORS && task_read_status(status.parent, &status); i++) {
+        if (status.parent <= 1) {
+            pid_t leader = getsid(pid); /* an orphan keeps its session */
+            return task_is_roots(leader, "slurmstepd") ? leader : 0;
+        }
+        if (!task_read_name(status.parent, name, sizeof(name)))
+            break;
+        if (!strcmp(name, "slurmstepd"))
+            return status.parent;
     }
-    return true;
+    return -1;
+}
+
+/* Its title is "slurmstepd: [JOB.STEP]". A user's process could make the reading wait. */
+uint32_t membership_job(pid_t stepd)
+{
+    char title[64];
+
+    if (!task_is_roots(stepd, "slurmstepd") ||
+        !procfs_read(title, sizeof(title), "/proc/%d/cmdline", stepd))
+        return 0;
+    int64_t job_id = procfs_field(title, "[");
+    return job_id > 0 ? (uint32_t)job_id : 0;
 }
 
 bool membership_of_any_job(pid_t pid)
@@ -111,7 +125,7 @@ bool membership_of_any_job(pid_t pid)
     char text[4096];
 
     return !procfs_read(text, sizeof(text), "/proc/%d/cgroup", pid) || strstr(text, "/step_") ||
-           membership_descends_from_job(pid);
+           membership_find_stepd(pid);
 }
 
 bool membership_is_suspended(const struct membership *membership, pid_t tid)

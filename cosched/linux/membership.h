@@ -33,7 +33,11 @@ void membership_add_children(pid_t pid, struct id_list *list);
 bool membership_of_any_job(pid_t pid);
 
 /*
- * The same by descent alone, for the favored span. On older kernels, reading a task's cgroup takes
- * a lock whose holder the job may be keeping from its CPU.
+ * The slurmstepd that a task descends from: 0 for none, and -1 when in doubt. This is fit for the
+ * favored span. On older kernels, reading a task's cgroup takes a lock whose holder the job may be
+ * keeping from its CPU.
  */
-bool membership_descends_from_job(pid_t pid);
+pid_t membership_find_stepd(pid_t pid);
+
+/* The job that a slurmstepd serves, or 0. */
+uint32_t membership_job(pid_t stepd);

@@ -6,12 +6,7 @@
  */
 #pragma once
 
-#include "cosched/observer/records.h"
-
-#define AT_ONCE_NS 1000000 /* a member that asks again so soon was waiting for the answer */
-
-/* Two tasks that wake each other would hand a member's request back and forth for ever. */
-#define PASSED_ON_NS 2000000000LL
+#include "cosched/observer/causes.h"
 
 /* A task as a tracepoint describes it. */
 struct sighting {
@@ -68,11 +63,6 @@ INLINE bool has_cpu(const struct observed_group *group, __u32 number)
     return group->cpus[number % OBSERVER_CPUS / 64] >> number % 64 & 1;
 }
 
-INLINE bool is_ksoftirqd(const struct observed_task *task)
-{
-    return task->of_kernel && task->name_words[0] == *(const __u32 *)"ksof";
-}
-
 /* The task is awake on that CPU. */
 APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
 {
@@ -93,21 +83,26 @@ APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
             tell(EVENT_STRAYED, ref, 0, true);
         if (task->state == OBSERVED_WAITING && task->advice.is_rank)
             cpu->displaced = ref;
+        else if (task->state == OBSERVED_WAITING)
+            cpu->behind = ref;
         return 0;
     }
     cpu->stirred_ns = at_ns;
-    if (task->state != OBSERVED_WAITING || task->priority < OBSERVER_FIRST_NORMAL ||
-        at_ns < task->advice.quiet_until_ns)
+    task->held_mark_ns = cpu->held_ns - (at_ns - task->sums.at_ns);
+    if (task->state != OBSERVED_WAITING || task->priority < OBSERVER_FIRST_NORMAL)
         return 0;
-    bool is_urgent = task->priority == OBSERVER_FIRST_NORMAL;
     struct observed_task *asker = task_at(task->asker);
-    bool asker_sleeps = asker && asker->state <= OBSERVED_BLOCKED;
-    if ((task->asker &&
-         (is_urgent || asker_sleeps || !(task->of_kernel || task->advice.is_passive))) ||
-        (is_urgent && at_ns < node->urgent_until_ns) || at_ns < task->advice.eager_until_ns ||
-        (is_ksoftirqd(task) && node->needs_ksoftirqd))
+    if (node->listens_to_all || (at_ns >= task->advice.quiet_until_ns &&
+                                 (task->is_pressing || (asker && observed_sleeps(asker)))))
         cpu->wanted = ref;
     return 0;
+}
+
+INLINE bool is_favored(struct observed_node *node, const struct observed_task *task)
+{
+    struct observed_group *group = group_of(node, task);
+
+    return group && group->is_favored && !task->advice.is_outside;
 }
 
 INLINE void tell_if_held(struct observed_node *node, __u32 number)
@@ -119,7 +114,7 @@ INLINE void tell_if_held(struct observed_node *node, __u32 number)
     if (!current || !holds_cpus(node, current))
         return;
     cpu->wanted = 0;
-    if (node->listens && waits_on(task_at(wanted), number))
+    if (node->listens && is_favored(node, current) && waits_on(task_at(wanted), number))
         tell(EVENT_WAIT, wanted, 0, true);
 }
 
@@ -165,69 +160,15 @@ INLINE void on_waking(struct observed_node *node, __s32 id)
                    : cpu->in_interrupt ? WOKEN_BY_DEVICE
                    : cpu->in_softirq   ? cpu->softirq_source
                                        : WOKEN_BY_TASK;
-    __u32 waker = source == WOKEN_BY_TASK ? cpu->current : 0, ref = find(id);
-    struct observed_task *task = task_at(ref || !waker ? ref : make(id));
+    bool by_task = source == WOKEN_BY_TASK || (source == WOKEN_BY_NETWORK && cpu->sends_packet);
+    __u32 waker = by_task ? cpu->current : 0, ref = find(id);
+    bool matters = waker || source == WOKEN_BY_DEVICE || source == WOKEN_BY_NETWORK;
+    struct observed_task *task = task_at(ref || !matters ? ref : make(id));
 
     if (task) {
         task->woken_by = source;
         task->waker = waker;
     }
-}
-
-INLINE void prove(struct observed_task *task, __u32 group, __s64 most_ns, __s64 at_ns)
-{
-    if (task->delay_ns > OBSERVER_NOTICEABLE_NS)
-        task->held_ns += task->delay_ns < most_ns ? task->delay_ns : most_ns;
-    task->delay_ns = 0;
-    task->serves = group;
-    task->proven_ns = at_ns;
-}
-
-/* Who asks whom, who answers, and whose work this is. The task is still in its old state. */
-APART int note_waker(__u32 ref, __s64 at_ns)
-{
-    struct observed_node *node = the_node();
-    struct observed_task *task = task_at(ref), *waker = task ? task_at(task->waker) : 0;
-
-    if (!node || !task || !waker || waker == task)
-        return 0;
-    bool by_member = group_of(node, waker);
-
-    /*
-     * The scheduler wakes its real-time threads, and the end of an interrupt ksoftirqd, in the time
-     * of whoever runs. Nobody has asked for those, and no job keeps the first from a CPU.
-     */
-    if (is_ksoftirqd(task) || (task->priority < OBSERVER_FIRST_NORMAL && !group_of(node, task)) ||
-        (waker->priority < OBSERVER_FIRST_NORMAL && !by_member))
-        return 0;
-    if (group_of(node, task) && !holds_cpus(node, waker)) {
-        /* A launcher or a logger that is woken has not been waiting in any sense that matters. */
-        if (waker->asker == ref || ((waker->asker || waker->delay_ns > OBSERVER_NOTICEABLE_NS) &&
-                                    (task->advice.is_rank || task->state == OBSERVED_BLOCKED)))
-            prove(waker, task->advice.group, at_ns - task->sums.at_ns, at_ns);
-    } else if (holds_cpus(node, task)) {
-        return 0;
-    } else if (by_member) {
-        if (task->was_asked && task->state == OBSERVED_ASLEEP &&
-            at_ns - task->sums.at_ns < AT_ONCE_NS && !task->of_kernel && !task->advice.is_passive)
-            prove(task, waker->advice.group, __INT64_MAX__, at_ns);
-        task->asker = task->waker;
-        task->serves = waker->advice.group;
-        task->is_asked_directly = task->state != OBSERVED_BLOCKED; /* else it may only get a lock */
-        task->asked_ns = task->first_asked_ns = at_ns;
-        waker->asked = ref;
-    } else {
-        task->work_ns = waker->work_ns < task->work_ns ? waker->work_ns : task->work_ns;
-        if (waker->asker && at_ns >= waker->advice.quiet_until_ns &&
-            at_ns - waker->first_asked_ns < PASSED_ON_NS) {
-            task->first_asked_ns = waker->first_asked_ns;
-            task->asker = waker->asker;
-            task->serves = waker->serves;
-            task->is_asked_directly = false;
-            task->asked_ns = at_ns;
-        }
-    }
-    return 0;
 }
 
 /* The task has been put on that CPU's run queue. */
@@ -245,8 +186,14 @@ INLINE void on_wakeup(struct observed_node *node, const struct sighting *seen, _
     describe(task, ref, seen);
     if (!was_awake && at_ns > observed_resumes_by(task))
         task->work_ns = at_ns;
-    if (task->waker)
-        note_waker(ref, at_ns);
+    if (task->waker == ref)
+        task->waker = 0;
+    if (group_of(node, task) && !was_awake)
+        note_answer(ref, at_ns);
+    if (!holds_cpus(node, task)) {
+        note_cause(ref, at_ns);
+        inherit_backlog(ref, at_ns);
+    }
     task->waker = 0;
     if (task->state == OBSERVED_ASLEEP)
         task->delay_ns = 0;
@@ -297,15 +244,16 @@ APART int leave(__u32 ref, __u32 state, __s64 at_ns)
             at_ns - (rank->sums.at_ns > task->sums.at_ns ? rank->sums.at_ns : task->sums.at_ns);
     if (at_ns - task->marks[1].at_ns >= OBSERVER_STRETCH_NS)
         end_stretch(ref, at_ns);
-    set_state(task, state, at_ns);
+    if (task->state == OBSERVED_RUNNING && holds_cpus(node, task))
+        cpu->held_ns += at_ns - task->sums.at_ns;
+    task->is_unusual = state == OBSERVED_ASLEEP && sleeps_unusually(task, at_ns);
+    set_state(task, task->is_unusual ? OBSERVED_BLOCKED : state, at_ns);
     if (state == OBSERVED_WAITING)
         return arrive(ref, number, at_ns);
-    if (state == OBSERVED_BLOCKED || !holds_cpus(node, task))
+    if (task->state == OBSERVED_BLOCKED || !holds_cpus(node, task))
         cpu->stirred_ns = at_ns;
-    if (state == OBSERVED_ASLEEP) {
-        task->was_asked = task->asker != 0;
-        task->asker = 0;
-    }
+    if (task->cause != CAUSE_OWN)
+        task->answered_ns = at_ns;
     return 0;
 }
 
@@ -317,7 +265,10 @@ APART int enter(__u32 ref, __s64 at_ns)
     if (!node || !task)
         return 0;
     if (task->state == OBSERVED_WAITING && !holds_cpus(node, task)) {
-        task->delay_ns += at_ns - task->sums.at_ns;
+        __s64 held_ns = cpu_at(node, task->cpu)->held_ns - task->held_mark_ns;
+        held_ns = held_ns < at_ns - task->sums.at_ns ? held_ns : at_ns - task->sums.at_ns;
+        task->delay_ns += held_ns;
+        task->late_ns += held_ns;
         if (!group_of(node, task))
             note_spell(task, at_ns);
     }
@@ -332,16 +283,19 @@ APART int note_sleep(__u32 ref)
 {
     struct observed_node *node = the_node();
     struct observed_task *task = task_at(ref), *asked = task ? task_at(task->asked) : 0;
+    struct observed_group *group = node && task ? group_of(node, task) : 0;
 
-    if (!node || !task || !group_of(node, task))
+    if (!group)
         return 0;
-    if (asked && asked->state == OBSERVED_WAITING && asked->asker) {
+    if (asked && asked->state == OBSERVED_WAITING && asked->asker &&
+        task->sums.at_ns >= asked->advice.quiet_until_ns) {
         cpu_at(node, asked->cpu)->wanted = task->asked;
         tell_if_held(node, asked->cpu);
     }
     task->asked = 0;
-    if (node->listens && task->state == OBSERVED_BLOCKED)
-        tell(EVENT_WAIT, ref, 0, true);
+    if (node->listens && task->state == OBSERVED_BLOCKED && group->is_favored &&
+        task->sums.at_ns >= node->blocks_muted_ns)
+        tell(EVENT_STALL, ref, OBSERVED_BLOCKED, true);
     return 0;
 }
 
@@ -386,6 +340,19 @@ INLINE void on_switch(struct observed_node *node, const struct sighting *last,
     tell_if_held(node, number);
 }
 
+/* The running member may be spinning for the one that it keeps waiting. */
+APART int tell_if_behind(__u32 ref, __s64 at_ns)
+{
+    struct observed_node *node = the_node();
+    struct observed_task *task = task_at(ref);
+
+    if (!node || !task || !waits_on(task, this_cpu()) || !is_favored(node, task) ||
+        at_ns - task->sums.at_ns < OBSERVER_SLICE_NS)
+        return 0;
+    cpu_at(node, task->cpu)->stirred_ns = at_ns;
+    return tell(EVENT_STALL, ref, OBSERVED_WAITING, true);
+}
+
 /* A timer has interrupted the task of that id. A rank that spins has no other events. */
 INLINE void on_tick(struct observed_node *node, __s32 id)
 {
@@ -408,6 +375,10 @@ INLINE void on_tick(struct observed_node *node, __s32 id)
         tell(EVENT_STRAYED, ref, 0, true); /* it came here while that was not to be told */
     if (at_ns - task->marks[1].at_ns >= OBSERVER_STRETCH_NS)
         end_stretch(ref, at_ns);
+    if (group->is_favored) {
+        tell_if_behind(cpu->displaced, at_ns);
+        tell_if_behind(cpu->behind, at_ns);
+    }
 }
 
 /* The running task, `maker_id`, has made another. */

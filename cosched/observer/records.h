@@ -91,7 +91,7 @@ APART __u32 make(__s32 id)
     task->id = id;
     task->tid = node->namespace_inode ? 0 : id;
     task->born_ns = task->sums.at_ns = task->marks[0].at_ns = task->marks[1].at_ns = now_ns();
-    task->woken_ns = task->work_ns = task->born_ns;
+    task->woken_ns = task->work_ns = task->rested_ns = task->born_ns;
     node->ids[(__u32)id % SETS][(ref - 1) % OBSERVER_WAYS] = id;
     return ref;
 }

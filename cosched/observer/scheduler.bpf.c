@@ -16,6 +16,7 @@
 #define STATE_DEAD 0x30
 #define SOFTIRQ_TIMER 1
 #define SOFTIRQ_NET_RX 3
+#define SOFTIRQ_SCHED 7 /* those from here on are housekeeping */
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -306,9 +307,8 @@ int cosched_softirq(struct bpf_raw_tracepoint_args *arguments)
     if (!cpu)
         return 0;
     cpu->in_softirq = true;
-    cpu->softirq_source = vector == SOFTIRQ_TIMER    ? WOKEN_BY_TIMER
-                          : vector != SOFTIRQ_NET_RX ? WOKEN_BY_DEVICE
-                          : cpu->sends_packet        ? WOKEN_BY_TASK
-                                                     : WOKEN_BY_NETWORK;
+    cpu->softirq_source = vector == SOFTIRQ_TIMER || vector >= SOFTIRQ_SCHED ? WOKEN_BY_TIMER
+                          : vector == SOFTIRQ_NET_RX                         ? WOKEN_BY_NETWORK
+                                                                             : WOKEN_BY_DEVICE;
     return 0;
 }

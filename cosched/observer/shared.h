@@ -23,22 +23,34 @@
 #define OBSERVER_REPLY_NS 2300000LL   /* a task that sleeps no longer was waiting for a reply */
 #define OBSERVER_DEVICE_NS 10000000LL /* the same in uninterruptible sleep */
 #define OBSERVER_NOTICEABLE_NS 100000LL
+#define OBSERVER_SLICE_NS 2000000LL       /* for which a plain thread may well wait for its CPU */
+#define OBSERVER_REQUEST_NS 1500000000LL  /* a request stands, and another counts as its sequel */
+#define OBSERVER_BEHIND_NS 2500000000LL   /* work that is so late has overflowed two windows */
+#define OBSERVER_LEARNED_NS 10000000000LL /* for which what was seen of a task is taken to hold */
 
 #define OBSERVER_FIRST_NORMAL 100 /* the priority of nice -20; lower ones are real-time */
 
 enum observed_state {
     OBSERVED_ASLEEP,  /* or on a CPU that nobody watches */
-    OBSERVED_BLOCKED, /* in uninterruptible sleep */
+    OBSERVED_BLOCKED, /* asleep, but not by its own choice; see sleeps_unusually() */
     OBSERVED_WAITING,
     OBSERVED_RUNNING,
     OBSERVED_DEAD
 };
 
 enum observed_source {
-    WOKEN_BY_TASK, /* also by a packet that it has sent to this node */
-    WOKEN_BY_TIMER,
+    WOKEN_BY_TASK,
+    WOKEN_BY_TIMER, /* or by the kernel's other housekeeping */
     WOKEN_BY_DEVICE,
     WOKEN_BY_NETWORK
+};
+
+/* What has set a task to its work, perhaps by way of other tasks. */
+enum observed_cause {
+    CAUSE_OWN, /* a timer, or anything unknown */
+    CAUSE_JOB,
+    CAUSE_DEVICE,
+    CAUSE_NETWORK
 };
 
 /* What a task has run and waited, in all, by some time. */
@@ -51,9 +63,10 @@ struct task_advice {
     __u8 is_helper;       /* tell when it turns busy */
     __u8 is_rank;         /* what keeps it from its CPU is charged for that */
     __u8 is_outside;      /* it does not hold a CPU for its group, and can be asked like any task */
-    __u8 is_passive;      /* tell of its waiting only once its asker sleeps */
-    __s64 quiet_until_ns; /* never tell of its waiting */
-    __s64 eager_until_ns; /* tell of its waiting, whatever has woken it */
+    __u8 computes;        /* so it is no launcher or logger, which sleep until there is news */
+    __u8 takes_output;    /* of a group, which hands it that and goes on */
+    __u8 is_neighbour;    /* of another job, so all its work is pressing */
+    __s64 quiet_until_ns; /* the job does not wait for what it asks of it */
 };
 
 struct observed_task {
@@ -63,12 +76,15 @@ struct observed_task {
     __u8 place; /* in that CPU's queue */
     __u8 state, priority, woken_by;
     __u8 of_kernel, ending, unannounced;
-    __u8 has_given_birth, is_asked_directly;
-    __u8 was_asked; /* before it last went to sleep */
-    __u16 waker;    /* while it is being woken */
-    __u16 asker;    /* the member that has woken it, perhaps by way of others */
-    __u16 asked;    /* of a member: the last task that it has woken */
-    __u32 serves;   /* the group that has last asked it, or was seen to wait for it */
+    __u8 has_given_birth;
+    __u8 is_unusual;   /* it is BLOCKED only by sleeps_unusually() */
+    __u8 cause;        /* of its present work or, while it sleeps, of its last */
+    __u8 is_pressing;  /* the job may wait for that work, though no thread sleeps for it */
+    __u8 is_passed_on; /* that work, by another task */
+    __u16 waker;       /* while it is being woken */
+    __u16 asker;       /* the member that has asked for that work, or 0 */
+    __u16 asked;       /* of a member: the last task that it has woken */
+    __u32 serves;      /* the group that was last seen to wait for it */
     union {
         char name[OBSERVER_NAME_SIZE];
         __u32 name_words[OBSERVER_NAME_SIZE / 4];
@@ -79,11 +95,14 @@ struct observed_task {
     struct observed_times marks[2]; /* the older first; a stretch or more apart */
     __s64 born_ns;                  /* of the record */
     __s64 woken_ns;
-    __s64 work_ns; /* since when it, or whoever has woken it, has slept only for replies */
-    __s64 asked_ns;
-    __s64 first_asked_ns;     /* when the asker itself woke a task */
-    __s64 delay_ns;           /* its waiting since then, which no proof has claimed yet */
-    __s64 proven_ns, held_ns; /* the last proof, and the delays that all proofs have claimed */
+    __s64 work_ns;      /* since when it, or whoever has woken it, has slept only for replies */
+    __s64 asked_ns;     /* when its cause came */
+    __s64 answered_ns;  /* when it last finished work that was not its own */
+    __s64 rested_ns;    /* of a member: when a sleep of its own choice last ended */
+    __s64 held_mark_ns; /* its CPU's `held_ns`, as of when it began to wait */
+    __s64 late_ns;      /* for how long members have kept its work from a CPU, all told */
+    __s64 delay_ns;     /* the same since it was woken, less what proofs have claimed */
+    __s64 proven_ns, held_ns; /* the last proof of a wait, by either party; and what all claimed */
     __s64 spell_from_ns, spell_to_ns; /* its longest wait of late; for a member, in BLOCKED */
     __s64 taken_ns;                   /* its running while a rank was waiting for the CPU */
 } __attribute__((aligned(64)));
@@ -95,9 +114,11 @@ struct observed_cpu {
     __s32 current_id;
     __u16 current;    /* 0 if that task is not followed */
     __u16 displaced;  /* the last rank that had to wait here */
+    __u16 behind;     /* the last other member that had to */
     __u16 wanted;     /* a task whose waiting is to be told as soon as a member has the CPU */
     __u32 overflows;  /* of the queue */
     __s64 stirred_ns; /* when a task that holds no CPU for a group last came, ran or left */
+    __s64 held_ns;    /* for how long members have run here */
     /* Whoever is awake or blocked here, among others that were. Check each against its record. */
     __u16 queue[OBSERVER_QUEUE] __attribute__((aligned(64)));
 } __attribute__((aligned(128)));
@@ -108,6 +129,7 @@ struct observed_group {
     __u8 is_followed; /* tell of its members' births, names, ends and habits */
     __u8 is_full;     /* new tasks do not join it, lest one group take all records */
     __u8 has_names;   /* new names matter at once */
+    __u8 is_favored;  /* at real-time priority, just now */
     __u64 cpus[OBSERVER_CPUS / 64];
 };
 
@@ -116,9 +138,10 @@ struct observed_node {
     /* Advice. */
     __u64 namespace_device, namespace_inode; /* 0 in the first PID namespace */
     __s32 reader;
-    __u8 listens;          /* tell when a member may have begun to wait for another task */
-    __u8 needs_ksoftirqd;  /* interrupts leave their work to it, once it is awake */
-    __s64 urgent_until_ns; /* tell of the waiting of any task at nice -20 */
+    __u8 listens;         /* tell when a favored member may keep a task that it waits for waiting */
+    __u8 listens_to_all;  /* and take every task to be such */
+    __u8 needs_ksoftirqd; /* interrupts leave their work to it, once it is awake */
+    __s64 blocks_muted_ns; /* until when not to tell that a member is blocked */
 
     /* The reader asks by calling waitid() on a tid, whose tracepoint has the id. */
     struct {
@@ -152,7 +175,8 @@ enum observer_event_kind {
     EVENT_BUSY,    /* a helper has turned busy, or a rank has waited behind a member for long */
     EVENT_STRAYED, /* to a CPU outside its group's */
     EVENT_DOUBT,   /* it has been moved to another cgroup, or has given birth unseen */
-    EVENT_WAIT,    /* see `listens` */
+    EVENT_WAIT,    /* see `listens`; the task need not be a member */
+    EVENT_STALL,   /* `other` is its state: blocked, or waiting for a slice behind a member */
 
     /* Wakes nobody. The process `other`, of no group, has a new name or other threads. */
     EVENT_CHANGE
@@ -184,4 +208,9 @@ static inline __s64 observed_resumes_by(const struct observed_task *task)
     return task->sums.at_ns + (task->state == OBSERVED_BLOCKED && !task->of_kernel
                                    ? OBSERVER_DEVICE_NS
                                    : OBSERVER_REPLY_NS);
+}
+
+static inline int observed_sleeps(const struct observed_task *task)
+{
+    return task->state == OBSERVED_ASLEEP || task->state == OBSERVED_BLOCKED;
 }

@@ -82,6 +82,8 @@ static bool of_thread(const char *path, struct file *file, FILE *out)
                                   : field == 20);
     } else if (!strcmp(path, "/comm")) {
         fprintf(out, "%s\n", thread->name);
+    } else if (!strcmp(path, "/cmdline") && thread->step) {
+        fprintf(out, "slurmstepd: [%u.0]", thread->step->join.job_id);
     } else if (!strcmp(path, "/cgroup")) {
         if (thread->left)
             fputs("0::/user.slice\n", out);
@@ -112,6 +114,8 @@ static bool of_cgroup(const char *path, struct file *file, FILE *out)
         file->setting = &step->weight;
         return true;
     }
+    if (!strcmp(path, "/user/cgroup.events"))
+        return fprintf(out, "frozen %d\n", step->is_frozen);
     if (!take(&path, "/user"))
         return !*path;
     for (int i = 0; !*path && i < step->task_count; i++)

@@ -94,6 +94,7 @@ struct sim_step {
     struct sim_thread *tasks[CPU_SETSIZE];
     int task_count;
     int weight, group_nice;
+    bool is_frozen; /* as its cgroup tells; the test puts its threads to sleep */
 
     int daemon;
     bool admitted, refused;
@@ -179,6 +180,7 @@ struct sim_thread *sim_clone(struct sim_thread *maker);
 void sim_rename(struct sim_thread *thread, const char *name);
 void sim_exec(struct sim_thread *thread);
 void sim_exit(struct sim_thread *thread);
+void sim_exit_to(struct sim_thread *thread, struct sim_thread *parent); /* which it wakes */
 void sim_sleep(struct sim_thread *thread);
 void sim_block(struct sim_thread *thread); /* in the state D */
 

@@ -129,11 +129,20 @@ void sim_move_out(struct sim_thread *thread)
 
 void sim_exit(struct sim_thread *thread)
 {
+    sim_exit_to(thread, NULL);
+}
+
+void sim_exit_to(struct sim_thread *thread, struct sim_thread *parent)
+{
     if (!thread->alive)
         return;
     sim_behave(thread, 0);
     scheduler_lend(thread);
     trace_change(EVENT_EXIT, thread);
+    if (parent) {
+        sim_wake(thread, parent, thread->cpu);
+        scheduler_lend(thread);
+    }
     scheduler_stop(thread, OBSERVED_DEAD);
     by_id[thread->tid - SIM_FIRST_ID] = NULL;
     thread->alive = false;

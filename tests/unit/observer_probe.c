@@ -198,7 +198,8 @@ TEST(a_request_and_its_answer_prove_a_wait_also_by_packets)
 
         assert_int_equal(server->proven_ns, 0);
         assert_int_equal(write(ends[0], &byte, 1) + read(ends[0], &byte, 1), 2);
-        assert_int_equal(server->woken_by, WOKEN_BY_TASK);
+        assert_int_equal(server->woken_by, by_packets ? WOKEN_BY_NETWORK : WOKEN_BY_TASK);
+        assert_int_equal(server->cause, CAUSE_JOB);
         assert_int_equal(server->serves, TAG);
         assert_int_equal(server->process, pid);
         usleep(1000);

@@ -131,7 +131,10 @@ TEST(the_debug_level_logs_decisions_with_their_facts_and_never_in_a_flip)
         *sim.log = '\0';
         sim_sleep(step->tasks[0]);
         sim_behave(worker, 1);
-        sim_wake(step->tasks[1], sim_fork(NULL, "iodaemon"), 1);
+        struct sim_thread *daemon = sim_fork(NULL, "iodaemon");
+        sim_wake(step->tasks[1], daemon, 1);
+        sim_run(10 * MSEC);
+        sim_sleep(daemon);
         sim_run(2 * SEC);
 
         assert_int_equal(!!strstr(sim.log, "is busy: it ran"), debug);
@@ -254,6 +257,16 @@ TEST(flips_that_cost_too_much_pause_the_step)
     assert_mentions(sim_told(step), "flipping 16 threads takes over 5% of the period of 10ms (use "
                                     "a class with a longer period)");
     assert_all_at(step, SCHED_OTHER, 0);
+
+    /* While the cause lasts, trying again takes two flips. */
+    int64_t changes = step->tasks[0]->changes;
+    sim_run(20 * SEC);
+    assert_in_range(step->tasks[0]->changes - changes, 2, 10);
+    sim.cost_ns[CALL_SET_LEVEL] = 2 * USEC;
+    sim_run(10 * SEC);
+    changes = step->tasks[0]->changes;
+    sim_run(SEC);
+    assert_near(step->tasks[0]->changes - changes, 200, 2);
 }
 
 TEST(no_longer_period_is_advised_where_it_would_flip_as_often)
@@ -271,9 +284,11 @@ TEST(more_busy_threads_than_cpus_pause_the_step)
     struct sim_step *step = start("class90", 384, 0);
     struct sim_thread *extra = sim_clone(step->tasks[383]);
 
+    sim_rename(extra, "progress");
     sim_behave(extra, 1);
     sim_run(3 * SEC);
-    assert_mentions(sim_told(step), "more busy threads than CPUs");
+    assert_mentions(sim_told(step), "more busy threads than CPUs, so they take turns as in any job "
+                                    "(on 1 CPU: 1 named rank, 1 named progress)");
     assert_all_at(step, SCHED_OTHER, 0);
     sim_exit(extra);
     sim_run(SEC);

@@ -11,8 +11,11 @@
 
 static struct sim_step *step;
 
+/* The last step's tasks would be neighbours. */
 static void join(void)
 {
+    for (int i = 0; sim.step_count && i < step->task_count; i++)
+        sim_exit(step->tasks[i]);
     step = sim_launch("c", 0, 2);
     sim_join(step, 0);
 }

@@ -106,19 +106,19 @@ TEST(the_rescue_follows_the_work_to_another_task)
     assert_in_range(serve(journal), 0, 2 * MSEC);
 }
 
-TEST(a_blocked_rank_frees_the_block_layers_worker_at_once_and_any_task_soon)
+TEST(what_a_device_wakes_runs_at_once_and_a_blocked_rank_frees_any_task_soon)
 {
     start("class90");
     struct sim_thread *worker = block_layers_worker(), *holder = sim_fork(NULL, "ps");
 
     sim_interrupt(WOKEN_BY_DEVICE, worker, 9);
-    sim_run(100 * MSEC);
-    assert_int_equal(count_yielding(), 0);
-    sim_block(step->tasks[5]);
     assert_in_range(serve(worker), 0, 500 * USEC);
     sim_sleep(worker);
 
     queue(holder, 100);
+    sim_run(100 * MSEC);
+    assert_int_equal(count_yielding(), 0);
+    sim_block(step->tasks[5]);
     assert_in_range(serve(holder), 2 * MSEC, 25 * MSEC);
 }
 
@@ -167,16 +167,36 @@ TEST(a_switch_that_was_never_reported_does_not_hide_who_holds_the_cpu)
     assert_in_range(serve(daemon), 0, MSEC);
 }
 
-TEST(a_blocked_rank_frees_even_a_task_of_which_no_event_has_told)
+TEST(a_rank_that_sleeps_against_its_habit_frees_any_task_soon)
 {
     start("class90");
+    struct sim_thread *holder = sim_fork(NULL, "lock-holder");
 
-    struct sim_thread *unseen = sim_fork(NULL, "unseen");
-    sim.skips = SKIP_WAKEUPS;
-    queue(unseen, 100);
-    sim.skips = SKIP_NOTHING;
-    sim_block(step->tasks[5]);
-    assert_in_range(serve(unseen), 8 * MSEC, 50 * MSEC);
+    sim_run(10 * SEC);
+    queue(holder, 100);
+    sim_sleep(step->tasks[5]);
+    assert_in_range(serve(holder), 2 * MSEC, 25 * MSEC);
+    sim_sleep(holder);
+
+    /* A timer ends that sleep, so the next is taken to be the rank's own affair. */
+    sim_behave(step->tasks[5], 1);
+    sim_run(50 * MSEC);
+    queue(holder, 100);
+    sim_sleep(step->tasks[5]);
+    assert_in_range(serve(holder), 500 * MSEC, SEC);
+}
+
+TEST(a_service_that_reads_a_disk_for_itself_is_left_to_the_window)
+{
+    start("class90");
+    struct sim_thread *service = sim_fork(NULL, "updatedb");
+
+    queue(service, 3);
+    serve(service);
+    sim_block(service);
+    sim_run_to(10 * MSEC);
+    sim_interrupt(WOKEN_BY_DEVICE, service, 3);
+    assert_int_equal(totals().count, 0);
 }
 
 /* After which the job is known to wait for it. */
@@ -279,37 +299,35 @@ TEST(noise_that_the_job_does_not_wait_for_is_left_to_the_window)
     assert_int_equal(step->join.details.rescues.held_up_ns, 0);
 }
 
-/* Output from other nodes comes ten times a second. Returns how long the last waited. */
-static int64_t take_output(struct sim_thread *srun, int64_t work_ns, int rounds)
+/* Output from other nodes comes ten times a second, unless it is still waiting. */
+static int64_t take_output(struct sim_thread *launcher, int64_t work_ns, int rounds)
 {
     int64_t waited_ns = 0;
 
     for (int i = 0; i < rounds; i++) {
-        sim_run(100 * MSEC);
-        sim_interrupt(WOKEN_BY_NETWORK, srun, 4);
-        waited_ns = serve(srun);
+        sim_run(100 * MSEC - (sim.now_ns - 10 * MSEC) % (100 * MSEC));
+        sim_interrupt(WOKEN_BY_NETWORK, launcher, 4);
+        waited_ns = serve(launcher);
         sim_run(work_ns);
-        sim_sleep(srun);
+        sim_sleep(launcher);
     }
     return waited_ns;
 }
 
-TEST(srun_is_rescued_only_while_it_has_much_output_to_take)
+TEST(messages_from_other_nodes_are_left_to_the_window_unless_they_take_much_work)
 {
     start("class90");
-    struct sim_thread *srun = sim_fork(NULL, "srun");
+    struct sim_thread *launcher = sim_fork(NULL, "launcher");
 
-    take_output(srun, 500 * USEC, 5);
-    assert_int_equal(totals().count, 0);
-
-    take_output(srun, 12 * MSEC, 1);
-    for (int i = 0; i < 20; i++)
-        assert_in_range(take_output(srun, 12 * MSEC, 1), 0, MSEC);
-
-    take_output(srun, 500 * USEC, 25);
+    take_output(launcher, 500 * USEC, 12);
     int64_t count = totals().count;
-    take_output(srun, 500 * USEC, 5);
+    assert_in_range(count, 1, 10);
+    take_output(launcher, 500 * USEC, 2);
     assert_int_equal(totals().count, count);
+
+    take_output(launcher, 12 * MSEC, 1);
+    for (int i = 0; i < 20; i++)
+        assert_in_range(take_output(launcher, 12 * MSEC, 1), 0, MSEC);
 }
 
 TEST(a_slow_device_soon_stops_letting_noise_in)
@@ -342,15 +360,42 @@ TEST(a_rescue_that_lasts_leaves_the_job_as_it_would_be_plain_and_moves_no_window
     assert_int_equal(step->tasks[0]->setting.policy, SCHED_OTHER);
     assert_int_equal(step->weight, 100);
 
-    sim_run_to(899 * MSEC);
     assert_int_equal(count_yielding(), 1);
-    sim_run(3 * MSEC);
     sim_sleep(daemon);
     sim_run_to(999 * MSEC);
     assert_int_equal(count_yielding(), RANKS);
     sim_run(3 * MSEC);
     assert_int_equal(count_yielding(), 0);
     assert_int_equal(step->weight, 1);
+}
+
+/* A rank asks, and computes for that long after each answer. */
+static void keep_asking(struct sim_thread *daemon, int64_t gap_ns, int64_t duration_ns)
+{
+    for (int64_t end_ns = sim.now_ns + duration_ns; sim.now_ns < end_ns; sim_run(gap_ns)) {
+        sim_wake(step->tasks[3], daemon, 3);
+        serve(daemon);
+        sim_run(200 * USEC);
+        sim_sleep(daemon);
+    }
+}
+
+TEST(a_step_that_is_mostly_rescued_runs_plain_until_its_requests_grow_rare)
+{
+    start("class90");
+    struct sim_thread *daemon = sim_fork(NULL, "iodaemon");
+
+    keep_asking(daemon, 1500 * USEC, 2 * SEC);
+    for (int i = 0; i < 10; i++) {
+        keep_asking(daemon, 1500 * USEC, 300 * MSEC);
+        assert_int_equal(step->tasks[200]->setting.policy, SCHED_OTHER);
+        assert_int_equal(step->weight, 100);
+    }
+    assert_mentions(sim_told(step), "keeps waiting for iodaemon");
+
+    keep_asking(daemon, 77 * MSEC, 2 * SEC);
+    sim_run_to(500 * MSEC);
+    assert_int_equal(count_yielding(), 0);
 }
 
 TEST(a_job_that_keeps_waiting_for_windows_is_told_once_and_left_alone_until_that_ends)
@@ -368,7 +413,7 @@ TEST(a_job_that_keeps_waiting_for_windows_is_told_once_and_left_alone_until_that
         sim_interrupt(WOKEN_BY_DEVICE, rank, 5);
         sim_run(200 * MSEC);
     }
-    assert_in_range(waited_ns, SEC, 2 * SEC);
+    assert_in_range(waited_ns, 500 * MSEC, SEC);
     assert_string_equal(sim_told(step),
                         "the job keeps waiting for kworker/9:1H, which its own priority holds up "
                         "(use a class with Rescue=yes, or detach around that work); the step is "
@@ -388,17 +433,20 @@ int main(void)
         cmocka_unit_test(a_busy_service_that_has_got_a_lock_from_the_job_is_not_rescued_for_good),
         cmocka_unit_test(only_the_cpu_of_the_awaited_task_yields_and_only_until_that_is_done),
         cmocka_unit_test(the_rescue_follows_the_work_to_another_task),
-        cmocka_unit_test(a_blocked_rank_frees_the_block_layers_worker_at_once_and_any_task_soon),
+        cmocka_unit_test(what_a_device_wakes_runs_at_once_and_a_blocked_rank_frees_any_task_soon),
         cmocka_unit_test(the_last_rank_of_a_checkpoint_is_found_among_all_that_were_blocked),
         cmocka_unit_test(a_task_that_one_rescue_has_not_made_run_gets_another),
-        cmocka_unit_test(a_blocked_rank_frees_even_a_task_of_which_no_event_has_told),
+        cmocka_unit_test(a_rank_that_sleeps_against_its_habit_frees_any_task_soon),
+        cmocka_unit_test(a_service_that_reads_a_disk_for_itself_is_left_to_the_window),
         cmocka_unit_test(a_request_whose_events_are_lost_is_rescued_in_the_span_and_after_a_window),
         cmocka_unit_test(lost_events_cause_no_rescue_while_the_awaited_task_sleeps),
         cmocka_unit_test(a_window_full_of_events_leaves_room_for_its_last_request),
         cmocka_unit_test(a_request_that_comes_just_as_the_task_goes_to_sleep_counts),
         cmocka_unit_test(a_switch_that_was_never_reported_does_not_hide_who_holds_the_cpu),
         cmocka_unit_test(noise_that_the_job_does_not_wait_for_is_left_to_the_window),
-        cmocka_unit_test(srun_is_rescued_only_while_it_has_much_output_to_take),
+        cmocka_unit_test(
+            messages_from_other_nodes_are_left_to_the_window_unless_they_take_much_work),
+        cmocka_unit_test(a_step_that_is_mostly_rescued_runs_plain_until_its_requests_grow_rare),
         cmocka_unit_test(a_slow_device_soon_stops_letting_noise_in),
         cmocka_unit_test(
             a_rescue_that_lasts_leaves_the_job_as_it_would_be_plain_and_moves_no_window),

@@ -18,11 +18,14 @@ static void start(uint32_t flags)
     sim_run_to(110 * MSEC);
 }
 
+/* One of a job that is known would pause the step as a neighbour, before it could hold that up. */
 static struct sim_thread *task_of(uid_t uid, bool in_a_job)
 {
-    struct sim_thread *task =
-        sim_fork(in_a_job ? sim_launch("secret", 3, 1)->stepd : NULL, "plans");
+    struct sim_step *other = in_a_job ? sim_launch("secret", 3, 1) : NULL;
+    struct sim_thread *task = sim_fork(other ? other->stepd : NULL, "plans");
 
+    if (other)
+        other->join.job_id = 0;
     task->uid = uid;
     return task;
 }

@@ -21,6 +21,7 @@ void advise_on_thread(const struct step_plan *step, const struct facts *facts,
     ADVISE(task->advice.group, step->step->tag);
     ADVISE(task->advice.is_helper, own->role == ROLE_HELPER && !thread->is_deferred);
     ADVISE(task->advice.is_rank, plan_is_rank(own));
+    ADVISE(task->advice.computes, own->role == ROLE_BUSY || (own->was_busy && !thread->launches));
     ADVISE(task->advice.is_outside, !thread_is_scheduled(thread));
     ADVISE(task->advice.quiet_until_ns, thread->is_deferred ? INT64_MAX : 0);
 }
@@ -47,9 +48,9 @@ static void advise_on_tasks(const struct plan *plan, const struct facts *facts)
         struct observed_task *task = observer_task(&facts->observer, queued->ref);
         if (!queued_is_outranked(queued) || task->born_ns != memo->born_ns)
             continue;
-        ADVISE(task->advice.is_passive, memo->is_passive);
+        ADVISE(task->advice.takes_output, memo->takes_output);
+        ADVISE(task->advice.is_neighbour, memo->is_neighbour);
         ADVISE(task->advice.quiet_until_ns, memo->quiet_until_ns);
-        ADVISE(task->advice.eager_until_ns, memo->eager_until_ns);
     }
 }
 
@@ -81,8 +82,12 @@ void advise_on_node(struct acts *acts, const struct plan *plan, const struct fac
 {
     if (!facts->sees)
         return;
-    ADVISE(facts->observer.node->listens, plan->rescue.listens);
-    ADVISE(facts->observer.node->urgent_until_ns, plan->rescue.urgent_until_ns);
+    struct observed_node *node = facts->observer.node;
+    ADVISE(node->listens, plan->rescue.listens);
+    ADVISE(node->listens_to_all, plan->rescue.listens_to_all);
+    ADVISE(node->blocks_muted_ns, plan->rescue.blocks_muted_ns);
+    FOR_EACH_STEP (step, facts)
+        ADVISE(node->groups[step->slot].is_favored, plan_is_realtime(plan->steps[step->slot]));
     if (!facts->agenda.flips)
         advise_on_groups(acts, plan, facts);
     if (facts->agenda.looks)

@@ -16,7 +16,7 @@ void order_clerk(struct acts *acts, const struct plan *plan, const struct facts 
     order.shrinking = plan->shrinking.number;
     order.lifts = plan->shrinking.lifts;
     FOR_EACH_STEP (step, facts) {
-        if (step->off.thrown || !plan->steps[step->slot]->is_ready)
+        if (step_is_dormant(step) || !plan->steps[step->slot]->is_ready)
             continue;
         order.weighs_little[step->slot] = plan->steps[step->slot]->weighs_little;
         memcpy(order.protect, facts->policy.protect, sizeof(order.protect));

@@ -2,6 +2,8 @@
 #include "cosched/core/cpus.h"
 #include "cosched/daemon/decide/rules.h"
 
+#include <string.h>
+
 static bool takes_part(const struct step_plan *step)
 {
     return level_is_realtime(step->step->terms.class.favored) &&
@@ -19,6 +21,34 @@ static const cpu_set_t *needs(const struct step_plan *step, const struct thread 
     return step->placing.places ? &step->placing.places[thread->slot].cpus : &thread->cpus;
 }
 
+static void add_name(struct crowd *crowd, const char name[OBSERVER_NAME_SIZE])
+{
+    for (int i = 0; i < CROWD_NAMES; i++) {
+        if (crowd->named[i].count && strcmp(crowd->named[i].name, name) != 0)
+            continue;
+        memcpy(crowd->named[i].name, name, OBSERVER_NAME_SIZE);
+        crowd->named[i].count++;
+        return;
+    }
+    crowd->others++;
+}
+
+/* `all` counts the busy threads of every step on the crowded CPUs. */
+static void name_crowd(struct step_plan *step, const cpu_set_t *crowded, int all)
+{
+    struct crowd crowd = {.strangers = all, .cpus = CPU_COUNT(crowded)};
+
+    FOR_EACH_THREAD (thread, step->step) {
+        const cpu_set_t *cpus = needs(step, thread);
+        if (cpus && cpus_overlap(cpus, crowded)) {
+            add_name(&crowd, thread->name);
+            crowd.strangers--;
+        }
+    }
+    if ((step->pauses.is_crowded = crowd.strangers < all))
+        step->pauses.crowd = crowd;
+}
+
 static void find_crowded(struct plan *plan, const struct facts *facts)
 {
     static const cpu_set_t *masks[JOURNAL_THREADS];
@@ -30,14 +60,13 @@ static void find_crowded(struct plan *plan, const struct facts *facts)
             if (count < JOURNAL_THREADS && (masks[count] = needs(plan->steps[step->slot], thread)))
                 count++;
     role_find_crowding(masks, count, &crowded);
-    bool any = CPU_COUNT(&crowded);
+    int all = 0;
+    for (size_t i = 0; CPU_COUNT(&crowded) && i < count; i++)
+        all += cpus_overlap(masks[i], &crowded);
     FOR_EACH_STEP (step, facts) {
-        struct step_plan *each = plan->steps[step->slot];
-        each->pauses.is_crowded = false;
-        for (size_t i = 0; any && i < step->count; i++) {
-            const cpu_set_t *cpus = needs(each, step->threads[i]);
-            each->pauses.is_crowded |= cpus && cpus_overlap(cpus, &crowded);
-        }
+        plan->steps[step->slot]->pauses.is_crowded = false;
+        if (all)
+            name_crowd(plan->steps[step->slot], &crowded, all);
     }
 }
 

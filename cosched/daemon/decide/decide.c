@@ -73,15 +73,21 @@ void decide(struct plan *plan, const struct facts *facts)
         crowding_review(plan, facts);
         clashes_review(plan, facts);
     }
-    if (facts->agenda.looks)
+    if (facts->agenda.looks) {
         waits_review(plan, facts);
-    if (facts->agenda.looks && facts->agenda.audits)
+        neighbours_review(plan, facts);
+    }
+    if (facts->agenda.surveys) {
         starvation_review(plan, facts);
+        aside_review(plan, facts);
+    }
     FOR_EACH_STEP (step, facts)
         standing_review(plan->steps[step->slot], plan, facts);
     rescue_follow_standings(plan, facts);
-    if (facts->agenda.looks)
+    if (facts->agenda.looks) {
         rescue_look(plan, facts);
+        turns_look(plan, facts);
+    }
     FOR_EACH_STEP (step, facts)
         standing_weigh(plan->steps[step->slot], facts->now_ns);
     timetable_finish(plan, facts);

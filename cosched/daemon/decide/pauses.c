@@ -2,34 +2,36 @@
 #include "cosched/core/trial.h"
 #include "cosched/daemon/decide/rules.h"
 
-#include <string.h>
+#define SLOW_FLIPS_TO_PAUSE 6     /* one may be an accident */
+#define COSTLY_NS (10 * NS_PER_S) /* the cause may as well be the machine's as the step's */
 
-#define SLOW_FLIPS_TO_PAUSE 6 /* one may be an accident */
+/* Surveys come once a second, and a wait for a window after a nap may not have been counted. */
+#define UNSEEN_LATENESS_NS (2 * NS_PER_S)
+
 #define SHORTEST_HOLD_NS (100 * NS_PER_MS)
-#define LONGEST_HOLD_NS (10 * NS_PER_S)
-#define SHORTEST_HOLD_UP_NS (2 * NS_PER_S)
-#define LONGEST_HOLD_UP_NS (100 * NS_PER_S)
+#define LONGEST_HOLD_NS (8 * NS_PER_S)
 
 /* A step's start has room for more births than BIRTHS_A_SECOND. */
 #define FIRST_BIRTHS 256
 #define FIRST_BIRTHS_A_CPU 16
 #define BIRTHS_AFTER_A_PAUSE 32
 
-static void extend(struct hold *hold, int64_t now_ns, int64_t shortest_ns, int64_t longest_ns)
+/* A cause that is back soon after its pause had not gone, so the next pause is longer. */
+void hold_extend(struct hold *hold, int64_t now_ns, int64_t shortest_ns)
 {
-    if (!hold->length_ns || now_ns - hold->until_ns > longest_ns)
+    if (!hold->length_ns || now_ns - hold->until_ns > OBSERVER_REQUEST_NS)
         hold->length_ns = shortest_ns;
-    else if (now_ns >= hold->until_ns && 2 * hold->length_ns < longest_ns)
-        hold->length_ns *= 2;
+    else if (now_ns >= hold->until_ns)
+        hold->length_ns = ns_least(2 * hold->length_ns, LONGEST_HOLD_NS);
     hold->until_ns = now_ns + hold->length_ns;
 }
 
-static void note_flips(struct pauses *pauses, const struct step *step)
+static void note_flips(struct pauses *pauses, const struct step *step, int64_t now_ns)
 {
     const struct schedule *schedule = &step->terms.class.schedule;
 
     if (step->count < pauses->costly_threads * 2 / 3)
-        pauses->costly_threads = 0;
+        pauses->costly_until_ns = 0;
     if (pauses->flips_judged == step->outcome.flips)
         return;
     bool is_slow = step->outcome.last_two_flips_ns * schedule_flips_per_period(schedule) / 2 >
@@ -38,7 +40,8 @@ static void note_flips(struct pauses *pauses, const struct step *step)
     pauses->slow_flips = is_slow ? pauses->slow_flips + 1 : 0;
     if (pauses->slow_flips == SLOW_FLIPS_TO_PAUSE) {
         pauses->costly_threads = step->count;
-        pauses->slow_flips = 0;
+        pauses->costly_until_ns = now_ns + COSTLY_NS;
+        pauses->slow_flips -= 2; /* so that two more bring it back */
     }
 }
 
@@ -51,7 +54,7 @@ static void note_births(struct pauses *pauses, const struct step *step, int64_t 
     int64_t depth_ns = cost_ns * (FIRST_BIRTHS + FIRST_BIRTHS_A_CPU * CPU_COUNT(&step->terms.cpus));
     if (!bucket_spend(&pauses->births, step->births * cost_ns, depth_ns, now_ns))
         return;
-    extend(&pauses->churn, now_ns, SHORTEST_HOLD_NS, LONGEST_HOLD_NS);
+    hold_extend(&pauses->churn, now_ns, SHORTEST_HOLD_NS);
     pauses->births = (struct bucket){0};
     bucket_spend(&pauses->births, depth_ns - BIRTHS_AFTER_A_PAUSE * cost_ns, depth_ns,
                  pauses->churn.until_ns);
@@ -70,6 +73,8 @@ static enum wire_pause find_pause(const struct step_plan *each, const struct pla
     const struct pauses *pauses = &each->pauses;
     int64_t limit_ns = step->terms.policy.starvation_limit_ns;
 
+    if (step->is_suspended)
+        return PAUSE_SUSPENDED;
     if (step->off.thrown)
         return PAUSE_OFF;
     if (!facts->sees || !step->is_listed)
@@ -82,17 +87,20 @@ static enum wire_pause find_pause(const struct step_plan *each, const struct pla
         return PAUSE_DISPLACED;
     if (step->is_too_large || step->outcome.is_unsaved)
         return PAUSE_TOO_MANY;
-    if (pauses->costly_threads)
+    if (facts->now_ns < pauses->costly_until_ns)
         return PAUSE_COSTLY;
     if (!facts->grid.gate.open && needs_clock(&step->terms))
         return PAUSE_CLOCK;
-    if (limit_ns && pauses->starved_ns >= limit_ns)
+    if (facts->now_ns < pauses->neighbour.until_ns)
+        return PAUSE_NEIGHBOUR;
+    if (limit_ns && pauses->starved_ns &&
+        (pauses->starved_ns + UNSEEN_LATENESS_NS >= limit_ns || pauses->now == PAUSE_STARVATION))
         return PAUSE_STARVATION;
     if (facts->now_ns < pauses->held_up.until_ns)
         return PAUSE_HELD_UP;
     if (!each->follows_births || step->was_unfollowed)
         return PAUSE_CHURN;
-    if (facts->now_ns < pauses->crowded.until_ns)
+    if (facts->now_ns < ns_most(pauses->crowded.until_ns, pauses->spinning.until_ns))
         return PAUSE_CROWDED;
     if (each->block_ns && !trial_block_is_on(facts->grid_ns / each->block_ns))
         return PAUSE_TRIAL;
@@ -103,24 +111,12 @@ void pauses_review(struct step_plan *step, const struct plan *plan, const struct
 {
     struct pauses *pauses = &step->pauses;
 
-    note_flips(pauses, step->step);
+    note_flips(pauses, step->step, facts->now_ns);
     note_births(pauses, step->step, facts->now_ns);
     if (pauses->is_crowded)
-        extend(&pauses->crowded, facts->now_ns, SHORTEST_HOLD_NS, LONGEST_HOLD_NS);
+        hold_extend(&pauses->crowded, facts->now_ns, SHORTEST_HOLD_NS);
     bool follows_births = facts->now_ns >= pauses->churn.until_ns && !step->step->is_too_large;
     step->changes += follows_births != step->follows_births;
     step->follows_births = follows_births;
     pauses->now = find_pause(step, plan, facts);
-}
-
-void pauses_note_hold_up(struct pauses *pauses, struct named_task by, int64_t now_ns)
-{
-    pauses->held_up_by = by;
-    extend(&pauses->held_up, now_ns, SHORTEST_HOLD_UP_NS, LONGEST_HOLD_UP_NS);
-}
-
-void pauses_note_awaited(struct pauses *pauses, const char *name, int64_t now_ns)
-{
-    if (pauses->now == PAUSE_HELD_UP && !strcmp(pauses->held_up_by.name, name))
-        extend(&pauses->held_up, now_ns, SHORTEST_HOLD_UP_NS, LONGEST_HOLD_UP_NS);
 }

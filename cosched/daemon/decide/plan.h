@@ -4,14 +4,21 @@
  */
 #pragma once
 
+#include "cosched/core/beat.h"
 #include "cosched/core/bucket.h"
-#include "cosched/core/dependence.h"
 #include "cosched/daemon/decide/windows.h"
 #include "cosched/daemon/observe/facts.h"
 
-#define AWAITED_NAMES 8
+#define CROWD_NAMES 3
 #define BIRTHS_A_SECOND 300 /* each costs the job some 100 us, so these take 3% of its time */
 #define FLIP_BUDGET_PERCENT 5
+
+/* Whose turn it is on a thread's CPU, whatever the roles. */
+enum turn {
+    TURN_NONE,
+    TURN_HAS,
+    TURN_WAITS
+};
 
 struct thread_plan {
     enum role role;
@@ -22,6 +29,7 @@ struct thread_plan {
     int handicap;               /* that Balance adds to its nice value */
     int rescue_cpu;             /* one over the CPU whose rescue has lowered it, or 0 */
     enum standing rescue_level; /* in place of STANDING_FAVORED */
+    enum turn turn;
 };
 
 /* Where a thread should run, under Pin or Balance. */
@@ -69,40 +77,49 @@ struct named_task {
     char name[OBSERVER_NAME_SIZE];
 };
 
+/* The busy threads that share a step's crowded CPUs. */
+struct crowd {
+    struct {
+        char name[OBSERVER_NAME_SIZE];
+        int count;
+    } named[CROWD_NAMES];
+    int others, strangers; /* of other names, and of other steps */
+    int cpus;
+};
+
 struct pauses {
     enum wire_pause now;
     bool is_displaced;  /* by a step with another schedule */
     bool was_preempted; /* once, by another job with such a step */
     bool is_crowded;
-    struct hold crowded, churn, held_up;
+    struct crowd crowd; /* when it last was */
+    struct hold crowded, spinning, churn, held_up, neighbour;
     struct named_task held_up_by, starved;
-    int64_t starved_ns; /* for how long that has been awake */
+    struct named_task spinner; /* or zeros for a thread of another step */
+    int shared_cpu;            /* that a neighbour has last wanted */
+    int64_t starved_ns;        /* by how much its work is late */
+    int64_t starved_until_ns;
     struct bucket births;
     int64_t flips_judged;
-    int slow_flips;        /* in a row */
-    size_t costly_threads; /* how many threads proved too many to flip, or 0 */
+    int slow_flips;          /* in a row */
+    size_t costly_threads;   /* how many threads proved too many to flip */
+    int64_t costly_until_ns; /* when to try again */
 };
 
-/* With a blocked thread. It doubles with each rescue on such a thread's behalf. */
-struct patience {
-    int64_t length_ns, changed_ns;
+/* What yielding has cost in the present second. */
+struct loss {
+    int64_t since_ns, lost_ns;
 };
 
 /* What a step has waited for of the system's, and what that has cost it. */
 struct waits {
     struct wire_rescues totals; /* but for the name, which is the next */
-    struct named_task longest;
+    struct named_task longest, last;
     int64_t booked_ns; /* the end of the last wait, or pause */
-    struct bucket harm, srun;
-    int64_t blocked_ns; /* when a thread was last seen blocked */
-    struct patience with_tasks, with_unseen;
+    struct loss loss;
+    int64_t patience_ns, patient_until_ns; /* with a blocked thread, where it has grown */
     int rescued_cpus;
     int64_t rescued_since_ns;
-    struct awaited {
-        char name[OBSERVER_NAME_SIZE];
-        int64_t used_ns;
-        struct dependence dependence;
-    } awaited[AWAITED_NAMES];
 };
 
 struct step_plan {
@@ -138,19 +155,24 @@ struct step_plan {
 
 /* Of a task that has been on a step's CPU. */
 struct task_memo {
-    int64_t born_ns;                                        /* of the record that this is about */
-    int64_t asked_ns, proven_ns, held_ns, ran_ns, woken_ns; /* as last seen */
-    int64_t delay_ns;         /* of its rescue after it was asked; see dependence_note_wake() */
+    int64_t born_ns; /* of the record that this is about */
+    struct task_seen {
+        int64_t asked_ns, proven_ns, held_ns, ran_ns, woken_ns;
+    } seen;
+    int64_t proven_ns; /* when a job was last seen to wait for it, or 0 */
+    struct beat beat;
+    int64_t settled_until_ns; /* its beat needs no trying */
+    struct bucket messages;   /* its work while it is quiet */
     int64_t doubted_until_ns; /* a rescue has not made it run, so it may not be waiting there */
-    int64_t quiet_until_ns, eager_until_ns; /* see struct task_advice */
-    struct observed_times suspected;        /* when it was first found to stay awake */
-    bool is_passive, is_starved;
+    int64_t quiet_until_ns;   /* see struct task_advice, as for the next two */
+    bool takes_output, is_neighbour;
 };
 
 enum rescue_rule {
-    RULE_ASKED,
-    RULE_KNOWN,
-    RULE_BLOCKED
+    RULE_NONE,
+    RULE_PRESSING,
+    RULE_SLEPT_FOR,
+    RULE_OVERDUE
 };
 
 struct rescue {
@@ -158,19 +180,26 @@ struct rescue {
     int cpu_count;
     int64_t ended_ns; /* the last rescue */
     struct rescued_cpu {
-        struct step_plan *step; /* for whose sake its threads are lowered, or NULL */
+        struct step_plan *step; /* to which the rescue is booked, or NULL */
         int64_t since_ns, until_ns;
-        int64_t linger_ns; /* at least, after a task that the job has woken was last awake */
-        bool is_contested; /* the system's work there does not run out */
         enum rescue_rule rule;
-        struct named_task task; /* "" if it is for any that we have not seen */
+        struct named_task task;
         int64_t waited_ns, ended_ns;
     } cpus[CPU_SETSIZE];
 
-    /* Any process can cause events at any rate, so after each that came to nothing we rest. */
-    int64_t rest_ns, rests_until_ns;
-    bool listens;
-    int64_t urgent_until_ns; /* see struct observed_node */
+    /* See struct observed_node. */
+    bool listens, listens_to_all;
+    int64_t blocks_muted_ns;
+};
+
+/* All of a node's turns begin together, and end together. */
+struct turns {
+    bool are_on;
+    int64_t until_ns, ended_ns;
+    struct {
+        int64_t given_ns;
+        struct loss loss;
+    } cpus[CPU_SETSIZE];
 };
 
 /* The clerk's work for KernelGuard=shrink and lift. */
@@ -183,7 +212,7 @@ struct shrinking {
 struct timetable {
     int64_t flip_ns; /* when to wake for it, a little before the next */
     int64_t boundary_ns;
-    int64_t look_ns, review_ns, efforts_ns, poll_ns;
+    int64_t look_ns, survey_ns, review_ns, efforts_ns, poll_ns;
     bool checks, audits; /* at the next review */
     bool soon;           /* work is left over from this pass */
     bool awaits_window;  /* an audit would disturb a step that has windows for it */
@@ -194,6 +223,7 @@ struct plan {
     struct step_plan *steps[JOURNAL_STEPS]; /* by slot */
     struct task_memo *memos;                /* by ref */
     struct rescue rescue;
+    struct turns turns;
     struct shrinking shrinking;
     struct isolation_plan isolation; /* the one that serves all steps which isolate */
     struct timetable timetable;
@@ -217,13 +247,24 @@ static inline bool plan_is_interrupted(const struct step_plan *step)
     return step->pauses.now && step->pauses.now != PAUSE_TRIAL;
 }
 
-/* Every task there pays for that. These pauses are brief, or end by what the queues tell. */
-static inline bool plan_watches_cpus(const struct step_plan *step)
+static inline bool plan_is_realtime(const struct step_plan *step)
+{
+    return step->standing == STANDING_FAVORED && level_is_realtime(step->step->terms.class.favored);
+}
+
+/* These pauses end by what the queues tell. */
+static inline bool plan_needs_surveys(const struct step_plan *step)
 {
     enum wire_pause pause = step->pauses.now;
 
-    return !plan_is_interrupted(step) || pause == PAUSE_CROWDED || pause == PAUSE_HELD_UP ||
-           pause == PAUSE_STARVATION;
+    return pause == PAUSE_HELD_UP || pause == PAUSE_STARVATION || pause == PAUSE_NEIGHBOUR;
+}
+
+/* Every task there pays for that. A pause for crowding is often brief. */
+static inline bool plan_watches_cpus(const struct step_plan *step)
+{
+    return !plan_is_interrupted(step) || step->pauses.now == PAUSE_CROWDED ||
+           plan_needs_surveys(step);
 }
 
 static inline bool plan_is_rank(const struct thread_plan *thread)

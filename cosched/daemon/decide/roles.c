@@ -117,7 +117,11 @@ struct level plan_level_at(const struct step_plan *step, const struct thread *th
 struct level plan_level(const struct step_plan *step, const struct thread *thread)
 {
     const struct thread_plan *own = &step->threads[thread->slot];
-    bool is_lowered = own->rescue_cpu && step->standing == STANDING_FAVORED;
 
-    return plan_level_at(step, thread, is_lowered ? own->rescue_level : step->standing);
+    if (step->standing == STANDING_FAVORED && own->rescue_cpu)
+        return plan_level_at(step, thread, own->rescue_level);
+    if (step->standing == STANDING_FAVORED && own->turn && thread_is_scheduled(thread))
+        return class_level(&step->step->terms.class, STANDING_FAVORED,
+                           own->turn == TURN_HAS ? ROLE_HELPER : ROLE_BUSY);
+    return plan_level_at(step, thread, step->standing);
 }

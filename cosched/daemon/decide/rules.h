@@ -6,8 +6,10 @@
 /* Samples that show more than a burst, such as a library's threads have as they start. */
 #define STEADY_SAMPLES 3
 
-/* The job's writes may still be under way. */
-#define AFTER_A_BLOCK_NS (250 * NS_PER_MS)
+#define LINGER_NS (500 * NS_PER_US) /* the least that a rescue lasts, and a turn */
+#define PATIENCE_NS (8 * NS_PER_MS) /* with a blocked thread, at first */
+#define SURVEY_NS (50 * NS_PER_MS)  /* between two, while a step stands aside */
+#define HELD_UP_WEIGHT 4            /* against time in rescues, in which the job may still run */
 
 static inline struct named_task name_task(const struct queued *queued)
 {
@@ -42,20 +44,23 @@ const cpu_set_t *range_of(const struct place *place);
 void range_give(struct step_plan *step, struct place *place, cpu_set_t cpus);
 void range_widen(struct step_plan *step, struct place *place, int64_t now_ns);
 
-/* crowding.c, clashes.c and starvation.c */
+/* crowding.c and clashes.c */
 void crowding_review(struct plan *plan, const struct facts *facts);
 void clashes_review(struct plan *plan, const struct facts *facts);
-void starvation_review(struct plan *plan, const struct facts *facts);
 
-/* waits.c */
+/* waits.c and neighbours.c, for each look */
 void waits_review(struct plan *plan, const struct facts *facts);
-struct dependence *waits_dependence(struct waits *waits, const char *name, int64_t now_ns);
-int64_t waits_proven_until(const struct waits *waits, const char *name);
+void neighbours_review(struct plan *plan, const struct facts *facts);
+
+/* starvation.c and aside.c. The reviews are for each survey. */
+void starvation_review(struct plan *plan, const struct facts *facts);
+void aside_review(struct plan *plan, const struct facts *facts);
+void aside_note_loss(struct step_plan *step, int64_t lost_ns, int64_t now_ns);
+bool aside_is_too_much(struct loss *loss, int64_t lost_ns, int64_t now_ns);
 
 /* pauses.c */
 void pauses_review(struct step_plan *step, const struct plan *plan, const struct facts *facts);
-void pauses_note_hold_up(struct pauses *pauses, struct named_task by, int64_t now_ns);
-void pauses_note_awaited(struct pauses *pauses, const char *name, int64_t now_ns);
+void hold_extend(struct hold *hold, int64_t now_ns, int64_t shortest_ns);
 
 /* backlog.c */
 int64_t backlog_done_at(const struct step_plan *step, const struct facts *facts);
@@ -71,19 +76,19 @@ bool standing_may_yield(const struct step_plan *step);
 /* reasons.c: why a task should have a CPU, and from when. */
 struct rescue_reason {
     enum rescue_rule rule;
-    struct step_plan *step;
     int64_t due_ns;
-    bool is_guess; /* the job may well be waiting for something else, or for nothing */
 };
 const struct queued *reasons_find_blocked(const struct plan *plan, const struct facts *facts);
-bool reasons_find(const struct plan *plan, const struct facts *facts, const struct queued *blocked,
-                  const struct queued *queued, struct rescue_reason *reason);
-int64_t patience_now(struct patience *patience, int64_t now_ns);
-void patience_double(struct patience *patience, int64_t now_ns);
+struct rescue_reason reasons_find(const struct plan *plan, const struct queued *blocked,
+                                  const struct queued *queued, int64_t now_ns);
+bool reasons_is_pressing(const struct task_memo *memo, const struct queued *queued, int64_t now_ns);
+bool reasons_is_proven(const struct task_memo *memo, int64_t now_ns);
+void reasons_lengthen_patience(struct waits *waits, int64_t now_ns);
 
-/* rescue.c. These may bring the next look forward. */
+/* rescue.c and turns.c. These may bring the next look forward. */
 void rescue_follow_standings(struct plan *plan, const struct facts *facts);
 void rescue_look(struct plan *plan, const struct facts *facts);
+void turns_look(struct plan *plan, const struct facts *facts);
 void rescue_drop(struct plan *plan, const struct facts *facts, const struct step_plan *leaving);
 
 /* timetable.c */

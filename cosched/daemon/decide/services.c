@@ -31,8 +31,8 @@ static void review_observer(struct plan *plan, const struct facts *facts)
 
     FOR_EACH_STEP (step, facts) {
         struct step_plan *each = plan->steps[step->slot];
-        is_needed |= !step->off.thrown;
-        if (!step->off.thrown && !each->is_ready && observer_has_failed(plan, facts))
+        is_needed |= !step_is_dormant(step);
+        if (!step_is_dormant(step) && !each->is_ready && observer_has_failed(plan, facts))
             each->refusal = facts->attaching.failure;
     }
     if (facts->step_count || facts->off.thrown)
@@ -58,8 +58,8 @@ static void review_guard(struct plan *plan, const struct facts *facts)
     bool shrinks = false, lifts = false;
 
     FOR_EACH_STEP (step, facts) {
-        shrinks |= step->terms.class.shrinks && !step->off.thrown;
-        lifts |= step->terms.class.lifts && !step->off.thrown;
+        shrinks |= step->terms.class.shrinks && !step_is_dormant(step);
+        lifts |= step->terms.class.lifts && !step_is_dormant(step);
     }
     if (shrinks != !!shrinking->number || lifts != shrinking->lifts) {
         shrinking->lifts = lifts;
@@ -74,7 +74,7 @@ static void review_guard(struct plan *plan, const struct facts *facts)
 bool services_keep_waiting(const struct plan *plan, const struct facts *facts,
                            const struct step *step)
 {
-    return step->terms.class.lifts && !step->off.thrown && !guard_is_answered(plan, facts);
+    return step->terms.class.lifts && !step_is_dormant(step) && !guard_is_answered(plan, facts);
 }
 
 void services_review(struct plan *plan, const struct facts *facts)
@@ -83,6 +83,6 @@ void services_review(struct plan *plan, const struct facts *facts)
     review_guard(plan, facts);
     plan->isolation = (struct isolation_plan){0};
     FOR_EACH_STEP (step, facts)
-        if (!step->off.thrown)
+        if (!step_is_dormant(step))
             plan_add(&plan->isolation, &plan->steps[step->slot]->placing.isolation);
 }

@@ -84,17 +84,13 @@ void standing_review(struct step_plan *step, const struct plan *plan, const stru
 
 bool standing_may_yield(const struct step_plan *step)
 {
-    const struct job_class *class = &step->step->terms.class;
-
-    return class->rescue && level_is_realtime(class->favored) && step->standing == STANDING_FAVORED;
+    return step->step->terms.class.rescue && plan_is_realtime(step);
 }
 
 void standing_weigh(struct step_plan *step, int64_t now_ns)
 {
     const struct census *census = &step->census;
-    bool may =
-        step->standing == STANDING_WINDOW ||
-        (step->standing == STANDING_FAVORED && level_is_realtime(step->step->terms.class.favored));
+    bool may = step->standing == STANDING_WINDOW || plan_is_realtime(step);
 
     /* Whoever is out of the schedule would be weighed down with the group. */
     may &= !census->detached && !census->strayed && !census->limited && !step->out_for_rescues;

@@ -30,6 +30,8 @@ void timetable_begin(struct timetable *timetable, const struct facts *facts)
 
     if (agenda->looks || (!agenda->flips && !facts->sees))
         timetable->look_ns = INT64_MAX;
+    if (agenda->surveys || (!agenda->flips && !facts->sees))
+        timetable->survey_ns = INT64_MAX;
     if (agenda->reviews)
         timetable->review_ns = INT64_MAX;
     if (agenda->reads_efforts)
@@ -96,7 +98,7 @@ static bool is_steady(const struct step_plan *step, const struct facts *facts)
                               cpus_overlap(&step->step->terms.cpus, &facts->observer.tickless);
 
     /* A request or a poll ends these, and another step may have the CPUs meanwhile. */
-    if (step->pauses.now == PAUSE_OFF || step->pauses.now == PAUSE_DISPLACED)
+    if (step_is_dormant(step->step) || step->pauses.now == PAUSE_DISPLACED)
         return !step->step->wants_list;
     return !plan_is_interrupted(step) && !census->unsettled && !census->strayed &&
            !step->step->wants_list && !step->step->has_renames && !has_silent_helpers &&
@@ -115,10 +117,9 @@ static void plan_step(struct timetable *timetable, const struct step_plan *step,
     if (step->standing == STANDING_WINDOW && step->full_weight_until_ns > facts->now_ns &&
         !step->census.detached)
         bring_forward(&timetable->review_ns, step->full_weight_until_ns);
-    /* That pause lasts for as long as the job has dealings with the task. */
-    if (step->pauses.now == PAUSE_HELD_UP)
-        bring_forward(&timetable->look_ns, next_on_grid(facts, REVIEW_NS));
-    if (step->step->reporter_count)
+    if (plan_needs_surveys(step))
+        bring_forward(&timetable->survey_ns, next_on_grid(facts, SURVEY_NS));
+    if (step->step->reporter_count && !step->step->is_suspended)
         bring_forward(&timetable->efforts_ns, next_on_grid(facts, EFFORTS_NS));
     if (step->step->is_listing || (step->follows_births && step->step->was_unfollowed) ||
         step->placing.is_behind)
@@ -168,8 +169,10 @@ struct agenda decide_agenda(const struct plan *plan, int64_t now_ns)
     bool audits =
         timetable->audits || (polls && !timetable->awaits_window &&
                               now_ns >= timetable->audited_ns + POLL_NS - WAIT_FOR_A_WINDOW_NS / 4);
+    bool surveys = audits || now_ns >= timetable->survey_ns;
 
-    return (struct agenda){.looks = audits || now_ns >= timetable->look_ns,
+    return (struct agenda){.looks = surveys || now_ns >= timetable->look_ns,
+                           .surveys = surveys,
                            .reviews = audits || now_ns >= timetable->review_ns,
                            .checks = audits || timetable->checks,
                            .polls = audits || polls,
@@ -180,8 +183,9 @@ struct agenda decide_agenda(const struct plan *plan, int64_t now_ns)
 int64_t decide_next_pass(const struct plan *plan)
 {
     const struct timetable *timetable = &plan->timetable;
+    int64_t look_ns = ns_least(timetable->look_ns, timetable->survey_ns);
 
     return timetable->soon ? 0
-                           : ns_least(ns_least(timetable->look_ns, timetable->review_ns),
+                           : ns_least(ns_least(look_ns, timetable->review_ns),
                                       ns_least(timetable->efforts_ns, timetable->poll_ns));
 }

@@ -1,45 +1,14 @@
-/* Which tasks a step has been waiting for, and what that has cost it. */
+/* What is known of the tasks that a step has dealings with, and what waiting for them has cost it.
+ */
 #include "cosched/daemon/decide/rules.h"
 
-#include <string.h>
-
-/* A job may lose a twentieth of its time in waits of some length, and nearly a second at once. */
-#define HARM_SHARE 20
-#define HARM_AT_ONCE_NS (950 * NS_PER_MS)
-#define HARMFUL_WAIT_NS (2 * NS_PER_MS)
-
-/* Output that takes srun less than this fits the sockets' buffers until the window. */
-#define SRUN_SHARE 50
-#define SRUN_AT_ONCE_NS (10 * NS_PER_MS)
+/* Messages that nobody waits for still fill their buffer, if they take more of a CPU than this. */
+#define MESSAGES_SHARE 50
+#define MESSAGES_AT_ONCE_NS (10 * NS_PER_MS)
 
 #define DEVICE_AFTERWARDS_NS (20 * NS_PER_MS) /* from a worker's running to the end of a block */
 
-/* Takes the place of the name that was used longest ago, if need be. */
-struct dependence *waits_dependence(struct waits *waits, const char *name, int64_t now_ns)
-{
-    struct awaited *found = waits->awaited;
-
-    for (struct awaited *a = waits->awaited; a < waits->awaited + AWAITED_NAMES; a++) {
-        if (!strncmp(a->name, name, sizeof(a->name))) {
-            a->used_ns = now_ns;
-            return &a->dependence;
-        }
-        found = a->used_ns < found->used_ns ? a : found;
-    }
-    *found = (struct awaited){.used_ns = now_ns};
-    memcpy(found->name, name, sizeof(found->name));
-    return &found->dependence;
-}
-
-int64_t waits_proven_until(const struct waits *waits, const char *name)
-{
-    for (const struct awaited *a = waits->awaited; a < waits->awaited + AWAITED_NAMES; a++)
-        if (a->dependence.proven_until_ns && !strncmp(a->name, name, sizeof(a->name)))
-            return a->dependence.proven_until_ns;
-    return 0;
-}
-
-/* The job was held up by the task for that time. If that goes on, the step is paused. */
+/* The job was held up by the task for that time. */
 static void book(struct step_plan *step, const struct queued *by, int64_t from_ns, int64_t to_ns)
 {
     struct waits *waits = &step->waits;
@@ -54,83 +23,82 @@ static void book(struct step_plan *step, const struct queued *by, int64_t from_n
         waits->longest = name_task(by);
         waits->totals.longest_wait_ns = wait_ns;
     }
-    if (wait_ns >= HARMFUL_WAIT_NS &&
-        bucket_spend(&waits->harm, wait_ns * HARM_SHARE, HARM_AT_ONCE_NS * HARM_SHARE, to_ns)) {
-        bucket_limit(&waits->harm, HARM_AT_ONCE_NS * HARM_SHARE, to_ns);
-        pauses_note_hold_up(&step->pauses, name_task(by), to_ns);
+    if (wait_ns >= OBSERVER_SLICE_NS) {
+        waits->last = name_task(by);
+        aside_note_loss(step, wait_ns * HELD_UP_WEIGHT, to_ns);
     }
 }
 
-static void note_dealings(struct step_plan *step, struct task_memo *memo,
-                          const struct queued *queued, int64_t now_ns)
+static void trust(struct task_memo *memo, int64_t now_ns)
+{
+    memo->beat = (struct beat){0};
+    memo->quiet_until_ns = 0;
+    memo->settled_until_ns = now_ns + OBSERVER_LEARNED_NS;
+}
+
+static void note_proof(struct plan *plan, const struct facts *facts, const struct queued *queued)
 {
     const struct observed_task *task = &queued->task;
-    struct dependence *dependence = waits_dependence(&step->waits, task->name, now_ns);
+    struct task_memo *memo = &plan->memos[queued->ref];
+    const struct step *served = facts_find_tag(facts, task->serves);
+    int64_t held_ns = task->held_ns - memo->seen.held_ns;
 
-    pauses_note_awaited(&step->pauses, task->name, now_ns);
-    if (task->proven_ns != memo->proven_ns) {
-        dependence_note_proof(dependence, task->proven_ns);
-        book(step, queued, task->proven_ns - (task->held_ns - memo->held_ns), task->proven_ns);
-    }
-    if (task->asked_ns != memo->asked_ns)
-        memo->delay_ns =
-            task->is_asked_directly ? dependence_note_wake(dependence, task->asked_ns) : 0;
-    memo->quiet_until_ns = dependence->ignored_until_ns;
-}
-
-/* If srun is busy, ranks on other nodes are taken to wait for it, which no event here can tell. */
-static void note_srun(struct step_plan *step, int64_t ran_ns, const char *name, int64_t now_ns)
-{
-    if (!bucket_spend(&step->waits.srun, ran_ns * SRUN_SHARE, SRUN_AT_ONCE_NS * SRUN_SHARE, now_ns))
+    if (!served)
         return;
-    bucket_limit(&step->waits.srun, SRUN_AT_ONCE_NS * SRUN_SHARE + NS_PER_S, now_ns);
-    dependence_note_proof(waits_dependence(&step->waits, name, now_ns), now_ns);
+    trust(memo, memo->proven_ns = task->proven_ns);
+    book(plan->steps[served->slot], queued, task->proven_ns - held_ns, task->proven_ns);
+    if (held_ns >= OBSERVER_SLICE_NS)
+        plan->steps[served->slot]->waits.patient_until_ns = 0;
 }
 
-static void note_for_step(struct step_plan *step, struct task_memo *memo,
-                          const struct queued *queued, int64_t now_ns)
+static void note_request(struct task_memo *memo, const struct observed_task *task)
 {
-    const struct observed_task *task = &queued->task;
-    const struct admission *terms = &step->step->terms;
+    if (task->cause == CAUSE_OWN || task->cause == CAUSE_DEVICE || task->is_passed_on ||
+        task->asked_ns < memo->settled_until_ns)
+        return;
+    /* One that has run since it was asked has added its wait for this request to its sums. */
+    int64_t waited_ns = task->sums.waited_ns - task->delay_ns;
+    enum beat_finding finding = beat_note_request(&memo->beat, task->asked_ns, waited_ns);
+    if (finding != BEAT_UNKNOWN)
+        trust(memo, task->asked_ns);
+    if (finding == BEAT_HOLDS)
+        memo->quiet_until_ns = memo->settled_until_ns;
+}
 
-    if (task->serves == step->step->tag &&
-        (task->asked_ns != memo->asked_ns || task->proven_ns != memo->proven_ns))
-        note_dealings(step, memo, queued, now_ns);
-    if (task->priority == OBSERVER_FIRST_NORMAL && task->woken_ns != memo->woken_ns)
-        pauses_note_awaited(&step->pauses, task->name, now_ns);
-    if (!strcmp(task->name, "srun") && task->sums.ran_ns > memo->ran_ns &&
-        CPU_ISSET(task->cpu, &terms->cpus))
-        note_srun(step, task->sums.ran_ns - memo->ran_ns, task->name, now_ns);
-    /* What is typed into a shell beside the ranks comes by way of its slurmstepd. */
-    if (terms->flags & WIRE_BESIDE && task->process == terms->membership.stepd)
-        memo->eager_until_ns = INT64_MAX;
-    else if (!memo->is_passive)
-        memo->eager_until_ns =
-            ns_most(memo->eager_until_ns, waits_proven_until(&step->waits, task->name));
+static bool takes_output(const struct facts *facts, const struct observed_task *task)
+{
+    FOR_EACH_STEP (step, facts)
+        if (task->process == step->terms.membership.stepd)
+            return true;
+    return false;
 }
 
 static void note_task(struct plan *plan, const struct facts *facts, const struct queued *queued)
 {
     const struct observed_task *task = &queued->task;
     struct task_memo *memo = &plan->memos[queued->ref];
+    int64_t now_ns = facts->now_ns;
 
     if (memo->born_ns != task->born_ns)
         *memo = (struct task_memo){.born_ns = task->born_ns};
-    /* A job does not poll for its slurmstepd: it hands that its output and goes on, or sleeps. */
-    memo->is_passive = !strcmp(task->name, "slurmstepd");
-    memo->eager_until_ns = 0;
+    int64_t ran_ns = task->sums.ran_ns - memo->seen.ran_ns;
+    memo->takes_output = takes_output(facts, task);
+    if (now_ns < memo->quiet_until_ns &&
+        bucket_spend(&memo->messages, ran_ns * MESSAGES_SHARE, MESSAGES_AT_ONCE_NS * MESSAGES_SHARE,
+                     now_ns)) {
+        memo->messages = (struct bucket){0};
+        trust(memo, now_ns);
+    }
+    if (task->proven_ns != memo->seen.proven_ns)
+        note_proof(plan, facts, queued);
+    if (task->asked_ns != memo->seen.asked_ns)
+        note_request(memo, task);
     if (queued->member.thread && queued->member.thread->is_deferred)
-        memo->quiet_until_ns = INT64_MAX;
-    else
-        FOR_EACH_STEP (step, facts)
-            note_for_step(plan->steps[step->slot], memo, queued, facts->now_ns);
-    if (task->woken_ns != memo->woken_ns || task->sums.ran_ns != memo->ran_ns)
+        memo->quiet_until_ns = now_ns + OBSERVER_LEARNED_NS;
+    if (task->woken_ns != memo->seen.woken_ns || ran_ns)
         memo->doubted_until_ns = 0;
-    memo->asked_ns = task->asked_ns;
-    memo->proven_ns = task->proven_ns;
-    memo->held_ns = task->held_ns;
-    memo->ran_ns = task->sums.ran_ns;
-    memo->woken_ns = task->woken_ns;
+    memo->seen = (struct task_seen){task->asked_ns, task->proven_ns, task->held_ns,
+                                    task->sums.ran_ns, task->woken_ns};
 }
 
 static int64_t spell_length(const struct observed_task *task)
@@ -138,45 +106,38 @@ static int64_t spell_length(const struct observed_task *task)
     return task->spell_to_ns - task->spell_from_ns;
 }
 
-/* A device wakes a blocked thread, so nothing but the times tells what the device was waiting for.
- */
-static void note_unblocked(struct step_plan *step, const struct facts *facts,
-                           const struct observed_task *thread)
+/* If a device wakes a blocked thread, only the times tell what the device was waiting for. */
+static void note_unblocked(struct plan *plan, const struct facts *facts,
+                           const struct queued *blocked)
 {
+    const struct observed_task *thread = &blocked->task;
     const struct queued *cause = NULL;
 
     FOR_EACH_QUEUED (queued, facts) {
         const struct observed_task *task = &queued->task;
-        if (!queued->member.thread && (task->of_kernel || task->serves == step->step->tag) &&
+        if (!queued->member.thread && queued_is_outranked(queued) && task->cause != CAUSE_OWN &&
+            task->asked_ns >= thread->spell_from_ns - OBSERVER_SLICE_NS &&
             task->spell_to_ns > thread->spell_from_ns && task->spell_to_ns <= thread->spell_to_ns &&
             thread->spell_to_ns - task->spell_to_ns < DEVICE_AFTERWARDS_NS &&
-            (!cause || task->priority < cause->task.priority ||
-             (task->priority == cause->task.priority &&
-              spell_length(task) > spell_length(&cause->task))))
+            (!cause || spell_length(task) > spell_length(&cause->task)))
             cause = queued;
     }
     if (cause)
-        book(step, cause, ns_most(cause->task.spell_from_ns, thread->spell_from_ns),
-             cause->task.spell_to_ns);
+        book(plan->steps[blocked->member.step->slot], cause,
+             ns_most(cause->task.spell_from_ns, thread->spell_from_ns), cause->task.spell_to_ns);
 }
 
-static void note_blocks(struct step_plan *step, const struct facts *facts)
+static void note_blocks(struct plan *plan, const struct facts *facts, const struct step *step)
 {
-    const struct observed_task *longest = NULL;
+    const struct queued *longest = NULL;
 
-    FOR_EACH_QUEUED (queued, facts) {
-        const struct observed_task *task = &queued->task;
-        if (queued->member.step != step->step)
-            continue;
-        step->waits.blocked_ns = task->state == OBSERVED_BLOCKED
-                                     ? facts->now_ns
-                                     : ns_most(step->waits.blocked_ns, task->spell_to_ns);
-        if (task->spell_to_ns > step->waits.booked_ns &&
-            (!longest || spell_length(task) > spell_length(longest)))
-            longest = task;
-    }
+    FOR_EACH_QUEUED (queued, facts)
+        if (queued->member.step == step &&
+            queued->task.spell_to_ns > plan->steps[step->slot]->waits.booked_ns &&
+            (!longest || spell_length(&queued->task) > spell_length(&longest->task)))
+            longest = queued;
     if (longest)
-        note_unblocked(step, facts, longest);
+        note_unblocked(plan, facts, longest);
 }
 
 void waits_review(struct plan *plan, const struct facts *facts)
@@ -185,5 +146,5 @@ void waits_review(struct plan *plan, const struct facts *facts)
         if (queued_is_outranked(queued))
             note_task(plan, facts, queued);
     FOR_EACH_STEP (step, facts)
-        note_blocks(plan->steps[step->slot], facts);
+        note_blocks(plan, facts, step);
 }

@@ -49,7 +49,7 @@ static void note_losses(struct facts *facts)
     const struct observed_node *node = facts->observer.node;
 
     for (size_t i = 0; node->lost_events != facts->lost_events && i < facts->step_count; i++)
-        facts->steps[i]->wants_list = facts->agenda.reviews = facts->has_heard_wait = true;
+        facts->steps[i]->wants_list = facts->agenda.reviews = facts->agenda.looks = true;
     facts->changes.incomplete |= node->changes_lost_until_ns > facts->events_read_ns;
     facts->lost_events = node->lost_events;
     facts->events_read_ns = facts->now_ns;
@@ -63,7 +63,9 @@ bool events_read(struct facts *facts)
     for (int count = 1; observer_next(&facts->observer, &event); count++) {
         if (event.kind == EVENT_CHANGE)
             note_change(&facts->changes, event.other);
-        facts->has_heard_wait |= event.kind == EVENT_WAIT;
+        facts->agenda.looks |= event.kind == EVENT_WAIT || event.kind == EVENT_STALL;
+        facts->heard_ref = event.kind == EVENT_WAIT ? event.ref : facts->heard_ref;
+        facts->has_heard_block |= event.kind == EVENT_STALL && event.other == OBSERVED_BLOCKED;
         for (size_t i = 0; i < facts->step_count; i++)
             if (facts->steps[i]->tag == event.group)
                 take(facts, facts->steps[i], &event);

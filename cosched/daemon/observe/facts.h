@@ -102,7 +102,16 @@ struct queued {
     unsigned ref;
     struct member member, asker;
     enum observed_state asker_state;
-    bool may_starve; /* at an audit: it has long been awake, and is no job's and not SCHED_IDLE */
+    int64_t waited_lately_ns;
+    uint32_t job_id; /* of a task outside our steps, if it is known to have one */
+    int64_t late_ns; /* in a survey: by how much, if it does the system's work and is far behind */
+};
+
+struct stranger {
+    int64_t born_ns;    /* of the record that this is about */
+    pid_t tid, process; /* the latter may be 0 */
+    uint32_t job_id;
+    bool is_systems;
 };
 
 struct queues {
@@ -113,7 +122,7 @@ struct queues {
         size_t first, count;
         int64_t stirred_ns; /* see struct observed_cpu */
         bool serves_system; /* an outranked task has it, or would but for a real-time one */
-        bool has_awake;     /* or blocked; members that only compute are left out */
+        bool has_awake;     /* or blocked; a member that has the CPU to itself is left out */
     } cpus[CPU_SETSIZE];
 };
 
@@ -121,6 +130,7 @@ struct queues {
 struct agenda {
     bool flips;   /* and looks at nothing but the time */
     bool looks;   /* at the queues */
+    bool surveys; /* and at whose the tasks there are */
     bool reviews; /* what each thread has done */
     bool checks;  /* RLIMIT_RTTIME */
     bool polls;   /* the clock source and the switches, and whether Slurm has stopped a step */
@@ -132,7 +142,8 @@ struct agenda {
 struct facts {
     struct agenda agenda; /* of this pass, with what the events have added */
     int64_t now_ns, grid_ns;
-    bool has_heard_wait; /* see EVENT_WAIT */
+    unsigned heard_ref;   /* of the last EVENT_WAIT in this pass, or 0 */
+    bool has_heard_block; /* of a member, by an EVENT_STALL in this pass */
 
     struct grid grid;
     struct node_policy policy; /* as of the latest step */
@@ -146,12 +157,12 @@ struct facts {
     int64_t rejoins_until_ns;       /* those steps may still be on their way */
 
     struct observer observer;
-    bool needs_ksoftirqd; /* see struct observed_node */
-    bool sees;            /* it is open, and still attached */
+    bool sees; /* it is open, and still attached */
     struct observer_result attaching;
     struct shrinking_result shrinking;
 
-    struct member *owners; /* by ref */
+    struct member *owners;      /* by ref */
+    struct stranger *strangers; /* likewise */
     uint64_t lost_events;
     int64_t events_read_ns;
     uint32_t step_serial;
@@ -167,6 +178,11 @@ struct facts {
 #define FOR_EACH_QUEUED(each, of)                                                                  \
     for (const struct queued *(each) = (of)->queues.all;                                           \
          (each) < (of)->queues.all + (of)->queues.count; (each)++)
+#define FOR_EACH_QUEUED_ON(each, of, number)                                                       \
+    for (const struct queued *(each) = (of)->queues.all + (of)->queues.cpus[number].first;         \
+         (each) <                                                                                  \
+         (of)->queues.all + (of)->queues.cpus[number].first + (of)->queues.cpus[number].count;     \
+         (each)++)
 
 /* The index of the thread, or of the place where it would go. */
 size_t step_position(const struct step *step, pid_t tid);
@@ -177,6 +193,12 @@ struct thread *step_find_process(const struct step *step, pid_t process);
 
 /* The step whose group has that tag, or NULL. */
 const struct step *facts_find_tag(const struct facts *facts, uint32_t tag);
+
+/* Nothing on the node is to be changed for it. */
+static inline bool step_is_dormant(const struct step *step)
+{
+    return step->off.thrown || step->is_suspended;
+}
 
 /* Whether it flips with its step, and is not detached, exempt or deferred. */
 static inline bool thread_is_scheduled(const struct thread *thread)

@@ -4,6 +4,7 @@
 #include "cosched/daemon/observe/events.h"
 #include "cosched/daemon/observe/queues.h"
 #include "cosched/daemon/observe/roster.h"
+#include "cosched/daemon/observe/strangers.h"
 #include "cosched/daemon/observe/threads.h"
 #include "cosched/linux/log.h"
 
@@ -18,9 +19,10 @@ _Static_assert(OBSERVER_GROUPS == JOURNAL_STEPS && OBSERVER_CPUS == CPU_SETSIZE 
 bool observe_start(struct facts *facts)
 {
     facts->owners = calloc(1 + OBSERVER_TASKS, sizeof(*facts->owners));
+    facts->strangers = calloc(1 + OBSERVER_TASKS, sizeof(*facts->strangers));
     facts->queues.all = calloc(MAX_QUEUED, sizeof(*facts->queues.all));
     facts->off = switch_read(0);
-    return facts->owners && facts->queues.all;
+    return facts->owners && facts->strangers && facts->queues.all;
 }
 
 void observe_dead_daemon(struct facts *facts, const struct journal *journal, int64_t until_ns)
@@ -118,7 +120,6 @@ static void hear_of_observer(struct facts *facts, struct observer_result result,
     }
     if (!facts->sees && strcmp(result.failure.text, facts->attaching.failure.text) != 0)
         log_line(LOG_WARNING, "no step can be co-scheduled: %s", result.failure.text);
-    facts->needs_ksoftirqd = facts->sees && facts->observer.node->needs_ksoftirqd;
     facts->attaching = result;
 }
 
@@ -158,8 +159,7 @@ static void poll_node(struct facts *facts)
     struct task_status status;
 
     grid_poll(&facts->grid);
-    if (facts->step_count > 1)
-        observe_suspensions(facts);
+    observe_suspensions(facts);
     for (size_t i = 0; i < facts->step_count; i++) {
         struct step *step = facts->steps[i];
         step->stepd_is_stopped = task_read_status(step->terms.membership.stepd, &status) &&
@@ -209,6 +209,8 @@ static void observe_step(struct facts *facts, struct step *step, struct caller *
         threads_review(facts, step);
     if (step->is_reviewed)
         roster_sweep(facts, step);
+    if (facts->sees && !step->is_listed && !step->is_listing)
+        strangers_meet_parent(facts, step);
     /* Without the observer, only a list tells which of a running step's threads are gone. */
     if (facts->sees || step->off.thrown || may_call(caller, step) || step->is_listing ||
         step->was_listed)
@@ -227,7 +229,7 @@ static void begin_pass(struct facts *facts, struct agenda agenda)
     if (facts->agenda.audits)
         facts->changes.count = facts->changes.incomplete = 0;
     facts->agenda = agenda;
-    facts->has_heard_wait = false;
+    facts->heard_ref = facts->has_heard_block = 0;
     facts->grid_ns = grid_read(&facts->grid);
     facts->now_ns = facts->grid.now.monotonic_ns;
     for (size_t i = 0; i < facts->step_count; i++) {
@@ -258,7 +260,10 @@ void observe(struct facts *facts, struct agenda agenda, struct caller *caller)
 
     facts->grid_ns = grid_read(&facts->grid);
     facts->now_ns = facts->grid.now.monotonic_ns;
-    facts->agenda.looks = facts->sees && (agenda.looks || facts->has_heard_wait);
-    if (facts->agenda.looks)
+    facts->agenda.looks &= facts->sees;
+    facts->agenda.surveys &= facts->sees;
+    if (facts->agenda.looks) {
         queues_read(facts);
+        strangers_review(facts);
+    }
 }

@@ -3,28 +3,6 @@
 /* For so long before the last reading, a sleeper still counts. */
 #define LATELY_NS (20 * NS_PER_MS)
 #define JUST_NOW_NS NS_PER_MS
-#define MOST_SUSPECTS 32
-
-static bool may_starve(const struct facts *facts, const struct queued *queued)
-{
-    const struct observed_task *task = &queued->task;
-    struct setting setting;
-
-    return task->tid > 0 && task_get(task->tid, &setting) && setting.policy != SCHED_IDLE &&
-           observer_id_of(&facts->observer, task->tid) == task->id && task_is_runnable(task->tid) &&
-           !membership_descends_from_job(task->tid);
-}
-
-static void find_suspects(struct facts *facts)
-{
-    struct queues *queues = &facts->queues;
-    int checks = 0;
-
-    for (struct queued *q = queues->all; q < queues->all + queues->count; q++)
-        if (queued_is_awake(q) && queued_is_outranked(q) && !q->member.thread &&
-            facts->now_ns - q->task.woken_ns >= QUEUES_LONG_AWAKE_NS && checks++ < MOST_SUSPECTS)
-            q->may_starve = may_starve(facts, q);
-}
 
 static struct member owner(const struct facts *facts, unsigned ref)
 {
@@ -65,12 +43,14 @@ static void read_cpu(struct facts *facts, int number, int64_t since_ns)
         queued->task.name[OBSERVER_NAME_SIZE - 1] = '\0';
         if (queued->asker.thread)
             queued->asker_state = observer_task(&facts->observer, queued->asker.thread->ref)->state;
+        queued->waited_lately_ns = observer_lately(task, facts->now_ns).waited_ns;
         queue->count++;
         /* A thread that is too young or too short-lived to be enrolled holds up nobody. */
         if (!queued->member.thread && !task->advice.is_outside &&
             facts_find_tag(facts, task->advice.group))
             queued->task.priority = 0;
-        queue->has_awake |= queued->member.thread && task->state == OBSERVED_BLOCKED;
+        queue->has_awake |= queued->member.thread &&
+                            (task->state == OBSERVED_BLOCKED || task->state == OBSERVED_WAITING);
         if (!queued_is_awake(queued) || !queued_is_outranked(queued))
             continue;
         queue->has_awake = true;
@@ -96,8 +76,12 @@ void queues_read(struct facts *facts)
     int64_t since_ns = queues->read_ns - LATELY_NS;
     cpu_set_t cpus = {0};
 
-    FOR_EACH_STEP (step, facts)
+    /* Two jobs' threads that share a CPU stir nothing. */
+    bool reads_all = false;
+    FOR_EACH_STEP (step, facts) {
         CPU_OR(&cpus, &cpus, &step->terms.cpus);
+        reads_all |= facts->agenda.surveys && step->terms.job_id != facts->steps[0]->terms.job_id;
+    }
     queues->count = 0;
     queues->read_ns = facts->now_ns;
     for (int number = 0, left = CPU_COUNT(&cpus); left; number++) {
@@ -105,13 +89,11 @@ void queues_read(struct facts *facts)
             continue;
         const struct observed_cpu *cpu = &facts->observer.node->cpus[number];
         struct cpu_queue *queue = &queues->cpus[number];
-        bool is_worth =
-            queue->has_awake || cpu->stirred_ns >= since_ns || runs_outsider(facts, cpu);
+        bool is_worth = reads_all || queue->has_awake || cpu->stirred_ns >= since_ns ||
+                        runs_outsider(facts, cpu);
         *queue = (struct cpu_queue){queues->count, .stirred_ns = cpu->stirred_ns};
         if (is_worth)
             read_cpu(facts, number, since_ns);
         left--;
     }
-    if (facts->agenda.audits)
-        find_suspects(facts);
 }

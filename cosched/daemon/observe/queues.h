@@ -3,7 +3,5 @@
 
 #include "cosched/daemon/observe/facts.h"
 
-#define QUEUES_LONG_AWAKE_NS (2500 * NS_PER_MS)
-
 /* Copies the records of those CPUs where anything but a computing rank has been. */
 void queues_read(struct facts *facts);

@@ -2,6 +2,25 @@
 #include "cosched/daemon/serve/parts.h"
 #include "cosched/linux/disclosure.h"
 
+static struct problem describe_crowd(const struct crowd *crowd)
+{
+    struct problem list = {""}, cause;
+
+    for (int i = 0; i < CROWD_NAMES && crowd->named[i].count; i++) {
+        problem_set(&cause, "%d named %s", crowd->named[i].count, crowd->named[i].name);
+        problem_append(&list, ", ", cause.text);
+    }
+    if (crowd->others)
+        problem_set(&list, "%s, %d more", list.text, crowd->others);
+    if (crowd->strangers)
+        problem_set(&list, "%s, %d of other steps", list.text, crowd->strangers);
+    problem_set(&cause,
+                "the step has more busy threads than CPUs, so they take turns as in any job (on %d "
+                "CPU%s: %s)",
+                crowd->cpus, crowd->cpus == 1 ? "" : "s", list.text);
+    return cause;
+}
+
 struct problem pause_cause(const struct step_plan *step, enum wire_pause pause,
                            const struct facts *facts)
 {
@@ -65,10 +84,20 @@ struct problem pause_cause(const struct step_plan *step, enum wire_pause pause,
                     BIRTHS_A_SECOND);
         break;
     case PAUSE_CROWDED:
+        if (facts->now_ns < pauses->crowded.until_ns)
+            return describe_crowd(&pauses->crowd);
         problem_set(&cause,
-                    "the step has more busy threads than CPUs, so they take turns as in any job "
-                    "(if a library such as OpenBLAS starts them, set OMP_NUM_THREADS to the CPUs "
-                    "of a task)");
+                    "the step's threads keep waiting for a CPU behind %s%s, which may be spinning "
+                    "for them, so they take turns as in any job",
+                    *pauses->spinner.name ? "its thread " : "another step's thread",
+                    pauses->spinner.name);
+        break;
+    case PAUSE_NEIGHBOUR:
+        problem_set(&cause, "another job wants CPU %d, which it shares with this step",
+                    pauses->shared_cpu);
+        break;
+    case PAUSE_SUSPENDED:
+        problem_set(&cause, "the step is suspended");
         break;
     case PAUSE_TRIAL:
         problem_set(&cause, "its trial has the class switched off for this block");

@@ -65,19 +65,18 @@ static void log_step(struct step_books *step, const struct facts *facts)
 
 static void log_rescue(const struct rescued_cpu *cpu, int number, int64_t since_ns)
 {
-    static const char *const rules[] = {[RULE_ASKED] = "the job has woken it",
-                                        [RULE_KNOWN] = "the job is known to wait for it",
-                                        [RULE_BLOCKED] =
-                                            "a thread of the job is in uninterruptible sleep"};
+    static const char *const rules[] = {
+        [RULE_PRESSING] = "its work comes from the job, a device or a steady client",
+        [RULE_SLEPT_FOR] = "a thread of the job sleeps for it",
+        [RULE_OVERDUE] = "a thread of the job has been blocked for long"};
 
     if (cpu->step && cpu->since_ns > since_ns)
         log_line(LOG_DEBUG, "step %s: CPU %d yields to %s (thread %d), which has waited %s: %s",
-                 cpu->step->step->label, number, *cpu->task.name ? cpu->task.name : "any task",
-                 cpu->task.tid, TIME(cpu->waited_ns), rules[cpu->rule]);
+                 cpu->step->step->label, number, cpu->task.name, cpu->task.tid,
+                 TIME(cpu->waited_ns), rules[cpu->rule]);
     if (!cpu->step && cpu->ended_ns > since_ns)
-        log_line(LOG_DEBUG, "CPU %d has yielded for %s%s", number,
-                 TIME(cpu->ended_ns - cpu->since_ns),
-                 cpu->is_contested ? ", and the system's work there did not run out" : "");
+        log_line(LOG_DEBUG, "CPU %d has yielded for %s", number,
+                 TIME(cpu->ended_ns - cpu->since_ns));
 }
 
 void log_decisions(struct books *books)

@@ -60,7 +60,7 @@ bool notices_are_out_of_patience(const struct step_books *step, const struct fac
                    (facts->grid.reading.settling ? COLD_CLOCK_PATIENCE_NS : 2 * PATIENCE_NS);
     if (pause == PAUSE_BLIND)
         return *facts->attaching.failure.text;
-    return (pause != PAUSE_CROWDED && pause != PAUSE_CHURN) ||
+    return (pause != PAUSE_CROWDED && pause != PAUSE_CHURN && pause != PAUSE_HELD_UP) ||
            notices->paused_ns[pause] > PATIENCE_NS;
 }
 
@@ -80,9 +80,9 @@ static void review_pause(struct step_books *step, const struct facts *facts, enu
         notices->told_pauses &= ~(1U << PAUSE_CLOCK);
         notices->clock_outages++;
     }
-    /* The user has asked for a step with another schedule, and needs no word on that. */
-    if (pause && pause != PAUSE_DISPLACED && !(notices->told_pauses & 1U << pause) &&
-        notices_are_out_of_patience(step, facts)) {
+    /* The user has asked for a step with another schedule, and Slurm tells of a suspension. */
+    if (pause && pause != PAUSE_DISPLACED && pause != PAUSE_SUSPENDED &&
+        !(notices->told_pauses & 1U << pause) && notices_are_out_of_patience(step, facts)) {
         struct problem cause = pause_cause(step->plan, pause, facts);
         notices->told_pauses |= 1U << pause;
         keep_cause(step, cause.text);

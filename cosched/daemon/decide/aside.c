@@ -1,0 +1,51 @@
+/* Where yielding does not pay, a step runs plain until the job's dealings with the system subside.
+ */
+#include "cosched/daemon/decide/rules.h"
+
+#define LOSS_SHARE 5 /* of a second */
+#define SHORTEST_ASIDE_NS (500 * NS_PER_MS)
+
+bool aside_is_too_much(struct loss *loss, int64_t lost_ns, int64_t now_ns)
+{
+    if (now_ns - loss->since_ns > NS_PER_S)
+        *loss = (struct loss){.since_ns = now_ns};
+    if ((loss->lost_ns += lost_ns) <= NS_PER_S / LOSS_SHARE)
+        return false;
+    *loss = (struct loss){0};
+    return true;
+}
+
+void aside_note_loss(struct step_plan *step, int64_t lost_ns, int64_t now_ns)
+{
+    if (!aside_is_too_much(&step->waits.loss, lost_ns, now_ns))
+        return;
+    step->pauses.held_up_by = step->waits.last;
+    hold_extend(&step->pauses.held_up, now_ns, SHORTEST_ASIDE_NS);
+}
+
+/*
+ * Each survey asks whether a rescue would be under way just now, so frequent requests keep the step
+ * aside and rare ones do not. Without rescues, any request since the last survey would hold it up.
+ */
+static bool would_yield(const struct plan *plan, const struct step *step,
+                        const struct queued *queued, int64_t now_ns)
+{
+    const struct task_memo *memo = &plan->memos[queued->ref];
+    const struct observed_task *task = &queued->task;
+    int64_t reach_ns = step->terms.class.rescue && !queued_is_awake(queued) ? LINGER_NS : SURVEY_NS;
+
+    return queued_is_outranked(queued) && CPU_ISSET(task->cpu, &step->terms.cpus) &&
+           (task->state == OBSERVED_RUNNING || now_ns - task->sums.at_ns < reach_ns) &&
+           (reasons_is_pressing(memo, queued, now_ns) || reasons_is_proven(memo, now_ns));
+}
+
+void aside_review(struct plan *plan, const struct facts *facts)
+{
+    FOR_EACH_STEP (step, facts) {
+        struct hold *hold = &plan->steps[step->slot]->pauses.held_up;
+        if (facts->now_ns < hold->until_ns)
+            FOR_EACH_QUEUED (queued, facts)
+                if (would_yield(plan, step, queued, facts->now_ns))
+                    hold_extend(hold, facts->now_ns, SHORTEST_ASIDE_NS);
+    }
+}
