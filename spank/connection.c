@@ -1,5 +1,6 @@
 #include "spank/connection.h"
 
+#include "cosched/core/tally.h"
 #include "cosched/linux/clock.h"
 #include "cosched/linux/process.h"
 #include "spank/plugin.h"
@@ -94,14 +95,14 @@ static void stay_joined(struct connection *connection, int fd)
 
 static void leave_record(struct connection *connection)
 {
-    bool counted = connection->admitted && connection->leaving;
     struct problem problem;
     eventfd_t command;
 
     while (!connection->leaving)
         eventfd_read(connection->command_fd, &command);
     if (!record_finish(connection->record, &connection->request, connection->node_name,
-                       connection->admitted ? "" : connection->refusal.text, counted, &problem))
+                       connection->admitted ? "" : connection->refusal.text, connection->left_ns,
+                       &problem))
         tell(connection, problem.text, "");
 }
 
@@ -117,6 +118,14 @@ static bool join(struct connection *connection, int *fd)
     request->flags |= WIRE_CORE_SPEC;
     return job_ask_for_core_spec(request->job_id) &&
            join_daemon(fd, request, &connection->answer, &connection->refusal);
+}
+
+/* The record, and the next daemon, need the step's start even if no totals ever come. */
+static void mark_start(struct wire_join *request)
+{
+    struct tally tally = {.since_ns = clock_now()};
+
+    memcpy(request->tally.totals, &tally, sizeof(tally));
 }
 
 static void *run(void *argument)
@@ -135,8 +144,10 @@ static void *run(void *argument)
     if (watches_gc)
         pythons_begin(&connection->pythons);
     bool recorded = connection->record && !connection->leaving;
-    if (recorded)
+    if (recorded) {
         record_start(connection->record, connection->tasks, connection->task_count);
+        mark_start(&connection->request);
+    }
     sem_post(&connection->answered);
     if (connection->admitted)
         stay_joined(connection, fd);
@@ -171,10 +182,16 @@ static bool command(struct connection *connection, sem_t *done, int seconds)
     return true;
 }
 
+static void begin_leaving(struct connection *connection)
+{
+    connection->left_ns = clock_now();
+    connection->leaving = true;
+}
+
 bool connection_join(struct connection *connection, enum wire_blame *blame, struct problem *problem)
 {
     if (!command(connection, &connection->answered, JOIN_LONGEST_S)) {
-        connection->leaving = true;
+        begin_leaving(connection);
         eventfd_write(connection->command_fd, 1);
         *blame = WIRE_BLAME_NODE;
         return problem_set(problem, "coschedd gave no answer within %d s", JOIN_LONGEST_S);
@@ -187,7 +204,7 @@ bool connection_join(struct connection *connection, enum wire_blame *blame, stru
 void connection_leave(struct connection *connection)
 {
     if (!connection->leaving) {
-        connection->leaving = true;
+        begin_leaving(connection);
         command(connection, &connection->ended, LEAVE_S);
     }
 }

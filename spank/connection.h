@@ -29,6 +29,7 @@ struct connection {
 
     int command_fd;
     _Atomic bool leaving;
+    int64_t left_ns; /* monotonic; set before `leaving` */
     sem_t answered;
     sem_t ended;
 };

@@ -22,7 +22,6 @@ struct record {
     struct wire_record out;
     const char *folder;   /* as the user wrote it */
     char start[PATH_MAX]; /* the tasks' working folder */
-    int64_t started_ns;   /* monotonic */
     int (*counters)[2];   /* each task's, of switches and of migrations */
     size_t task_count;
     int writer_fd; /* so that it stays of our release whatever is installed later */
@@ -85,8 +84,6 @@ void record_start(struct record *record, const pid_t *tasks, size_t count)
         record->counters[i][1] = open_counter(tasks[i], PERF_COUNT_SW_CPU_MIGRATIONS);
     }
     record->writer_fd = open(WRITER_PATH, O_PATH | O_CLOEXEC);
-    record->out.start_ns = clock_read(CLOCK_REALTIME);
-    record->started_ns = clock_now();
 }
 
 static int64_t add_up(const struct record *record, int which)
@@ -118,12 +115,13 @@ static void become_writer(const void *record)
 }
 
 bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
-                   const char *refusal, bool counted, struct problem *problem)
+                   const char *refusal, int64_t ended_ns, struct problem *problem)
 {
     struct wire_record *out = &record->out;
 
     out->step = *step;
-    out->elapsed_ns = counted ? 0 : clock_now() - record->started_ns;
+    out->ended_ns = ended_ns;
+    out->realtime_ns = clock_read(CLOCK_REALTIME) - (clock_now() - ended_ns);
     out->switches = add_up(record, 0);
     out->migrations = add_up(record, 1);
     snprintf(out->node_name, sizeof(out->node_name), "%s", node_name);

@@ -16,9 +16,6 @@ struct record *record_prepare(spank_t spank, const char *folder, uint32_t node_i
 /* While Slurm holds the tasks. */
 void record_start(struct record *record, const pid_t *tasks, size_t count);
 
-/*
- * Waits for a bounded time, and touches no file of the user's. `counted` says that the step's tally
- * reaches to its end.
- */
+/* Waits for a bounded time, and touches no file of the user's. `ended_ns` is monotonic. */
 bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
-                   const char *refusal, bool counted, struct problem *problem);
+                   const char *refusal, int64_t ended_ns, struct problem *problem);

@@ -4,14 +4,26 @@
 
 #define FIRST_SLOT_NS (50 * NS_PER_MS)
 
-void tally_start(struct tally *tally, const struct schedule *schedule, int64_t grid_ns)
+void tally_start(struct tally *tally, const struct schedule *schedule, int64_t grid_ns,
+                 int64_t now_ns)
 {
+    int64_t since_ns = tally->since_ns ? tally->since_ns : now_ns;
+
     if (!tally->start_ns)
-        *tally =
-            (struct tally){.start_ns = grid_ns, .worst_error_ns = -1, .slot_ns = FIRST_SLOT_NS};
+        *tally = (struct tally){grid_ns - (now_ns - since_ns), since_ns, .worst_error_ns = -1,
+                                .slot_ns = FIRST_SLOT_NS};
     tally->period_ns = schedule->period_ns;
     tally->favored_ns = schedule->favored_ns;
-    tally_spend(tally, USE_PAUSED, 0, grid_ns - tally->start_ns - tally_total(tally));
+    tally_spend(tally, USE_PAUSED, 0, now_ns - since_ns - tally_total(tally));
+}
+
+int64_t tally_unexplained(const struct tally *tally, const int64_t *paused_ns, int causes)
+{
+    int64_t left_ns = tally->spent_ns[USE_PAUSED] + tally->spent_ns[USE_OUT_OF_SYNC];
+
+    for (int cause = 0; cause < causes; cause++)
+        left_ns -= paused_ns[cause];
+    return left_ns > 0 ? left_ns : 0;
 }
 
 static void coarsen(struct tally *tally)

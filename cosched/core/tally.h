@@ -15,9 +15,10 @@ enum use {
     USES
 };
 
-/* Plugins keep it across an upgrade, so no field may move. */
+/* The plugin keeps a copy, for the next daemon and for the record. */
 struct tally {
     int64_t start_ns; /* grid time; 0 before the step has joined */
+    int64_t since_ns; /* the same instant in monotonic time, which no clock's step moves */
     int64_t period_ns;
     int64_t favored_ns; /* of each period */
     int64_t spent_ns[USES];
@@ -28,11 +29,20 @@ struct tally {
     int64_t worst_error_ns; /* of the clock; -1 if it has never had a bound */
     int64_t slot_ns;
     uint8_t timeline[TALLY_SLOTS];
-    char cause[512]; /* of the last pause that the user was told of */
+    char cause[512];       /* of the last pause that the user was told of */
+    int64_t longest_pause; /* an enum wire_pause, of which the next has the words */
+    char longest_cause[512];
 };
 
-/* Takes all zeros, or the tally of a daemon that died, since when the step counts as paused. */
-void tally_start(struct tally *tally, const struct schedule *schedule, int64_t grid_ns);
+/*
+ * Takes all zeros, or `since_ns` alone, or the last tally of a daemon that is gone. Whatever is not
+ * booked up to the monotonic `now_ns` counts as paused.
+ */
+void tally_start(struct tally *tally, const struct schedule *schedule, int64_t grid_ns,
+                 int64_t now_ns);
+
+/* The time out of the schedule that none of those causes accounts for. */
+int64_t tally_unexplained(const struct tally *tally, const int64_t *paused_ns, int causes);
 
 /* That share of the time goes to USE_DETACHED instead. */
 void tally_spend(struct tally *tally, enum use use, double detached, int64_t ns);

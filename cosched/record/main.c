@@ -36,18 +36,51 @@ static json_t *describe_timeline(const struct tally *tally)
     return json_pack("{sI ss}", "slot_ns", (json_int_t)tally->slot_ns, "slots", slots);
 }
 
+/* A daemon that has seen the step leave has booked past its end. The rest was without one. */
+static void book_the_rest(const struct wire_record *record, struct tally *tally,
+                          struct wire_details *details)
+{
+    struct schedule schedule = {.period_ns = details->class.period_ns,
+                                .favored_ns = details->class.favored_ns};
+
+    tally_start(tally, &schedule, record->realtime_ns, record->ended_ns);
+    if (!*record->refusal)
+        details->paused_ns[PAUSE_NO_DAEMON] +=
+            tally_unexplained(tally, details->paused_ns, PAUSE_KINDS);
+}
+
+static enum wire_pause find_longest_pause(const int64_t *paused_ns)
+{
+    enum wire_pause longest = PAUSE_NONE;
+
+    for (int pause = 0; pause < PAUSE_KINDS; pause++)
+        if (wire_pause_is_loss(pause) && paused_ns[pause] > paused_ns[longest])
+            longest = pause;
+    return longest;
+}
+
+static const char *explain(enum wire_pause longest, const struct tally *tally)
+{
+    if (longest == PAUSE_NONE)
+        return tally->cause;
+    if (longest == PAUSE_NO_DAEMON)
+        return "coschedd died, or was told to exit";
+    /* A pause may have become the longest only in the pass that ended it. */
+    return longest == tally->longest_pause && *tally->longest_cause ? tally->longest_cause
+                                                                    : wire_pause_name(longest);
+}
+
 static json_t *describe(const struct wire_record *record, const char *step_name)
 {
     const struct wire_join *step = &record->step;
+    struct wire_details details = step->details;
     struct tally tally;
     const int64_t *spent_ns = tally.spent_ns;
 
     memcpy(&tally, step->tally.totals, sizeof(tally));
-    /* No daemon has counted the time after a refusal, or after its own end. */
-    if (!tally.start_ns)
-        tally_start(&tally, &(struct schedule){0}, record->start_ns);
-    tally_spend(&tally, USE_PAUSED, 0, record->elapsed_ns - tally_total(&tally));
+    book_the_rest(record, &tally, &details);
 
+    enum wire_pause longest = find_longest_pause(details.paused_ns);
     json_t *time = json_pack("{sI sI sI sI sI}", "favored_ns", (json_int_t)spent_ns[USE_FAVORED],
                              "unfavored_ns", (json_int_t)spent_ns[USE_WINDOW], "detached_ns",
                              (json_int_t)spent_ns[USE_DETACHED], "out_of_sync_ns",
@@ -66,13 +99,15 @@ static json_t *describe(const struct wire_record *record, const char *step_name)
         json_text(record->node_list), "class", step->class_name, "period_ns",
         (json_int_t)tally.period_ns, "span_ns", (json_int_t)tally.favored_ns, "start_ns",
         (json_int_t)tally.start_ns, "refusal", json_text(record->refusal), "pause_cause",
-        json_text(tally.cause), "time", time, "flips", flips, "max_clock_error_ns",
+        json_text(explain(longest, &tally)), "time", time, "flips", flips, "max_clock_error_ns",
         count_or_null(tally.worst_error_ns), "context_switches", count_or_null(record->switches),
         "migrations", count_or_null(record->migrations), "waited", waited, "timeline",
         describe_timeline(&tally));
     json_object_set_new(object, "restart", json_integer(record->restart));
     json_object_set_new(object, "program", json_text(record->program));
-    json_add_details(object, &step->details);
+    json_object_set_new(object, "longest_pause",
+                        json_text(longest ? wire_pause_name(longest) : NULL));
+    json_add_details(object, &details);
     return object;
 }
 

@@ -9,9 +9,9 @@ struct wire_record {
     struct wire_join step; /* with its last tally and details */
     uint32_t node_index;
     uint32_t node_count;
-    int64_t start_ns;   /* CLOCK_REALTIME */
-    int64_t elapsed_ns; /* 0 if the tally covers it all */
-    int64_t switches;   /* -1 where the kernel does not count them */
+    int64_t ended_ns;    /* monotonic */
+    int64_t realtime_ns; /* CLOCK_REALTIME at that instant */
+    int64_t switches;    /* -1 where the kernel does not count them */
     int64_t migrations;
     char node_name[64];
     char refusal[WIRE_TEXT_SIZE];

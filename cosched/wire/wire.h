@@ -6,6 +6,7 @@
 
 #include "cosched/wire/messages.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -49,3 +50,10 @@ struct wire_step_name wire_step_name(uint32_t step_id);
 
 /* As records, JSON and metrics spell it. */
 const char *wire_pause_name(enum wire_pause pause);
+
+/* The other pauses are no fault, and so are not what a record names as the cause. */
+static inline bool wire_pause_is_loss(enum wire_pause pause)
+{
+    return pause != PAUSE_NONE && pause != PAUSE_TRIAL && pause != PAUSE_WARM_UP &&
+           pause != PAUSE_SUSPENDED;
+}

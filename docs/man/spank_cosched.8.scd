@@ -119,7 +119,8 @@ whose slurmstepd is killed, leaves no record.
 
 A record is one JSON object. Times are integers in nanoseconds. Later releases may add fields
 without changing *format*. Records of release 1.0.0 lack *restart*, *program*, *rescues*, *windows*,
-*pauses* and *trial*.
+*pauses* and *trial*. Those of releases 1.0.0 and 1.1.0 lack *longest_pause*, and their *pause_cause*
+is that of the last pause.
 
 *format*
 	The version of the record's format, which is 1.
@@ -135,9 +136,13 @@ without changing *format*. Records of release 1.0.0 lack *restart*, *program*, *
 	The class, its period, its favored time in each period, and the grid time at which the step
 	began.
 
-*refusal*, *pause_cause*
-	Why the step was refused, and why it was last paused or had a thread left out of its schedule.
-	Each is null if that did not happen.
+*refusal*
+	Why the step was refused, or null if it was not.
+
+*longest_pause*, *pause_cause*
+	The cause in *pauses* that took the most time, other than *trial*, *warm-up* and *suspended*, and
+	the same in words. If there is no such cause, *longest_pause* is null, and *pause_cause* says why
+	the step last had a thread or all of them out of its schedule, or is null too.
 
 *time*
 	How the step spent its time: *favored_ns*, *unfavored_ns*, *detached_ns*, *out_of_sync_ns* and
@@ -176,7 +181,13 @@ without changing *format*. Records of release 1.0.0 lack *restart*, *program*, *
 	A list with the *time_ns* of each *cause* for which the step was out of its schedule. The
 	causes are *switched off*, *priority refused*, *slurmstepd stopped*, *displaced*,
 	*too many threads*, *slow flips*, *clock*, *starvation*, *held up*, *many births*, *crowding*,
-	*trial*, *warm-up*, and *no observer* for a time when the scheduler's events were not being read.
+	*trial*, *warm-up*, *no observer* while the scheduler's events were not being read, *another job*
+	while a task of another job wanted one of the step's CPUs, *suspended* while Slurm had suspended
+	the step, and *no daemon* after *coschedd* had died or was told to exit. The times add up to
+	*paused_ns* and *out_of_sync_ns* together. The field is null for a step that was refused.
+
+	The daemon sends a step's totals in one window of each second that has any. If it dies, the time
+	since it last did so counts as *no daemon* too, since nothing shows that the step was favored then.
 
 *collections*
 	Python's full collections, or null if no process has told of any. *processes* counts those that

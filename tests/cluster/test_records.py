@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import time
 
 import pytest
 
@@ -18,6 +19,13 @@ def policy(lab):
 
 def records(lab, folder="r"):
     return [json.loads(file.read_text()) for file in sorted((lab.shared / folder).glob("*.json"))]
+
+
+def pauses(record):
+    """By cause. They must add up."""
+    found = {each["cause"]: each["time_ns"] for each in record["pauses"]}
+    assert sum(found.values()) == record["time"]["paused_ns"] + record["time"]["out_of_sync_ns"]
+    return found
 
 
 def share(record, state):
@@ -88,6 +96,39 @@ def test_a_record_survives_the_jobs_end_and_a_crash(lab, end):
         lab.run(f"{end} --partition=lab", check=True)
     (record,) = wait_until(lambda: records(lab), "the record")
     assert record["time"]["favored_ns"] > SECOND / 3 and record["time"]["paused_ns"] > 0
+    assert pauses(record)["no daemon"] > 0
+
+
+@pytest.mark.parametrize("blow", ["killed at once", "killed for good", "told", "stuck at the end"])
+def test_a_record_has_the_time_and_the_cause_of_a_lost_daemon(lab, blow):
+    program = lab.prefix / "sbin/coschedd"
+    job = lab.start(f"{ON_N1} --cosched=quick,report=r sleep 100")
+    task, daemon = wait_for(lab, "sleep"), wait_for(lab, "coschedd")
+    began = time.monotonic_ns()
+    if blow == "told":
+        lab.run("cosched off && cosched on", "n1", "root", check=True)
+    try:
+        if blow == "killed for good":
+            program.chmod(0o644)
+        if blow == "stuck at the end":
+            time.sleep(0.3)
+            os.kill(daemon.pid, signal.SIGSTOP)
+            time.sleep(0.1)
+        else:
+            os.kill(daemon.pid, signal.SIGTERM if blow == "told" else signal.SIGKILL)
+            assert any("coschedd" in line for line in job.stderr)
+            time.sleep(1 if blow == "told" else 0.2)
+        seen = time.monotonic_ns() - began
+        os.kill(task.pid, signal.SIGKILL)
+        job.communicate(timeout=30)
+    finally:
+        program.chmod(0o755)
+
+    (record,) = records(lab)
+    assert seen < sum(record["time"].values()) < time.monotonic_ns() - began + SECOND
+    assert ("switched off" in pauses(record)) == (blow == "told")
+    assert record["longest_pause"] == "no daemon" and "coschedd died" in record["pause_cause"]
+    assert record["period_ns"] == 200 * MS
 
 
 def test_a_folder_that_the_user_cannot_write_costs_one_line(lab):

@@ -22,8 +22,12 @@ void totals_prepare(struct totals *totals, const struct admission *terms)
 
 void totals_start(struct step_books *step, const struct facts *facts)
 {
-    tally_start(&step->totals.tally, &step->step->terms.class.schedule, facts->grid_ns);
-    step->totals.has_started = true;
+    struct totals *totals = &step->totals;
+
+    tally_start(&totals->tally, &step->step->terms.class.schedule, facts->grid_ns, facts->now_ns);
+    totals->paused_ns[PAUSE_NO_DAEMON] +=
+        tally_unexplained(&totals->tally, totals->paused_ns, PAUSE_KINDS);
+    totals->has_started = true;
 }
 
 static void book_time(struct totals *totals, const struct grid *grid, int64_t ns)
@@ -93,6 +97,21 @@ static void name_longest_wait(struct step_books *step)
     step->totals.longest_wait_ns = waits->totals.longest_wait_ns;
 }
 
+/* While the pause lasts, since the facts behind its words go with it. */
+static void word_longest_pause(struct step_books *step, const struct facts *facts)
+{
+    struct totals *totals = &step->totals;
+    struct tally *tally = &totals->tally;
+
+    if (!wire_pause_is_loss(totals->pause) ||
+        totals->paused_ns[totals->pause] < totals->paused_ns[tally->longest_pause] ||
+        (totals->pause == tally->longest_pause && !facts->agenda.audits))
+        return;
+    tally->longest_pause = totals->pause;
+    snprintf(tally->longest_cause, sizeof(tally->longest_cause), "%s",
+             pause_cause(step->plan, totals->pause, facts).text);
+}
+
 void totals_book(struct step_books *step, const struct facts *facts)
 {
     struct totals *totals = &step->totals;
@@ -120,6 +139,8 @@ void totals_book(struct step_books *step, const struct facts *facts)
         book_threads(step, facts->agenda.audits);
     if (totals->longest_wait_ns != plan->waits.totals.longest_wait_ns)
         name_longest_wait(step);
+    if (totals->has_started && step->step->terms.flags & WIRE_REPORT && !facts->agenda.flips)
+        word_longest_pause(step, facts);
 }
 
 /* Any process of the step can send any number. */
