@@ -156,19 +156,28 @@ Each finding comes from one of these checks:
 The report gives each step one verdict. A node has *fallen out* if the step was paused there, or the
 node's clock was out of sync, for over 1% of the step's time. Time spent detached is the program's
 own choice, and does not make a node fall out. Nor do a trial's blocks, or a warm-up: up to 20 s
-for a clock's first measurements, and up to 1.5 s of too many busy or new threads.
+for a clock's first measurements, and up to 1.5 s of too many new threads.
+
+A node was *hindered* if the job was held up there for over 2% of the step's time, or spent over a
+fifth of it in rescues. In both cases the job waited for system work that its own priority kept from
+a CPU. The report gives the worst node's times, and the task for which the job waited longest.
+
+The time for which Slurm had suspended a step is no loss. The verdict leaves it out of the step's time.
 
 *co-scheduled*
-	Every node left a record, and no node fell out.
-
-*partly co-scheduled*
-	At least one node fell out.
+	Every node left a record, and no node fell out or was hindered.
 
 *unproven*
-	Some nodes left no record. Of those that left one, none fell out.
+	Some nodes left no record. Of those that left one, none fell out or was hindered.
+
+*hindered*
+	At least one node was hindered, and none fell out. The job may be slower than a plain one.
+
+*partly co-scheduled*
+	At least one node fell out. The report also names any that were hindered.
 
 *out of step*
-	The nodes had different schedules for the class. This verdict overrides the three before it.
+	The nodes had different schedules for the class. This verdict overrides the four before it.
 
 *not co-scheduled*
 	The step followed its schedule for at most 1% of its time; for the rest it was paused, out of
@@ -292,7 +301,8 @@ for a clock's first measurements, and up to 1.5 s of too many busy or new thread
 	*program* are as in the records.
 
 	*spent* gives the parts as they really were: *favored*, *trial* (without the class), *detached*,
-	*windows*, *rescues*, *held_up*, *warm_up* and *paused*. *worst_node* has the *node* that lost the
+	*windows*, *rescues*, *held_up*, *warm_up*, *paused* and *suspended*. Time that is of several kinds
+	goes to *held_up* first, and then to *rescues*. *worst_node* has the *node* that lost the
 	most, and its own *spent*. *pauses* lists the *share* of each *cause*. If the nodes were out of
 	step, *schedules* lists each *period_ns* and *span_ns* with its *nodes*.
 
@@ -316,7 +326,13 @@ for a clock's first measurements, and up to 1.5 s of too many busy or new thread
 	nodes' times.
 
 	*fell_out* lists the nodes that fell out, each with its name in *node*, the *share* of its time
-	that it was out, and the *cause*. *missing* names the nodes that left no record.
+	that it was out, and the *cause* of its longest pause. *missing* names the nodes that left no record.
+
+	*hindered* lists the nodes that were hindered, the worst first. Each has its name in *node*, the
+	time that it was held up in *held_up_ns* and *held_up_share*, and its time in rescues in
+	*rescued_ns* and *rescued_share*. *share* is the sum of the two, up to 1. *held_up_by* names the
+	task of the longest wait, or is null. The shares in *fell_out* and *hindered* are of the time for
+	which the step was not suspended.
 
 *trials*
 	A list with an entry for each *program*, *class* and *node_count*. It has the number of *trials*,

@@ -66,6 +66,7 @@ class Record(NamedTuple):
     class_name: str
     start: int  # all times are in nanoseconds
     cause: str  # of a refusal or a pause
+    cause_of: str  # the name of that pause, if the record has it
     time: dict[str, int]  # by state
     flips: int
     mean_lateness: int
@@ -144,10 +145,14 @@ def _collections(data: Any) -> Collections | None:
     return Collections(_number(data, "processes"), numbers, times)
 
 
-def _pauses(data: Any) -> dict[str, int] | None:
-    return (
-        None if data is None else {text(each, "cause"): _number(each, "time_ns") for each in data}
-    )
+def _pauses(data: Any, time: dict[str, int]) -> dict[str, int] | None:
+    """Release 1.1.0 gave no cause for the time without a daemon."""
+    if data is None:
+        return None
+    pauses = {text(each, "cause"): _number(each, "time_ns") for each in data}
+    if (rest := time["paused"] + time["out_of_sync"] - sum(pauses.values())) > 0:
+        pauses["no daemon"] = pauses.get("no daemon", 0) + rest
+    return pauses
 
 
 def _node_list(data: Any) -> str:
@@ -161,8 +166,10 @@ def _parse(content: bytes) -> Record:
     if len(content) > MOST_BYTES:
         raise ValueError(f"it has over {MOST_BYTES >> 20} MiB")
     data = json_file.parse(content)
+    job = _number(data, "job")
+    time = {state: _number(data["time"], f"{state}_ns") for state in STATES}
     return Record(
-        job=_number(data, "job"),
+        job=job,
         step=text(data, "step"),
         node=text(data, "node"),
         node_index=json_file.number(data, "node_index", 0, MOST_NODES),
@@ -171,7 +178,8 @@ def _parse(content: bytes) -> Record:
         class_name=text(data, "class"),
         start=json_file.number(data, "start_ns"),
         cause=text(data, "refusal") or text(data, "pause_cause"),
-        time={state: _number(data["time"], f"{state}_ns") for state in STATES},
+        cause_of=text(data, "longest_pause") if "longest_pause" in data else "",
+        time=time,
         flips=_number(data["flips"], "count"),
         mean_lateness=_number(data["flips"], "mean_lateness_ns"),
         max_lateness=_number(data["flips"], "max_lateness_ns"),
@@ -185,7 +193,7 @@ def _parse(content: bytes) -> Record:
         rescues=_rescues(data.get("rescues")),
         windows=_windows(data.get("windows")),
         restart=_optional(data, "restart") if "restart" in data else None,
-        pauses=_pauses(data.get("pauses")),
+        pauses=_pauses(data.get("pauses"), time),
         program=text(data, "program") if "program" in data else "",
         period=_number(data, "period_ns"),
         span=_number(data, "span_ns"),

@@ -4,19 +4,39 @@ from __future__ import annotations
 
 from analysis.records import Record
 
-PARTS = ("favored", "trial", "detached", "windows", "rescues", "held_up", "warm_up", "paused")
+PARTS = (
+    "favored",
+    "trial",
+    "detached",
+    "windows",
+    "rescues",
+    "held_up",
+    "warm_up",
+    "paused",
+    "suspended",
+)
 LOSSES = ("windows", "rescues", "held_up", "paused")
 
-# Threads that all spin for a moment when a program starts, as those of OpenBLAS do.
+# A program may make many threads and processes for a moment when it starts.
 SETTLING_NS = 1_500_000_000
+
+
+def _suspended(record: Record) -> int:
+    return min((record.pauses or {}).get("suspended", 0), record.time["paused"])
+
+
+def running(record: Record) -> int:
+    """The time by which a node is judged, and never 0. A suspended step has nothing to lose."""
+    return record.length() - _suspended(record) or 1
 
 
 def of_node(record: Record) -> dict[str, int]:
     """The parts add up to the step's length."""
     pauses, time = record.pauses or {}, record.time
-    out = time["paused"] + time["out_of_sync"]
+    suspended = _suspended(record)
+    out = time["paused"] + time["out_of_sync"] - suspended
     trial = min(pauses.get("trial", 0), out)
-    settling = min(pauses.get("crowding", 0) + pauses.get("many births", 0), SETTLING_NS)
+    settling = min(pauses.get("many births", 0), SETTLING_NS)
     left = time["favored"] + time["unfavored"]
     # A node that never got to its schedule has warmed up for nothing.
     warm_up = min(pauses.get("warm-up", 0) + settling, out - trial) if left else 0
@@ -26,13 +46,15 @@ def of_node(record: Record) -> dict[str, int]:
         "detached": time["detached"],
         "warm_up": warm_up,
         "paused": out - trial - warm_up,
+        "suspended": suspended,
     }
+    # These can overlap, and then the worst counts in full.
     taken = {
+        "held_up": record.rescues.held_up if record.rescues else 0,
+        "rescues": record.rescues.time if record.rescues else 0,
         "windows": record.windows.time
         if record.windows and record.windows.elastic
         else time["unfavored"],
-        "rescues": record.rescues.time if record.rescues else 0,
-        "held_up": record.rescues.held_up if record.rescues else 0,
     }
     for name, its in taken.items():
         parts[name] = max(0, min(its, left))

@@ -34,6 +34,7 @@ PARTS = {
     "held_up": ("held up", "#aa3377"),
     "paused": ("paused", "#ee6677"),
     "warm_up": ("warming up", "#bbbbbb"),
+    "suspended": ("suspended", "#555555"),
 }
 CODES = {letter: code for code, letter in enumerate(LEGEND)}
 

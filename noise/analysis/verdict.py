@@ -13,29 +13,56 @@ from analysis.command import Parser, publish, say_some
 from analysis.quantity import show_time
 from analysis.records import STATES, Record
 
-TOLERATED = 0.01  # of a node's time, paused or out of sync
+# Shares of a node's running time.
+TOLERATED = 0.01  # paused or out of sync
+TOLERATED_HELD_UP = 0.02
+TOLERATED_RESCUES = 0.2
+
+NO_FAULTS = ("trial", "warm-up", "suspended")
 MOST_NAMED = 8
 
 
 def _lost(record: Record) -> float:
-    return spending.share(record, "paused")
+    return spending.of_node(record)["paused"] / spending.running(record)
 
 
 def _cause(record: Record) -> str:
-    pauses = {
-        cause: ns
-        for cause, ns in (record.pauses or {}).items()
-        if cause not in ("trial", "warm-up")
-    }
-    if record.cause or pauses:
-        return record.cause or max(pauses, key=pauses.__getitem__)
+    """That of the longest pause. Up to release 1.1.0, a record's words are about the last."""
+    pauses = {cause: ns for cause, ns in (record.pauses or {}).items() if cause not in NO_FAULTS}
+    longest = max(pauses, key=pauses.__getitem__, default="")
+    if longest == "no daemon":
+        return "coschedd died, or was told to exit"
+    if record.cause and (record.cause_of == longest or len(pauses) <= 1):
+        return record.cause
+    if longest:
+        return longest
     if record.time["out_of_sync"] > record.time["paused"]:
         return "no usable clock"
-    return (
-        "the daemon died, or was stopped"
-        if record.pauses is not None
-        else "a brief pause, whose cause release 1.0.0 did not record"
-    )
+    return "a brief pause, whose cause the record does not have"
+
+
+def _hindered(nodes: Sequence[Record]) -> list[dict[str, Any]]:
+    """By the records' own figures, which no other part of the time caps. The worst comes first."""
+    found: list[dict[str, Any]] = []
+    for record in nodes:
+        if not (rescues := record.rescues):
+            continue
+        held_up, rescued = (
+            min(ns / spending.running(record), 1) for ns in (rescues.held_up, rescues.time)
+        )
+        if held_up > TOLERATED_HELD_UP or rescued > TOLERATED_RESCUES:
+            found.append(
+                {
+                    "node": record.node,
+                    "share": min(held_up + rescued, 1),
+                    "held_up_ns": rescues.held_up,
+                    "held_up_share": held_up,
+                    "held_up_by": rescues.held_up_by or None,
+                    "rescued_ns": rescues.time,
+                    "rescued_share": rescued,
+                }
+            )
+    return sorted(found, key=lambda each: -each["share"])
 
 
 def _schedules(nodes: Sequence[Record]) -> list[dict[str, Any]]:
@@ -112,12 +139,16 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
     flips = sum(record.flips for record in nodes)
     errors = [record.clock_error for record in nodes if record.clock_error is not None]
 
-    verdict = "partly co-scheduled" if fell_out else "unproven" if missing else "co-scheduled"
-    schedules = _schedules(nodes)
-    if len(schedules) > 1:
-        verdict = "out of step"
-    if shares["favored"] + shares["unfavored"] <= TOLERATED:
-        verdict = "not co-scheduled"
+    schedules, hindered = _schedules(nodes), _hindered(nodes)
+    on_schedule = sum(record.time["favored"] + record.time["unfavored"] for record in nodes)
+    verdicts = {  # the first that applies
+        "not co-scheduled": on_schedule <= TOLERATED * sum(map(spending.running, nodes)),
+        "out of step": len(schedules) > 1,
+        "partly co-scheduled": fell_out,
+        "hindered": hindered,
+        "unproven": missing,
+    }
+    verdict = next((name for name, applies in verdicts.items() if applies), "co-scheduled")
     doubt = (
         "the nodes were out of step"
         if len(schedules) > 1
@@ -151,6 +182,7 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
         "rescues": _rescues(nodes),
         **own_noise.of_step(nodes),
         "fell_out": [{"node": r.node, "share": _lost(r), "cause": _cause(r)} for r in fell_out],
+        "hindered": hindered,
         "missing": missing,
     }
 
@@ -164,6 +196,19 @@ def _parts(spent: dict[str, float], names: Sequence[str]) -> str:
     words = {"trial": "plain, for the trial", "held_up": "held up", "warm_up": "warming up"}
     shown = [name for name in names if spent[name] >= 0.0005] or names[:1]
     return ", ".join(f"{spent[name]:.1%} {words.get(name, name)}" for name in shown)
+
+
+def _describe_hindrance(node: dict[str, Any]) -> str:
+    losses = [
+        f"{show_time(node[f'{name}_ns'])} ({node[f'{name}_share']:.1%}) {words}"
+        for name, words in (("held_up", "held up"), ("rescued", "in rescues"))
+        if node[f"{name}_ns"]
+    ]
+    longest = f", longest for {node['held_up_by']}" if node["held_up_by"] else ""
+    return (
+        f"    {node['node']}: {' and '.join(losses)}, as the job waited for the system's work"
+        + longest
+    )
 
 
 def _describe(step: dict[str, Any], has_other_runs: bool) -> list[str]:
@@ -184,7 +229,7 @@ def _describe(step: dict[str, Any], has_other_runs: bool) -> list[str]:
     if pauses := [
         f"{each['cause']} ({each['share']:.1%})"
         for each in step["pauses"]
-        if each["cause"] != "trial"
+        if each["cause"] not in ("trial", "suspended")
     ]:
         lines.append(f"  Pauses: {', '.join(pauses)}")
     if step["trial"]:
@@ -218,6 +263,9 @@ def _describe(step: dict[str, Any], has_other_runs: bool) -> list[str]:
             f"  In all: {step['context_switches']:,} context switches, "
             f"{step['migrations']:,} migrations"
         )
+    if hindered := step["hindered"]:
+        lines.append("  Hindered: " + _some([f"{n['node']} ({n['share']:.0%})" for n in hindered]))
+        lines.append(_describe_hindrance(hindered[0]))
     if fell_out := step["fell_out"]:
         lines.append("  Fell out: " + _some([f"{n['node']} ({n['share']:.0%})" for n in fell_out]))
         lines += [f"    {n['node']}: {n['cause']}" for n in fell_out[:1] if n["cause"]]
@@ -233,7 +281,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser(
         prog="cosched report",
         description="Sum up the records that --cosched=CLASS,report=DIR has left. The status is 1 "
-        "unless every step was co-scheduled on all its nodes.",
+        "unless every step was co-scheduled on all its nodes, and hindered on none.",
     )
     parser.add_argument(
         "places",

@@ -131,8 +131,11 @@ def test_an_earlier_run_of_a_requeued_job_hides_no_missing_node(installed, later
     [
         ("warm-up", 3, "co-scheduled"),
         ("trial", 5, "co-scheduled"),
-        ("crowding", 0.5, "co-scheduled"),
-        ("crowding", 3, "partly co-scheduled"),
+        ("many births", 0.5, "co-scheduled"),
+        ("many births", 3, "partly co-scheduled"),
+        ("suspended", 5000, "co-scheduled"),
+        ("crowding", 0.5, "partly co-scheduled"),
+        ("another job", 0.5, "partly co-scheduled"),
         ("starvation", 0.5, "partly co-scheduled"),
     ],
 )
@@ -150,6 +153,75 @@ def test_a_warm_up_fails_no_job_and_each_pause_has_its_cause(installed, cause, s
     assert step["verdict"] == verdict
     assert [node["cause"] for node in step["fell_out"]] == [cause] * (verdict != "co-scheduled")
     assert sum(step["spent"].values()) == pytest.approx(1)
+
+
+def paused(seconds, **causes):
+    """The fields of a record with those pauses, by seconds."""
+    pauses = [
+        {"cause": name.replace("_", " "), "time_ns": int(s * 1e9)} for name, s in causes.items()
+    ]
+    return {"time": {**SAMPLE["time"], "paused_ns": int(seconds * 1e9)}, "pauses": pauses}
+
+
+def rescued(seconds, held_up, by="nfsd"):
+    times = {"time_ns": int(seconds * 1e9), "held_up_ns": int(held_up * 1e9)}
+    return {"rescues": {"count": 9, **times, "held_up_by": by}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [
+        (rescued(1.9, 0.19), "co-scheduled"),
+        (rescued(0, 0.21), "hindered"),
+        (rescued(2.1, 0), "hindered"),
+        ({**rescued(0, 0.21), **paused(1000, suspended=1000)}, "hindered"),
+        ({**rescued(0, 0.21), "node_count": 2}, "hindered"),
+        ({**rescued(0, 1), **paused(2, held_up=2)}, "partly co-scheduled"),
+        (paused(1001, suspended=1000, starvation=1), "partly co-scheduled"),
+    ],
+)
+def test_a_loss_counts_against_the_time_that_the_step_ran(installed, fields, verdict):
+    save(0, **{"node_count": 1, **fields})
+
+    assert judged(installed)["steps"][0]["verdict"] == verdict
+
+
+def test_a_hindered_step_says_what_it_lost_where_and_to_what(installed):
+    for index, fields in enumerate([{}, rescued(3, 0, None), rescued(9.5, 0.5), {}, {}]):
+        save(index, **fields)
+
+    done, (step,) = installed("report", "."), judged(installed)["steps"]
+
+    assert done.returncode == 1 and done.stdout.startswith("Step 7.0: hindered;")
+    assert done.stdout.splitlines()[-2:] == [
+        "  Hindered: n09 (100%), n02 (30%)",
+        "    n09: 500 ms (5.0%) held up and 9.5 s (95.0%) in rescues, as the job waited for the "
+        "system's work, longest for nfsd",
+    ]
+    assert [(n["node"], n["held_up_share"], n["held_up_by"]) for n in step["hindered"]] == [
+        ("n09", 0.05, "nfsd"), ("n02", 0, None),
+    ]  # fmt: skip
+    assert step["worst_node"]["spent"]["held_up"] == 0.05  # though windows and rescues fill it all
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        (paused(5, clock=5), "some words"),
+        ({**paused(5, clock=4, crowding=1), "longest_pause": "clock"}, "some words"),
+        (paused(5, no_daemon=4, crowding=1), "coschedd died, or was told to exit"),
+        # As release 1.1.0 wrote them, with the words of the last pause and no cause for a crash.
+        (paused(5, clock=4, crowding=1), "clock"),
+        (paused(5, crowding=1), "coschedd died, or was told to exit"),
+    ],
+)
+def test_the_cause_is_that_of_the_longest_pause_and_the_pauses_add_up(installed, fields, cause):
+    save(0, node_count=1, pause_cause="some words", **fields)
+
+    (step,) = judged(installed)["steps"]
+
+    assert [node["cause"] for node in step["fell_out"]] == [cause]
+    assert sum(each["share"] for each in step["pauses"]) == pytest.approx(step["shares"]["paused"])
 
 
 def test_the_worst_node_is_the_one_that_gave_up_the_most(installed):
