@@ -239,7 +239,7 @@ const struct key policy_keys[] = {
     {"Protect", NODE(protect), .store = store_protect, .fallback = TIME_DAEMONS,
      .expected = "ASCII names separated by commas, up to 1023 characters in all"},
     {"StarvationLimit", NODE(starvation_limit_ns), .store = store_starvation_limit,
-     .fallback = "30s", .expected = "a time from 1s to 3600s, or off"},
+     .fallback = "10s", .expected = "a time from 1s to 3600s, or off"},
     {"SystemCpus", NODE(system_cpus), .store = store_system_cpus, .fallback = "specialized",
      .choices = "specialized,siblings",
      .expected = "specialized, siblings, or CPUs such as 0-1,48"},

@@ -20,9 +20,9 @@ glossary.md in the manual defines the other terms.
 ClockSource=auto MaxClockError=1ms
 Protect=mmfsd
 
-ClassName=class90 Favored=fifo:10 Unfavored=idle Period=1s Duty=90 Exclusive=yes
+ClassName=class90 Favored=fifo:10 Unfavored=idle Period=1s Duty=90
 ClassName=class80 Favored=rr:5 Unfavored=nice:19 Period=5s Duty=80 \\
-    AllowUsers=root,1042
+    AllowUsers=root,1042 Exclusive=yes
 ```
 
 # SYNTAX
@@ -121,13 +121,13 @@ names no version as version 1.
 
 	Each entry adds to the default, so the time daemons are always protected.
 
-*StarvationLimit* (default: 30s)
+*StarvationLimit* (default: 10s)
 	Values: a time from 1s to 3600s, or off.
 
-	A system task starves if the windows are too short for it ever to finish its work. When one has
-	starved for this long on a step's CPUs, the step is paused and runs at its normal priority until
-	the task catches up. With *off*, the task is named but the step is not paused. Only classes with
-	a real-time *Favored* are watched.
+	How late a job may make the system's work. When a step has delayed a piece of that work for nearly
+	this long, be it one process or a stream of short ones, the step is paused and runs at its normal
+	priority until the work has caught up. With *off*, the work is named but the step is not paused.
+	Only classes with a real-time *Favored* are watched.
 
 *SystemCpus* (default: specialized)
 	Values: specialized, siblings, or CPUs such as 0-1,48.
@@ -215,9 +215,9 @@ names no version as version 1.
 *Exclusive* (default: no)
 	Values: yes or no.
 
-	With *yes*, only a job that holds all of the node's cores may use the class. This spares other
-	jobs, which would starve on a favored job's CPUs. See "Keep a class to whole nodes" in
-	operating.md.
+	With *yes*, only a job that holds all of the node's cores may use the class. Other jobs
+	are safe without it, since a step is paused while a task of another job wants one of its CPUs. See
+	"Keep a class to whole nodes" in operating.md.
 
 *TrialShare* (default: 0)
 	Values: a percentage from 0 to 100.
@@ -371,17 +371,17 @@ policy at the top of this page:
 ```
 $ cosched check
 The policy is valid.
-ClockSource=auto MaxClockError=1ms KernelGuard=avoid StarvationLimit=30s
+ClockSource=auto MaxClockError=1ms KernelGuard=avoid StarvationLimit=10s
 Protect=chronyd,ntpd,ntp-daemon,systemd-timesyncd,gpsd,ptp4l,phc2sys,ts2phc,timemaster,ptpd,ptpd2,sfptpd,mmfsd
   which always holds the time daemons
 
 class90: fifo:10 for 90% of every 1s, else idle
   favored over [0, 0.9) s
-  only for jobs that hold the whole node
   open to all
 
 class80: rr:5 for 80% of every 5s, else nice:19
   favored over [0, 0.94) [1, 1.94) [2, 2.94) [3, 3.94) [4, 4.24) s
+  only for jobs that hold the whole node
   open to the users root,1042
 ```
 

@@ -33,7 +33,7 @@ class Remedy(NamedTuple):
 
 def _policy_line(job_class: Class) -> str:
     period = show_time(job_class.period).replace(" ", "")
-    line = f"ClassName=tuned Period={period} Duty={job_class.duty:g} Window=elastic Exclusive=yes"
+    line = f"ClassName=tuned Period={period} Duty={job_class.duty:g} Window=elastic"
     return ("KernelGuard=shrink\n" if job_class.shrinks else "") + line
 
 

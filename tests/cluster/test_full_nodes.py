@@ -1,6 +1,7 @@
 """Nodes that a job fills, and nodes that it shares."""
 
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -125,7 +126,7 @@ def test_running_out_of_memory_ends_the_step(lab, small_memory):
     wait_until(lambda: not named(lab, "witness"), "the rest of the step to end")
 
 
-def test_exclusive_refuses_part_of_a_node(make_lab):
+def test_exclusive_refuses_part_of_a_node_and_the_sample_admits_it(make_lab):
     lab = make_lab(nodes=1, cpus_per_node=2, slurm_conf={"TaskPlugin": "task/affinity"})
     lab.policy(EXCLUSIVE)
     threads_per_core = lab.run("lscpu --parse=core | grep -v '#' | head -2 | uniq").stdout.split()
@@ -142,3 +143,10 @@ def test_exclusive_refuses_part_of_a_node(make_lab):
         "cores (use --exclusive); the job runs normally"
     ]
     assert lab.sbatch("--exclusive --cosched=quick,strict --wrap='echo ran'") == "ran\n"
+
+    lab.policy((paths.CHECKOUT / "etc/cosched.conf").read_text())
+    first_command = re.findall(r"^    (\S.*)", (paths.CHECKOUT / "README.md").read_text(), re.M)[0]
+    (lab.shared / "app").write_text("#!/bin/sh\necho $SLURM_JOB_CPUS_PER_NODE\n")
+    (lab.shared / "app").chmod(0o755)
+    job = lab.run(first_command, check=True)
+    assert (job.stdout, job.stderr) == ("1\n", "") and "joins class class90" in lab.syslog("n1")

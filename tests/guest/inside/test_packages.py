@@ -51,7 +51,7 @@ def test_from_packages_to_a_proven_job():
 
 def test_an_upgrade_keeps_the_policy_and_the_step():
     POLICY.write_text(edited := POLICY.read_text().replace("ClockSource=auto", "ClockSource=none"))
-    start(f"{USER} srun --exclusive --cosched=class90,strict tail -f /dev/null")
+    start(f"{USER} srun --cosched=class90,strict tail -f /dev/null")
     task = find("tail")
     run("dpkg-deb -R cosched_*.deb new; echo '# news' >>new/usr/share/cosched/cosched.conf")
     run("dpkg-deb -b new new.deb; dpkg --force-confdef --install new.deb")
@@ -84,7 +84,7 @@ def test_the_hardened_unit_schedules_keeps_time_and_isolates():
 
 def test_a_rollout():
     assert ": co-scheduled; class trial" in follow(ROLLOUT)
-    elsewhere = start(f"{USER} srun --exclusive --cosched=trial true").communicate()[1]
+    elsewhere = start(f"{USER} srun --cosched=trial true").communicate()[1]
     assert "not open to the partition all" in elsewhere
 
 
