@@ -36,10 +36,19 @@ void scheduler_account(struct sim_thread *thread);
 void scheduler_review(struct sim_thread *thread); /* whose level or CPUs have changed */
 void scheduler_wake(struct sim_thread *thread);
 void scheduler_stop(struct sim_thread *running, enum observed_state state);
+void scheduler_yield(struct sim_thread *running);
+void scheduler_give_work(struct sim_thread *thread, int64_t work_ns); /* in place of what is left */
 
 /* Between these two the thread runs, whatever its level. The first returns the state it was in. */
 enum observed_state scheduler_lend(struct sim_thread *thread);
 void scheduler_take_back(struct sim_thread *thread, enum observed_state before);
+
+void scripts_reset(void);
+bool scripts_include(const struct sim_thread *thread);
+bool scripts_yields(const struct sim_thread *thread); /* it is spinning with sched_yield() */
+void scripts_continue(struct sim_thread *thread);     /* which runs, and is out of work */
+int64_t scripts_due_ns(void);
+void scripts_fire_timers(void);
 
 /* The tracepoints. NULL is a CPU's idle task. */
 void trace_switch(int cpu, const struct sim_thread *last, const struct sim_thread *next);

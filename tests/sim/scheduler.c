@@ -1,6 +1,7 @@
 /*
  * Who runs where. Each CPU runs the highest of its threads. Equals take turns at the ticks, unless
- * they are SCHED_FIFO, and weights and nice values count for nothing.
+ * they are SCHED_FIFO, and weights and nice values count for nothing. A normal thread that wakes
+ * pre-empts an equal.
  */
 #include "cosched/core/cpus.h"
 #include "tests/sim/kernel.h"
@@ -10,11 +11,14 @@
 #define TICK_NS (4 * NS_PER_MS)
 #define RR_SLICE_NS (100 * NS_PER_MS)
 #define LEAST_WORK_NS (50 * NS_PER_US) /* for which a thread wakes */
+#define YIELD_NS (2 * NS_PER_US)       /* between a spinner's calls of sched_yield() */
+#define LEAST_TURN_NS (TICK_NS / 2)
 
 static struct cpu {
     TAILQ_HEAD(, sim_thread) queue; /* all that are awake */
     int count;
     struct sim_thread *current;
+    int64_t switched_ns;
 } cpus[CPU_SETSIZE];
 
 static LIST_HEAD(, sim_thread) part_timers;
@@ -31,6 +35,7 @@ void scheduler_reset(void)
         CPU_SET(i, &idle);
     }
     tick_ns = done_ns = 0;
+    scripts_reset();
 }
 
 static bool is_awake(const struct sim_thread *thread)
@@ -57,6 +62,13 @@ static void set_state(struct sim_thread *thread, enum observed_state state)
     thread->state = state;
     if (state == OBSERVED_RUNNING && thread->share < 1)
         done_ns = ns_least(done_ns, sim.now_ns + thread->work_ns);
+}
+
+void scheduler_give_work(struct sim_thread *thread, int64_t work_ns)
+{
+    scheduler_account(thread);
+    thread->work_ns = work_ns;
+    set_state(thread, thread->state);
 }
 
 static void enqueue(struct sim_thread *thread, int number)
@@ -90,19 +102,35 @@ static struct sim_thread *highest(int number, struct sim_thread *preferred)
     return preferred;
 }
 
+/* A spinner's sched_yield() is played only when it would hand the CPU over. */
+static void expect_yield(int number)
+{
+    struct sim_thread *current = cpus[number].current;
+
+    if (cpus[number].count < 2 || !current || !scripts_yields(current))
+        return;
+    for (struct sim_thread *t = TAILQ_FIRST(&cpus[number].queue); t; t = TAILQ_NEXT(t, in_queue))
+        if (t != current && height(t) == height(current))
+            scheduler_give_work(current, YIELD_NS);
+}
+
 /* The thread that ran is left in that state. */
 static void switch_to(int number, struct sim_thread *next, enum observed_state state)
 {
     struct sim_thread *last = cpus[number].current;
 
-    if (last == next)
+    if (last == next) {
+        expect_yield(number);
         return;
+    }
     if (last)
         set_state(last, state);
     if (next)
         set_state(next, OBSERVED_RUNNING);
     cpus[number].current = next;
+    cpus[number].switched_ns = sim.now_ns;
     trace_switch(number, last, next);
+    expect_yield(number);
 }
 
 static void choose(int number, struct sim_thread *preferred)
@@ -158,9 +186,21 @@ static void make_awake(struct sim_thread *thread)
     trace_wakeup(thread);
 }
 
+/* Or a helper that wakes another would then wait for a tick behind a spinner, unlike in Linux. */
+static void keep_turn(int number)
+{
+    struct sim_thread *current = cpus[number].current;
+
+    if (current && scripts_include(current)) {
+        TAILQ_REMOVE(&cpus[number].queue, current, in_queue);
+        TAILQ_INSERT_HEAD(&cpus[number].queue, current, in_queue);
+    }
+}
+
 void scheduler_wake(struct sim_thread *thread)
 {
     make_awake(thread);
+    keep_turn(thread->cpu);
     choose(thread->cpu, setting_is_realtime(thread->setting) ? cpus[thread->cpu].current : thread);
 }
 
@@ -169,6 +209,13 @@ void scheduler_stop(struct sim_thread *thread, enum observed_state state)
     dequeue(thread);
     thread->sleeps++;
     switch_to(thread->cpu, highest(thread->cpu, NULL), state);
+}
+
+void scheduler_yield(struct sim_thread *running)
+{
+    dequeue(running);
+    enqueue(running, running->cpu);
+    choose(running->cpu, NULL);
 }
 
 enum observed_state scheduler_lend(struct sim_thread *thread)
@@ -267,15 +314,21 @@ static void balance(int number)
     }
 }
 
+/* Linux lets a thread that has just woken finish a short piece of work, and scripts time that. */
+static bool has_just_begun(int number)
+{
+    return sim.now_ns - cpus[number].switched_ns < LEAST_TURN_NS &&
+           scripts_include(cpus[number].current);
+}
+
 static void take_turns(int number)
 {
     struct sim_thread *current = cpus[number].current;
 
     if (current && cpus[number].count > 1 && current->setting.policy != SCHED_FIFO &&
-        (current->setting.policy != SCHED_RR || sim.now_ns % RR_SLICE_NS < TICK_NS)) {
-        dequeue(current);
-        enqueue(current, number);
-        choose(number, NULL);
+        (current->setting.policy == SCHED_RR ? sim.now_ns % RR_SLICE_NS < TICK_NS
+                                             : !has_just_begun(number))) {
+        scheduler_yield(current);
     } else if (!current || cpus[number].count > 1) {
         choose(number, current);
     }
@@ -310,6 +363,8 @@ static void end_work(void)
         scheduler_account(current);
         if (current->work_ns)
             done_ns = ns_least(done_ns, sim.now_ns + current->work_ns);
+        else if (scripts_include(current))
+            scripts_continue(current);
         else
             scheduler_stop(current, OBSERVED_ASLEEP);
     }
@@ -317,7 +372,11 @@ static void end_work(void)
 
 void scheduler_advance(int64_t until_ns)
 {
-    sim.now_ns = ns_most(sim.now_ns, ns_least(until_ns, ns_least(tick_ns, done_ns)));
+    int64_t next_ns = ns_least(scripts_due_ns(), ns_least(tick_ns, done_ns));
+
+    sim.now_ns = ns_most(sim.now_ns, ns_least(until_ns, next_ns));
+    if (scripts_due_ns() <= sim.now_ns)
+        scripts_fire_timers();
     if (done_ns <= sim.now_ns)
         end_work();
     if (tick_ns <= sim.now_ns)

@@ -3,9 +3,10 @@
  * kernel, and the real daemon, guard and clerk run on top as coroutines, in simulated time. A test
  * plays Slurm, the jobs and the rest of the system, and can act between any two calls of those.
  *
- * The test says how much of a CPU each thread wants, and a small scheduler gives it what its level
- * allows. The observer's real accounts see that happen. Our own processes take no thread's CPU.
- * Isolation and ptp4l, which are other programs, are not simulated.
+ * The test says how much of a CPU each thread wants, or gives it a script (see script.h), and a
+ * small scheduler gives it what its level allows. The observer's real accounts see that happen. Our
+ * own processes take no thread's CPU. Isolation and ptp4l, which are other programs, are not
+ * simulated.
  */
 #pragma once
 
