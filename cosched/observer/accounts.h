@@ -92,8 +92,9 @@ APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
     if (task->state != OBSERVED_WAITING || task->priority < OBSERVER_FIRST_NORMAL)
         return 0;
     struct observed_task *asker = task_at(task->asker);
-    if (node->listens_to_all || (at_ns >= task->advice.quiet_until_ns &&
-                                 (task->is_pressing || (asker && observed_sleeps(asker)))))
+    if (node->listens_to_all ||
+        (at_ns >= task->advice.quiet_until_ns &&
+         (task->is_pressing || (asker && observed_is_slept_for(task, asker->state)))))
         cpu->wanted = ref;
     return 0;
 }
@@ -346,7 +347,7 @@ APART int tell_if_behind(__u32 ref, __s64 at_ns)
     struct observed_node *node = the_node();
     struct observed_task *task = task_at(ref);
 
-    if (!node || !task || !waits_on(task, this_cpu()) || !is_favored(node, task) ||
+    if (!node || !task || !waits_on(task, this_cpu()) || !holds_cpus(node, task) ||
         at_ns - task->sums.at_ns < OBSERVER_SLICE_NS)
         return 0;
     cpu_at(node, task->cpu)->stirred_ns = at_ns;
@@ -375,7 +376,7 @@ INLINE void on_tick(struct observed_node *node, __s32 id)
         tell(EVENT_STRAYED, ref, 0, true); /* it came here while that was not to be told */
     if (at_ns - task->marks[1].at_ns >= OBSERVER_STRETCH_NS)
         end_stretch(ref, at_ns);
-    if (group->is_favored) {
+    if (group->takes_turns && !task->advice.is_outside) {
         tell_if_behind(cpu->displaced, at_ns);
         tell_if_behind(cpu->behind, at_ns);
     }

@@ -8,6 +8,11 @@
 
 #define AT_ONCE_NS 1000000 /* a member that asks again so soon was waiting for the answer */
 
+INLINE bool is_proven(const struct observed_task *task, __s64 at_ns)
+{
+    return task->proven_ns && at_ns - task->proven_ns < OBSERVER_LEARNED_NS;
+}
+
 /*
  * A thread that computes, and has either not slept of late or was then woken by the system, may be
  * waiting for the system just as one that the kernel holds in uninterruptible sleep.
@@ -15,8 +20,7 @@
 INLINE bool sleeps_unusually(const struct observed_task *task, __s64 at_ns)
 {
     return task->advice.computes &&
-           (at_ns - task->rested_ns > OBSERVER_LEARNED_NS ||
-            (task->proven_ns && at_ns - task->proven_ns < OBSERVER_LEARNED_NS));
+           (at_ns - task->rested_ns > OBSERVER_LEARNED_NS || is_proven(task, at_ns));
 }
 
 INLINE void prove(struct observed_task *task, __u32 group, __s64 most_ns, __s64 at_ns)
@@ -38,10 +42,11 @@ APART int note_answer(__u32 ref, __s64 at_ns)
         return 0;
     if (waker && !holds_cpus(node, waker) && waker->priority >= OBSERVER_FIRST_NORMAL &&
         (waker->asker == ref ||
-         ((waker->cause != CAUSE_OWN || waker->delay_ns > OBSERVER_NOTICEABLE_NS) &&
+         ((waker->cause != CAUSE_OWN || waker->late_ns > OBSERVER_NOTICEABLE_NS) &&
           (task->advice.computes || task->state == OBSERVED_BLOCKED)))) {
         prove(waker, task->advice.group, at_ns - task->sums.at_ns, at_ns);
         task->proven_ns = at_ns;
+        waker->asker = ref;
     } else if (task->state == OBSERVED_ASLEEP || task->is_unusual) {
         task->rested_ns = at_ns;
     }
@@ -121,8 +126,10 @@ APART int note_cause(__u32 ref, __s64 at_ns)
                   !by_network || is_sequel || task->of_kernel || task->advice.takes_output, at_ns);
         task->asker = is_slept_for ? task->asker : 0;
     } else if (!is_slept_for && !(is_open && at_ns <= observed_resumes_by(task))) {
+        /* It may be looking for a request of the thread that it has last answered. */
         set_cause(task, CAUSE_OWN, false, at_ns);
-        task->asker = 0;
+        if (!is_proven(task, at_ns))
+            task->asker = waker && waker->cause == CAUSE_OWN ? waker->asker : 0;
     }
     return 0;
 }

@@ -82,7 +82,7 @@ struct observed_task {
     __u8 is_pressing;  /* the job may wait for that work, though no thread sleeps for it */
     __u8 is_passed_on; /* that work, by another task */
     __u16 waker;       /* while it is being woken */
-    __u16 asker;       /* the member that has asked for that work, or 0 */
+    __u16 asker;       /* the member that has asked for that work, or may have; or 0 */
     __u16 asked;       /* of a member: the last task that it has woken */
     __u32 serves;      /* the group that was last seen to wait for it */
     union {
@@ -129,6 +129,7 @@ struct observed_group {
     __u8 is_followed; /* tell of its members' births, names, ends and habits */
     __u8 is_full;     /* new tasks do not join it, lest one group take all records */
     __u8 has_names;   /* new names matter at once */
+    __u8 takes_turns; /* tell when one member keeps another waiting */
     __u8 is_favored;  /* at real-time priority, just now */
     __u64 cpus[OBSERVER_CPUS / 64];
 };
@@ -208,6 +209,13 @@ static inline __s64 observed_resumes_by(const struct observed_task *task)
     return task->sums.at_ns + (task->state == OBSERVED_BLOCKED && !task->of_kernel
                                    ? OBSERVER_DEVICE_NS
                                    : OBSERVER_REPLY_NS);
+}
+
+/* Whether a thread in that state may be sleeping for the work that it has asked of the task. */
+static inline int observed_is_slept_for(const struct observed_task *task, __u32 asker_state)
+{
+    return asker_state == OBSERVED_BLOCKED ||
+           (asker_state == OBSERVED_ASLEEP && task->cause != CAUSE_OWN);
 }
 
 static inline int observed_sleeps(const struct observed_task *task)

@@ -21,7 +21,9 @@ void advise_on_thread(const struct step_plan *step, const struct facts *facts,
     ADVISE(task->advice.group, step->step->tag);
     ADVISE(task->advice.is_helper, own->role == ROLE_HELPER && !thread->is_deferred);
     ADVISE(task->advice.is_rank, plan_is_rank(own));
-    ADVISE(task->advice.computes, own->role == ROLE_BUSY || (own->was_busy && !thread->launches));
+    ADVISE(task->advice.computes,
+           own->role == ROLE_BUSY ||
+               ((own->was_busy || thread_is_task(step->step, thread)) && !thread->launches));
     ADVISE(task->advice.is_outside, !thread_is_scheduled(thread));
     ADVISE(task->advice.quiet_until_ns, thread->is_deferred ? INT64_MAX : 0);
 }
@@ -86,8 +88,10 @@ void advise_on_node(struct acts *acts, const struct plan *plan, const struct fac
     ADVISE(node->listens, plan->rescue.listens);
     ADVISE(node->listens_to_all, plan->rescue.listens_to_all);
     ADVISE(node->blocks_muted_ns, plan->rescue.blocks_muted_ns);
-    FOR_EACH_STEP (step, facts)
+    FOR_EACH_STEP (step, facts) {
         ADVISE(node->groups[step->slot].is_favored, plan_is_realtime(plan->steps[step->slot]));
+        ADVISE(node->groups[step->slot].takes_turns, plan_takes_turns(plan->steps[step->slot]));
+    }
     if (!facts->agenda.flips)
         advise_on_groups(acts, plan, facts);
     if (facts->agenda.looks)

@@ -30,13 +30,16 @@ void aside_note_loss(struct step_plan *step, int64_t lost_ns, int64_t now_ns)
 static bool would_yield(const struct plan *plan, const struct step *step,
                         const struct queued *queued, int64_t now_ns)
 {
-    const struct task_memo *memo = &plan->memos[queued->ref];
     const struct observed_task *task = &queued->task;
-    int64_t reach_ns = step->terms.class.rescue && !queued_is_awake(queued) ? LINGER_NS : SURVEY_NS;
+    int64_t since_ns = now_ns - (step->terms.class.rescue ? LINGER_NS : SURVEY_NS);
+    /* One that has waited through a whole survey may not be there at all. */
+    bool is_at_work = task->state == OBSERVED_RUNNING ||
+                      task->sums.at_ns > (queued_is_awake(queued) ? now_ns - SURVEY_NS : since_ns);
 
-    return queued_is_outranked(queued) && CPU_ISSET(task->cpu, &step->terms.cpus) &&
-           (task->state == OBSERVED_RUNNING || now_ns - task->sums.at_ns < reach_ns) &&
-           (reasons_is_pressing(memo, queued, now_ns) || reasons_is_proven(memo, now_ns));
+    if (!queued_is_outranked(queued) || !CPU_ISSET(task->cpu, &step->terms.cpus))
+        return false;
+    return task->proven_ns > since_ns ||
+           (is_at_work && reasons_find(plan, NULL, queued, now_ns).rule);
 }
 
 void aside_review(struct plan *plan, const struct facts *facts)

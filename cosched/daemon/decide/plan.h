@@ -252,6 +252,12 @@ static inline bool plan_is_realtime(const struct step_plan *step)
     return step->standing == STANDING_FAVORED && level_is_realtime(step->step->terms.class.favored);
 }
 
+/* Its helpers stand so far above its busy threads, in the window too, that these get nothing. */
+static inline bool plan_takes_turns(const struct step_plan *step)
+{
+    return step->standing != STANDING_OUT && level_is_realtime(step->step->terms.class.favored);
+}
+
 /* These pauses end by what the queues tell. */
 static inline bool plan_needs_surveys(const struct step_plan *step)
 {

@@ -10,7 +10,7 @@ bool reasons_is_proven(const struct task_memo *memo, int64_t now_ns)
     return memo->proven_ns && now_ns - memo->proven_ns < OBSERVER_LEARNED_NS;
 }
 
-bool reasons_is_pressing(const struct task_memo *memo, const struct queued *queued, int64_t now_ns)
+static bool is_pressing(const struct task_memo *memo, const struct queued *queued, int64_t now_ns)
 {
     /* The observer learns who takes a step's output only from our first look at that. */
     return queued->task.is_pressing && now_ns >= memo->quiet_until_ns &&
@@ -55,9 +55,10 @@ struct rescue_reason reasons_find(const struct plan *plan, const struct queued *
     if ((has_asker && queued->asker_state == OBSERVED_BLOCKED) ||
         (blocked && reasons_is_proven(memo, now_ns)))
         return (struct rescue_reason){RULE_SLEPT_FOR, 0};
-    if (reasons_is_pressing(memo, queued, now_ns))
+    if (is_pressing(memo, queued, now_ns))
         return (struct rescue_reason){RULE_PRESSING, due_ns};
-    if (has_asker && queued->asker_state == OBSERVED_ASLEEP && now_ns >= memo->quiet_until_ns)
+    if (has_asker && observed_is_slept_for(task, queued->asker_state) &&
+        now_ns >= memo->quiet_until_ns)
         return (struct rescue_reason){RULE_SLEPT_FOR, due_ns};
     if (!blocked)
         return (struct rescue_reason){RULE_NONE, 0};

@@ -55,13 +55,9 @@ void roles_review(struct step_plan *step, int64_t now_ns)
     step->changes += step->facts_read != facts->changes;
     step->facts_read = facts->changes;
     /* A task is there to compute; of a later thread we know nothing, and a helper cannot hang. */
-    for (const struct thread *thread = facts->first_new; thread; thread = thread->next_new) {
-        bool is_task = thread->is_original && thread->tid == thread->process;
-        step->threads[thread->slot] = (struct thread_plan){
-            .role = is_task && !thread->is_deferred && !(facts->terms.flags & WIRE_BESIDE)
-                        ? ROLE_BUSY
-                        : ROLE_HELPER};
-    }
+    for (const struct thread *thread = facts->first_new; thread; thread = thread->next_new)
+        step->threads[thread->slot] =
+            (struct thread_plan){.role = thread_is_task(facts, thread) ? ROLE_BUSY : ROLE_HELPER};
     if (facts->is_reviewed)
         FOR_EACH_THREAD (thread, facts)
             review(step, thread, now_ns);
@@ -102,12 +98,13 @@ struct level plan_level_at(const struct step_plan *step, const struct thread *th
                            enum standing standing)
 {
     const struct thread_plan *own = &step->threads[thread->slot];
-    struct level level = class_level(
-        &step->step->terms.class, thread_is_scheduled(thread) ? standing : STANDING_OUT, own->role);
+    enum role role = own->turn ? own->turn == TURN_HAS ? ROLE_HELPER : ROLE_BUSY : own->role;
+    struct level level = class_level(&step->step->terms.class,
+                                     thread_is_scheduled(thread) ? standing : STANDING_OUT, role);
 
     /* An idle thread pre-empts nobody, so a rank's helper would wait out each slice of the rank. */
-    if (level.kind == LEVEL_IDLE && own->role == ROLE_HELPER && thread->tid != thread->process &&
-        step->census.busy)
+    if (level.kind == LEVEL_IDLE && role == ROLE_HELPER &&
+        (own->turn || (thread->tid != thread->process && step->census.busy)))
         level.kind = LEVEL_OWN;
     if (level.kind == LEVEL_NICE && thread->reports)
         level.value = (int)ns_least(level.value + own->handicap, LEVEL_WEAKEST_NICE);
@@ -117,11 +114,7 @@ struct level plan_level_at(const struct step_plan *step, const struct thread *th
 struct level plan_level(const struct step_plan *step, const struct thread *thread)
 {
     const struct thread_plan *own = &step->threads[thread->slot];
+    bool is_lowered = own->rescue_cpu && step->standing == STANDING_FAVORED;
 
-    if (step->standing == STANDING_FAVORED && own->rescue_cpu)
-        return plan_level_at(step, thread, own->rescue_level);
-    if (step->standing == STANDING_FAVORED && own->turn && thread_is_scheduled(thread))
-        return class_level(&step->step->terms.class, STANDING_FAVORED,
-                           own->turn == TURN_HAS ? ROLE_HELPER : ROLE_BUSY);
-    return plan_level_at(step, thread, step->standing);
+    return plan_level_at(step, thread, is_lowered ? own->rescue_level : step->standing);
 }

@@ -81,7 +81,6 @@ struct rescue_reason {
 const struct queued *reasons_find_blocked(const struct plan *plan, const struct facts *facts);
 struct rescue_reason reasons_find(const struct plan *plan, const struct queued *blocked,
                                   const struct queued *queued, int64_t now_ns);
-bool reasons_is_pressing(const struct task_memo *memo, const struct queued *queued, int64_t now_ns);
 bool reasons_is_proven(const struct task_memo *memo, int64_t now_ns);
 void reasons_lengthen_patience(struct waits *waits, int64_t now_ns);
 

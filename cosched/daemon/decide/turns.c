@@ -6,14 +6,15 @@
 
 #define SHORTEST_ASIDE_NS (2 * NS_PER_S) /* only trying tells whether the spinning has ended */
 
-static struct thread_plan *favored_thread(struct plan *plan, const struct queued *queued)
+static struct thread_plan *contender(struct plan *plan, const struct queued *queued)
 {
     struct member member = queued->member;
     struct step_plan *step = member.step ? plan->steps[member.step->slot] : NULL;
     struct thread_plan *own = step ? &step->threads[member.thread->slot] : NULL;
 
-    return own && queued_is_awake(queued) && plan_is_realtime(step) &&
-                   thread_is_scheduled(member.thread) && !own->rescue_cpu
+    return own && queued_is_awake(queued) && plan_takes_turns(step) &&
+                   thread_is_scheduled(member.thread) &&
+                   !(own->rescue_cpu && own->rescue_level == STANDING_OUT)
                ? own
                : NULL;
 }
@@ -41,7 +42,7 @@ static void give_turn(struct plan *plan, const struct facts *facts, const struct
                                plan->steps[waiter->member.step->slot]->standing_since_ns);
 
     FOR_EACH_QUEUED_ON (queued, facts, cpu) {
-        struct thread_plan *own = favored_thread(plan, queued);
+        struct thread_plan *own = contender(plan, queued);
         if (!own)
             continue;
         own->turn = queued == waiter ? TURN_HAS : TURN_WAITS;
@@ -61,10 +62,10 @@ static void review_cpu(struct plan *plan, const struct facts *facts, int cpu)
 {
     const struct queued *waiter = NULL, *holder = NULL;
 
-    /* We may have taken the CPU from its holder, which then is the last to have begun waiting. */
+    /* Where we have taken the CPU, its holder is the last to have begun waiting. */
     FOR_EACH_QUEUED_ON (queued, facts, cpu) {
         const struct observed_task *task = &queued->task;
-        if (!favored_thread(plan, queued))
+        if (!contender(plan, queued))
             continue;
         if (task->state == OBSERVED_WAITING &&
             (!waiter || task->sums.at_ns < waiter->task.sums.at_ns))
@@ -73,7 +74,7 @@ static void review_cpu(struct plan *plan, const struct facts *facts, int cpu)
             (holder->task.state != OBSERVED_RUNNING && task->sums.at_ns > holder->task.sums.at_ns))
             holder = queued;
     }
-    if (!waiter || waiter == holder)
+    if (!waiter || waiter == holder || !queued_has_cpu(holder, facts->now_ns))
         return;
     int64_t due_ns = OBSERVER_SLICE_NS + ns_most(waiter->task.sums.at_ns, plan->turns.ended_ns);
     if (due_ns <= facts->now_ns)

@@ -200,6 +200,13 @@ static inline bool step_is_dormant(const struct step *step)
     return step->off.thrown || step->is_suspended;
 }
 
+/* One of those that Slurm has started, to compute. */
+static inline bool thread_is_task(const struct step *step, const struct thread *thread)
+{
+    return thread->is_original && thread->tid == thread->process && !thread->is_deferred &&
+           !(step->terms.flags & WIRE_BESIDE);
+}
+
 /* Whether it flips with its step, and is not detached, exempt or deferred. */
 static inline bool thread_is_scheduled(const struct thread *thread)
 {
@@ -210,6 +217,16 @@ static inline bool thread_is_scheduled(const struct thread *thread)
 static inline bool queued_is_awake(const struct queued *queued)
 {
     return queued->task.state == OBSERVED_WAITING || queued->task.state == OBSERVED_RUNNING;
+}
+
+/* It runs, or has been pre-empted so lately that we may be what has taken its CPU. */
+static inline bool queued_has_cpu(const struct queued *queued, int64_t now_ns)
+{
+    const struct observed_task *task = &queued->task;
+
+    return task->state == OBSERVED_RUNNING ||
+           (task->state == OBSERVED_WAITING && task->sums.at_ns > task->woken_ns &&
+            now_ns - task->sums.at_ns < NS_PER_MS);
 }
 
 /* Any task that a favored thread would keep from its CPU. */

@@ -2,7 +2,6 @@
 
 /* For so long before the last reading, a sleeper still counts. */
 #define LATELY_NS (20 * NS_PER_MS)
-#define JUST_NOW_NS NS_PER_MS
 
 static struct member owner(const struct facts *facts, unsigned ref)
 {
@@ -54,11 +53,8 @@ static void read_cpu(struct facts *facts, int number, int64_t since_ns)
         if (!queued_is_awake(queued) || !queued_is_outranked(queued))
             continue;
         queue->has_awake = true;
-        /* We may be what has just taken the CPU from it. */
-        queue->serves_system |= task->state == OBSERVED_RUNNING
-                                    ? cpu->current == ref
-                                    : task->sums.at_ns > task->woken_ns &&
-                                          facts->now_ns - task->sums.at_ns < JUST_NOW_NS;
+        queue->serves_system |= queued_has_cpu(queued, facts->now_ns) &&
+                                (task->state != OBSERVED_RUNNING || cpu->current == ref);
     }
 }
 
