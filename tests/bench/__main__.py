@@ -33,6 +33,7 @@ from bench import (
     table,
     threads,
     trial,
+    waits,
     window,
 )
 from lab import BINDING_NODE, Lab, LabError
@@ -54,6 +55,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "gc-none": own_noise.no_garbage,
     "defer": own_noise.deferred,
     "noise": noise.against_peers,
+    "waits-one-node": waits.one_node,
+    "waits-two-nodes": waits.two_nodes,
     "ordinary-one-node": ordinary.one_node,
     "ordinary-two-nodes": ordinary.two_nodes,
     "ordinary-noise": noise.cost_of_rescue,
@@ -97,6 +100,7 @@ LAYOUTS: dict[str, dict[str, Any]] = {
     "neighbour": {"nodes": 1, "cpus_per_node": 2},
     "window-spread": BINDING_NODE,
     "pin": BINDING_NODE,
+    "waits-one-node": BINDING_NODE,
     "ordinary-one-node": BINDING_NODE,
     **{name: large.LAYOUT for name in BENCHMARKS if name.startswith("large-")},
     "memory": {"nodes": 1, "cpus_per_node": 2},
@@ -112,15 +116,16 @@ def run(name: str) -> set[str]:
         lab.policy(SAMPLE_POLICY)
         start_s, other_load = time.monotonic(), OtherLoad()
         rows: list[table.Row] = []
+        print(table.HEADER)
         try:
-            rows.extend(BENCHMARKS[name](lab))
+            for row in BENCHMARKS[name](lab):
+                print(table.render(row), flush=True)
+                rows.append(row)
         except (LabError, subprocess.SubprocessError):
-            print(table.render(rows))
             print(lab.logs(lines=20), file=sys.stderr)
             raise
         took_s, busy = time.monotonic() - start_s, other_load.share()
     warning = ", which colours these figures" if busy > QUIET else ""
-    print(table.render(rows))
     print(f"  In {took_s:.0f} s. Other programs took {busy:.1%} of the machine{warning}.\n")
     return {row.met() for row in rows}
 

@@ -12,9 +12,11 @@ __all__ = [
     "Estimate",
     "difference",
     "exact",
+    "less",
     "mean",
     "median",
     "median_ratio",
+    "over",
     "percentile",
     "quotient",
     "ratio",
@@ -69,3 +71,20 @@ def percentile(samples: Sequence[float], percent: float) -> Estimate:
 def quotient(ours: Estimate, peer: Estimate) -> Estimate:
     """Of two figures that share no rounds. The interval errs on the wide side."""
     return Estimate(ours.value / peer.value, ours.low / peer.high, ours.high / peer.low)
+
+
+def _margin(estimate: Estimate) -> float:
+    return estimate.high - estimate.value
+
+
+def less(one: Estimate, other: Estimate) -> Estimate:
+    """The difference of two independent figures, whose errors are normal."""
+    value, margin = one.value - other.value, math.hypot(_margin(one), _margin(other))
+    return Estimate(value, value - margin, value + margin)
+
+
+def over(one: Estimate, other: Estimate) -> Estimate:
+    """The quotient of two such figures."""
+    value = one.value / other.value
+    margin = value * math.hypot(_margin(one) / one.value, _margin(other) / other.value)
+    return Estimate(value, max(0, value - margin), value + margin)

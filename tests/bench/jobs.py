@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import Popen
 from typing import Any
 
 import apps
@@ -64,11 +65,11 @@ def wait_for_any_phase() -> None:
 
 
 @contextmanager
-def background(lab: Lab, cmd: str, host: str, user: str = "root") -> Iterator[None]:
+def background(lab: Lab, cmd: str, host: str, user: str = "root") -> Iterator[Popen[str]]:
     """Keep a program running for the length of the block."""
     with lab.start(f"exec {cmd}", host, user) as process:
         try:
-            yield
+            yield process
         finally:
             ran_throughout = process.poll() is None
             process.terminate()

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 
 from analysis.turns import take_turns
 from bench import jobs, simulator
-from bench.estimate import Estimate
+from bench.estimate import Estimate, less, over
 from bench.table import Row
 from lab import Lab, replay
 from lab.cluster import PTP, SAMPLE_CLASS90
@@ -63,21 +62,6 @@ def _replay(
     return {name: replay.slowdown(lab, lab.shared / name, RANKS) for name in names}
 
 
-def _margin(estimate: Estimate) -> float:
-    return estimate.high - estimate.value
-
-
-def _less(one: Estimate, other: Estimate) -> Estimate:
-    value, margin = one.value - other.value, math.hypot(_margin(one), _margin(other))
-    return Estimate(value, value - margin, value + margin)
-
-
-def _over(one: Estimate, other: Estimate) -> Estimate:
-    value = one.value / other.value
-    margin = value * math.hypot(_margin(one) / one.value, _margin(other) / other.value)
-    return Estimate(value, value - margin, value + margin)
-
-
 def _lost(slowdown: Estimate) -> Estimate:
     return Estimate(*(1 - 1 / each for each in slowdown))
 
@@ -93,15 +77,15 @@ def injected(lab: Lab) -> Iterator[Row]:
     got = _replay(lab, list(SETTINGS), beside)
     for name, slowdown in got.items():
         yield Row(f"Run time over noiseless, {name}", slowdown, "×")
-    yield Row("Speed, elastic / plain", _over(got["plain"], got["elastic"]), "×", at_least=1.4)
-    yield Row("Elastic, less Duty=90", _less(got["elastic"], got["Duty=90"]), "", at_most=0)
-    yield Row("Elastic, less Duty=94", _less(got["elastic"], got["Duty=94"]), "", at_most=0.005)
+    yield Row("Speed, elastic / plain", over(got["plain"], got["elastic"]), "×", at_least=1.4)
+    yield Row("Elastic, less Duty=90", less(got["elastic"], got["Duty=90"]), "", at_most=0)
+    yield Row("Elastic, less Duty=94", less(got["elastic"], got["Duty=94"]), "", at_most=0.005)
     for name, job_class in SETTINGS.items():
         job = f"--nodes {RANKS} --grain {replay.GRAIN} --noise {replay.NOISE} --noise quiet"
         simulated = simulator.slowdown(
             lab, job + (f" --class {job_class}" if job_class else ""), "root"
         )
-        share = _over(_lost(simulated), _lost(got[name]))
+        share = over(_lost(simulated), _lost(got[name]))
         yield Row(f"Time lost, simulated / replayed, {name}", share, "×", 1.25, 0.75)
 
 
@@ -117,4 +101,4 @@ def real_daemons(lab: Lab) -> Iterator[Row]:
         got = _replay(lab, ["plain", "elastic"], lambda _: ExitStack())
     for name, slowdown in got.items():
         yield Row(f"Run time over noiseless, {name}", slowdown, "×")
-    yield Row("Speed, elastic / plain", _over(got["plain"], got["elastic"]), "×", at_least=1)
+    yield Row("Speed, elastic / plain", over(got["plain"], got["elastic"]), "×", at_least=1)

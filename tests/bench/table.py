@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bench.estimate import Estimate
@@ -20,6 +19,7 @@ class Row:
     unit: str
     at_most: float = math.inf
     at_least: float = -math.inf
+    note: str = ""
 
     def target(self) -> str:
         if -math.inf < self.at_least < self.at_most < math.inf:
@@ -47,7 +47,9 @@ def _result(row: Row) -> str:
     return f"{value} {row.unit}" + (f" ({low} to {high})" if low != high else "")
 
 
-def render(rows: Iterable[Row]) -> str:
-    lines = [("Measure", "Target", "Result (95% interval)", "Outcome")]
-    lines += [(row.measure, row.target(), _result(row), row.met()) for row in rows]
-    return "\n".join("  {:<56} {:<11} {:<31} {}".format(*line).rstrip() for line in lines)
+_COLUMNS = "  {:<56} {:<11} {:<31} {:<9} {}"
+HEADER = _COLUMNS.format("Measure", "Target", "Result (95% interval)", "Outcome", "").rstrip()
+
+
+def render(row: Row) -> str:
+    return _COLUMNS.format(row.measure, row.target(), _result(row), row.met(), row.note).rstrip()
