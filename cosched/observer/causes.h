@@ -44,7 +44,8 @@ APART int note_answer(__u32 ref, __s64 at_ns)
         (waker->asker == ref ||
          ((waker->cause != CAUSE_OWN || waker->late_ns > OBSERVER_NOTICEABLE_NS) &&
           (task->advice.computes || task->state == OBSERVED_BLOCKED)))) {
-        prove(waker, task->advice.group, at_ns - task->sums.at_ns, at_ns);
+        prove(waker, task->advice.group, task->advice.only_launches ? 0 : at_ns - task->sums.at_ns,
+              at_ns);
         task->proven_ns = at_ns;
         waker->asker = ref;
     } else if (task->state == OBSERVED_ASLEEP || task->is_unusual) {

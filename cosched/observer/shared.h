@@ -64,6 +64,7 @@ struct task_advice {
     __u8 is_rank;         /* what keeps it from its CPU is charged for that */
     __u8 is_outside;      /* it does not hold a CPU for its group, and can be asked like any task */
     __u8 computes;        /* so it is no launcher or logger, which sleep until there is news */
+    __u8 only_launches;   /* so the job is not held up while it is */
     __u8 takes_output;    /* of a group, which hands it that and goes on */
     __u8 is_neighbour;    /* of another job, so all its work is pressing */
     __s64 quiet_until_ns; /* the job does not wait for what it asks of it */

@@ -88,9 +88,8 @@ def test_threads_that_sleep_as_a_matter_of_course_need_no_rescue(lab, program):
 def test_without_rescue_the_harm_is_named_once_and_the_step_stands_aside(lab):
     longest_s, rescues, (line,) = run(lab, "poller poll unix 8000 0", "unrescued")
 
-    assert longest_s > STALL_S
     assert "keeps waiting for poller" in line and "Rescue=yes" in line
     assert (rescues["count"], rescues["held_up_by"]) == (0, "poller")
-    assert 0.9e9 < rescues["held_up_ns"] < 4e9
+    assert 0.04 < longest_s < rescues["held_up_ns"] / 0.8e9 < 4  # the rest of a span, at least
     report = lab.run("cosched report r")
     assert report.returncode == 1 and "keeps waiting for poller" in report.stdout

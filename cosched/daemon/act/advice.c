@@ -21,6 +21,8 @@ void advise_on_thread(const struct step_plan *step, const struct facts *facts,
     ADVISE(task->advice.group, step->step->tag);
     ADVISE(task->advice.is_helper, own->role == ROLE_HELPER && !thread->is_deferred);
     ADVISE(task->advice.is_rank, plan_is_rank(own));
+    bool only_launches = thread->launches && own->role == ROLE_HELPER && step->census.busy;
+    ADVISE(task->advice.only_launches, only_launches);
     ADVISE(task->advice.computes,
            own->role == ROLE_BUSY ||
                ((own->was_busy || thread_is_task(step->step, thread)) && !thread->launches));

@@ -39,7 +39,7 @@ static bool would_yield(const struct plan *plan, const struct step *step,
     if (!queued_is_outranked(queued) || !CPU_ISSET(task->cpu, &step->terms.cpus))
         return false;
     return task->proven_ns > since_ns ||
-           (is_at_work && reasons_find(plan, NULL, queued, now_ns).rule);
+           (is_at_work && reasons_find(plan, NOT_BLOCKED, queued, now_ns).rule);
 }
 
 void aside_review(struct plan *plan, const struct facts *facts)

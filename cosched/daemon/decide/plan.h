@@ -117,7 +117,6 @@ struct waits {
     struct named_task longest, last;
     int64_t booked_ns; /* the end of the last wait, or pause */
     struct loss loss;
-    int64_t patience_ns, patient_until_ns; /* with a blocked thread, where it has grown */
     int rescued_cpus;
     int64_t rescued_since_ns;
 };
@@ -179,6 +178,7 @@ struct rescue {
     bool may_begin; /* some step is favored, and would yield */
     int cpu_count;
     int64_t ended_ns; /* the last rescue */
+    int64_t tried_ns; /* when the last began by RULE_OVERDUE */
     struct rescued_cpu {
         struct step_plan *step; /* to which the rescue is booked, or NULL */
         int64_t since_ns, until_ns;

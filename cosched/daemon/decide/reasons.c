@@ -1,8 +1,6 @@
 /* The rules of docs/rescue.md: whether a job may be waiting for a task of the system's. */
 #include "cosched/daemon/decide/rules.h"
 
-/* With a blocked thread, which may well be waiting for a device. Each rescue in vain lengthens it.
- */
 #define PATIENCE_GROWS 4
 
 bool reasons_is_proven(const struct task_memo *memo, int64_t now_ns)
@@ -17,33 +15,35 @@ static bool is_pressing(const struct task_memo *memo, const struct queued *queue
            !(memo->takes_output && queued->task.cause == CAUSE_JOB);
 }
 
-/* The thread of a favored step that has been blocked for longest, but through no window; or NULL.
+/*
+ * A blocked thread may well be waiting for a device. So it gets twice as long as it has just been
+ * blocked for no task's sake, and ever longer after each rescue in vain.
  */
-const struct queued *reasons_find_blocked(const struct plan *plan, const struct facts *facts)
+static int64_t find_overdue_time(const struct observed_task *thread, int64_t tried_ns)
 {
-    const struct queued *found = NULL;
+    int64_t since_ns = thread->sums.at_ns;
+    bool has_habit = since_ns - thread->spell_to_ns < OBSERVER_REQUEST_NS &&
+                     thread->proven_ns < thread->spell_to_ns;
+    int64_t habit_ns = has_habit ? 2 * (thread->spell_to_ns - thread->spell_from_ns) : 0;
+
+    return since_ns +
+           ns_most(ns_most(PATIENCE_NS, habit_ns), PATIENCE_GROWS * (tried_ns - since_ns));
+}
+
+/* One that has slept through a window is not waiting for any task here. */
+int64_t reasons_find_overdue_time(const struct plan *plan, const struct facts *facts)
+{
+    int64_t due_ns = NOT_BLOCKED;
 
     FOR_EACH_QUEUED (queued, facts)
         if (queued->member.step && queued->task.state == OBSERVED_BLOCKED &&
             facts->now_ns - queued->task.sums.at_ns < OBSERVER_REQUEST_NS &&
-            standing_may_yield(plan->steps[queued->member.step->slot]) &&
-            (!found || queued->task.sums.at_ns < found->task.sums.at_ns))
-            found = queued;
-    return found;
+            standing_may_yield(plan->steps[queued->member.step->slot]))
+            due_ns = ns_least(due_ns, find_overdue_time(&queued->task, plan->rescue.tried_ns));
+    return due_ns;
 }
 
-static int64_t patience_now(const struct waits *waits, int64_t now_ns)
-{
-    return now_ns < waits->patient_until_ns ? waits->patience_ns : PATIENCE_NS;
-}
-
-void reasons_lengthen_patience(struct waits *waits, int64_t now_ns)
-{
-    waits->patience_ns = PATIENCE_GROWS * patience_now(waits, now_ns);
-    waits->patient_until_ns = now_ns + OBSERVER_LEARNED_NS;
-}
-
-struct rescue_reason reasons_find(const struct plan *plan, const struct queued *blocked,
+struct rescue_reason reasons_find(const struct plan *plan, int64_t overdue_ns,
                                   const struct queued *queued, int64_t now_ns)
 {
     const struct task_memo *memo = &plan->memos[queued->ref];
@@ -53,16 +53,12 @@ struct rescue_reason reasons_find(const struct plan *plan, const struct queued *
         task->asked_ns + (task->asked_ns == memo->beat.last_ns ? memo->beat.delay_ns : 0);
 
     if ((has_asker && queued->asker_state == OBSERVED_BLOCKED) ||
-        (blocked && reasons_is_proven(memo, now_ns)))
+        (overdue_ns != NOT_BLOCKED && reasons_is_proven(memo, now_ns)))
         return (struct rescue_reason){RULE_SLEPT_FOR, 0};
     if (is_pressing(memo, queued, now_ns))
         return (struct rescue_reason){RULE_PRESSING, due_ns};
     if (has_asker && observed_is_slept_for(task, queued->asker_state) &&
         now_ns >= memo->quiet_until_ns)
         return (struct rescue_reason){RULE_SLEPT_FOR, due_ns};
-    if (!blocked)
-        return (struct rescue_reason){RULE_NONE, 0};
-    const struct waits *waits = &plan->steps[blocked->member.step->slot]->waits;
-    return (struct rescue_reason){RULE_OVERDUE,
-                                  blocked->task.sums.at_ns + patience_now(waits, now_ns)};
+    return (struct rescue_reason){overdue_ns == NOT_BLOCKED ? RULE_NONE : RULE_OVERDUE, overdue_ns};
 }

@@ -10,9 +10,7 @@
 struct look {
     struct plan *plan;
     const struct facts *facts;
-    int64_t now_ns;
-    const struct queued *blocked;
-    bool has_lost_patience;
+    int64_t now_ns, overdue_ns;
 };
 
 static void look_by(struct look *look, int64_t at_ns)
@@ -74,7 +72,8 @@ static void begin(struct look *look, const struct queued *queued, enum rescue_ru
         step = look->plan->steps[queued->asker.step->slot];
     if (!step || !standing_may_yield(step))
         return;
-    look->has_lost_patience |= rule == RULE_OVERDUE;
+    if (rule == RULE_OVERDUE)
+        look->plan->rescue.tried_ns = look->now_ns;
     look->plan->rescue.cpus[task->cpu] =
         (struct rescued_cpu){step,
                              look->now_ns,
@@ -111,7 +110,7 @@ static void prolong(struct look *look, const struct queued *queued, enum rescue_
 static void consider(struct look *look, const struct queued *queued)
 {
     const struct task_memo *memo = &look->plan->memos[queued->ref];
-    struct rescue_reason reason = reasons_find(look->plan, look->blocked, queued, look->now_ns);
+    struct rescue_reason reason = reasons_find(look->plan, look->overdue_ns, queued, look->now_ns);
     int64_t due_ns = ns_most(reason.due_ns, memo->doubted_until_ns);
     bool waits = queued->task.state == OBSERVED_WAITING;
 
@@ -183,7 +182,7 @@ static void review_cpus(struct look *look)
 static void listen(struct look *look, bool was_idle)
 {
     struct rescue *rescue = &look->plan->rescue;
-    bool listens = !rescue->cpu_count, listens_to_all = look->blocked;
+    bool listens = !rescue->cpu_count, listens_to_all = look->overdue_ns != NOT_BLOCKED;
 
     if (!was_idle || rescue->cpu_count)
         rescue->blocks_muted_ns = 0;
@@ -201,18 +200,14 @@ static void listen(struct look *look, bool was_idle)
 void rescue_look(struct plan *plan, const struct facts *facts)
 {
     struct rescue *rescue = &plan->rescue;
-    struct look look = {plan, facts, facts->now_ns, .blocked = NULL};
+    struct look look = {plan, facts, facts->now_ns, reasons_find_overdue_time(plan, facts)};
     bool was_idle = !rescue->cpu_count;
 
     if (!rescue->may_begin)
         return;
-    look.blocked = reasons_find_blocked(plan, facts);
     FOR_EACH_QUEUED (queued, facts)
         if (queued_is_outranked(queued))
             consider(&look, queued);
-    if (look.blocked && look.has_lost_patience)
-        reasons_lengthen_patience(&plan->steps[look.blocked->member.step->slot]->waits,
-                                  look.now_ns);
     if (rescue->cpu_count)
         review_cpus(&look);
     listen(&look, was_idle);

@@ -78,11 +78,11 @@ struct rescue_reason {
     enum rescue_rule rule;
     int64_t due_ns;
 };
-const struct queued *reasons_find_blocked(const struct plan *plan, const struct facts *facts);
-struct rescue_reason reasons_find(const struct plan *plan, const struct queued *blocked,
+#define NOT_BLOCKED INT64_MAX /* in place of when a favored step's blocked thread is overdue */
+int64_t reasons_find_overdue_time(const struct plan *plan, const struct facts *facts);
+struct rescue_reason reasons_find(const struct plan *plan, int64_t overdue_ns,
                                   const struct queued *queued, int64_t now_ns);
 bool reasons_is_proven(const struct task_memo *memo, int64_t now_ns);
-void reasons_lengthen_patience(struct waits *waits, int64_t now_ns);
 
 /* rescue.c and turns.c. These may bring the next look forward. */
 void rescue_follow_standings(struct plan *plan, const struct facts *facts);

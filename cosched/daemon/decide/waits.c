@@ -47,8 +47,6 @@ static void note_proof(struct plan *plan, const struct facts *facts, const struc
         return;
     trust(memo, memo->proven_ns = task->proven_ns);
     book(plan->steps[served->slot], queued, task->proven_ns - held_ns, task->proven_ns);
-    if (held_ns >= OBSERVER_SLICE_NS)
-        plan->steps[served->slot]->waits.patient_until_ns = 0;
 }
 
 static void note_request(struct task_memo *memo, const struct observed_task *task)
@@ -132,7 +130,7 @@ static void note_blocks(struct plan *plan, const struct facts *facts, const stru
     const struct queued *longest = NULL;
 
     FOR_EACH_QUEUED (queued, facts)
-        if (queued->member.step == step &&
+        if (queued->member.step == step && !queued->task.advice.only_launches &&
             queued->task.spell_to_ns > plan->steps[step->slot]->waits.booked_ns &&
             (!longest || spell_length(&queued->task) > spell_length(&longest->task)))
             longest = queued;
