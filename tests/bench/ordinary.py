@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import time
 from collections.abc import Iterator
@@ -10,15 +9,15 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 import apps
-from bench import jobs
+from analysis.turns import take_turns
+from bench import choice, jobs, paused, records
 from bench.applications import MELT
-from bench.estimate import Estimate, difference, mean, ratio
-from bench.table import NOT_SHOWN, Row
+from bench.estimate import difference, mean, ratio
+from bench.table import Row
 from lab import Lab, paths
 
-LEAST_ROUNDS = 4
-MOST_SECONDS = float(os.environ.get("BENCH_SECONDS", "600"))  # for each job
-ONLY = os.environ.get("BENCH_JOBS", "")  # a pattern for their names
+ROUNDS = 10
+PAUSED_LIMIT = 1.02
 
 WATER = """
     gmx -quiet solvate -cs spc216 -box 3.5 -o water.gro
@@ -38,6 +37,11 @@ PETSC = f"mpicc -O2 -o laplace {jobs.PROGRAMS}/laplace.c $(pkg-config --cflags -
 ZEROMQ = f"{apps.CC} -o contexts $apps/zmq_contexts.c -lzmq"
 GO = f"GOCACHE=$PWD/cache go build {jobs.PROGRAMS}/pipeline.go"
 PYTHON = f"cp {jobs.PROGRAMS}/workers.py ."
+TALKER = f"mpicc -D_GNU_SOURCE -O2 -o talker {jobs.PROGRAMS}/talker.c"
+BARE_MPI = f"mpicc -O2 -o bare-mpi {jobs.PROGRAMS}/bare-mpi.c"
+# By default it looks for its workers' end every 5 s, which would round the time. PyTorch 1.13
+# cannot parse the defaults of --redirects and --tee under Python 3.11; these name no worker.
+TORCHRUN = "torchrun --standalone --nproc_per_node=2 --monitor_interval=0.1 -r 2:1 -t 2:1"
 
 
 class Job(NamedTuple):
@@ -48,6 +52,7 @@ class Job(NamedTuple):
     preparation: str = ""
     limit: float = 1.05
     option: str = ""  # after the class
+    least_favored: float = 0  # a target for the share of its time, in percent
 
 
 def _parallel(ranks: str) -> list[Job]:
@@ -63,6 +68,8 @@ def _parallel(ranks: str) -> list[Job]:
         ),
         Job("GROMACS", f"{ranks} gmx_mpi -quiet -nobackup mdrun -ntomp 1 -noconfout", WATER),
         Job("PETSc", f"{ranks} ./laplace", PETSC),
+        Job("Heavy output", f"{ranks} ./talker times >/dev/null", TALKER),
+        Job("MPI_Init and MPI_Finalize", f"{ranks} ./bare-mpi", BARE_MPI),
     ]
 
 
@@ -84,6 +91,7 @@ ON_ONE_NODE = [
     ),
     Job("Python's pool", f"{TASK} python3 workers.py pool", PYTHON),
     Job("PyTorch's data loader", f"{TASK} python3 workers.py loader", PYTHON),
+    Job("torchrun", f"{TASK} {TORCHRUN} workers.py training", PYTHON, least_favored=80),
     Job("Go", f"{TASK} ./pipeline", GO),
 ]
 
@@ -104,53 +112,54 @@ ON_TWO_NODES = [
 ]
 
 
-def _run(lab: Lab, option: str, job: Job) -> tuple[float, float | None]:
-    """The seconds of the whole srun, and the milliseconds of the longest stall."""
+class Run(NamedTuple):
+    seconds: float
+    longest_stall_ms: float | None
+    favored: float | None  # in percent
+
+
+def _run(lab: Lab, options: str, job: Job) -> Run:
     lab.run("rm -f written.*")
     jobs.wait_for_any_phase()
     start_s = time.monotonic()
-    done = lab.run(f"srun {option} {job.command}", check=True, timeout=120)
-    stalls = re.findall(r"(?m)^[\d.e-]+ ([\d.e-]+)$", done.stdout)
-    return time.monotonic() - start_s, max((1e3 * float(stall) for stall in stalls), default=None)
+    output = lab.run(f"srun {options} {job.command}", check=True, timeout=120).stdout
+    took_s = time.monotonic() - start_s
+    stalls = [1e3 * float(each) for each in re.findall(r"(?m)^[\d.e-]+ ([\d.e-]+)$", output)]
+    favored = records.treatment(records.take(lab)).favored if records.OPTION in options else None
+    return Run(took_s, max(stalls, default=None), favored)
 
 
-def _judge(
-    job: Job, plain: list[tuple[float, float | None]], ours: list[tuple[float, float | None]]
-) -> list[Row]:
-    times = [[seconds for seconds, _ in runs] for runs in (ours, plain)]
-    stalls = [[stall for _, stall in runs if stall is not None] for runs in (ours, plain)]
+def _judge(job: Job, plain: list[Run], ours: list[Run], limit: float) -> Iterator[Row]:
+    times = [[run.seconds for run in runs] for runs in (ours, plain)]
+    stalls = [
+        [run.longest_stall_ms for run in runs if run.longest_stall_ms is not None]
+        for runs in (ours, plain)
+    ]
     name = f"{job.name} ({mean(times[1]).value:.1f} s, {len(plain)} rounds)"
-    rows = [Row(name, ratio(*times), "×", at_most=job.limit)]
+    yield Row(name, ratio(*times), "×", at_most=limit)
     if stalls[0]:
-        added: Estimate = difference(*stalls)
-        rows.append(
-            Row(
-                f"  longest stall, beyond plain's {mean(stalls[1]).value:.0f} ms",
-                added,
-                "ms",
-                at_most=25,
-            )
-        )
-    return rows
+        name = f"  longest stall, beyond plain's {mean(stalls[1]).value:.0f} ms"
+        yield Row(name, difference(*stalls), "ms", at_most=25)
+    if favored := [run.favored for run in ours if run.favored is not None]:
+        yield Row("  favored", mean(favored), "%", at_least=job.least_favored)
 
 
-def _compare(lab: Lab, job: Job) -> list[Row]:
+def _compare(lab: Lab, job: Job, in_pause: bool) -> Iterator[Row]:
     apps.shell(job.preparation or ":", lab.prefix, lab.shared)
-    options = [jobs.PLAIN, jobs.CLASS90 + job.option]
-    runs: dict[str, list[tuple[float, float | None]]] = {option: [] for option in options}
-    end_s = time.monotonic() + MOST_SECONDS
-    _run(lab, options[1], job)  # to fill the caches, and to start the daemons
-    while True:
-        for option in options:
-            runs[option].append(_run(lab, option, job))
-        options.reverse()
-        if len(runs[jobs.PLAIN]) >= LEAST_ROUNDS:
-            rows = _judge(job, *runs.values())
-            if time.monotonic() > end_s or all(row.met() != NOT_SHOWN for row in rows):
-                return rows
+    rounds = choice.rounds(ROUNDS)
+    # A first run fills the caches, and starts the daemons.
+    if in_pause:
+        options = paused.CLASS90 + job.option
+        lab.run(f"srun {options}{records.OPTION} {job.command}", check=True, timeout=120)
+        paused.require(lab)
+    else:
+        options = jobs.CLASS90 + job.option + (records.OPTION if job.least_favored else "")
+        _run(lab, options, job)
+    plain, ours = take_turns((jobs.PLAIN, options), rounds, lambda each, _: _run(lab, each, job))
+    return _judge(job, plain, ours, PAUSED_LIMIT if in_pause else job.limit)
 
 
-def _suite(lab: Lab, suite: list[Job]) -> Iterator[Row]:
+def _suite(lab: Lab, suite: list[Job], in_pause: bool = False) -> Iterator[Row]:
     with ExitStack() as stack:
         for node in lab.nodes:
             lab.run(
@@ -159,8 +168,8 @@ def _suite(lab: Lab, suite: list[Job]) -> Iterator[Row]:
             for kind in ("unix", "udp"):
                 stack.enter_context(jobs.background(lab, f"poller serve {kind}", node))
         for job in suite:
-            if re.search(ONLY, job.name):
-                yield from _compare(lab, job)
+            if choice.wanted(job.name):
+                yield from _compare(lab, job, in_pause)
 
 
 def one_node(lab: Lab) -> Iterator[Row]:
@@ -171,3 +180,20 @@ def one_node(lab: Lab) -> Iterator[Row]:
 def two_nodes(lab: Lab) -> Iterator[Row]:
     """Ordinary jobs on two nodes of one CPU: the time of srun, class90 / plain"""
     return _suite(lab, ON_TWO_NODES)
+
+
+def paused_on_one_node(lab: Lab) -> Iterator[Row]:
+    """The jobs of one task and two CPUs: the time of srun, paused for want of a clock / plain"""
+    lab.policy(paused.POLICY)
+    suite = [
+        job._replace(command=job.command.replace(TASK, f"{TASK} {paused.ON_FIRST_OF_TWO}"))
+        for job in ON_ONE_NODE
+        if job.command.startswith(TASK)
+    ]
+    return _suite(lab, suite, in_pause=True)
+
+
+def paused_on_two_nodes(lab: Lab) -> Iterator[Row]:
+    """The jobs of two nodes: the time of srun, paused for want of a clock / plain"""
+    lab.policy(paused.POLICY)
+    return _suite(lab, ON_TWO_NODES, in_pause=True)

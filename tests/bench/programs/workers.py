@@ -1,4 +1,4 @@
-"""A pool of processes, or PyTorch's data loader. Prints its seconds and its longest stall."""
+"""A pool, PyTorch's loader, or a worker of torchrun. Prints its seconds and its longest stall."""
 
 from __future__ import annotations
 
@@ -27,9 +27,23 @@ def loader() -> Iterator[object]:
             yield model(batch).sum().backward()
 
 
+def training() -> Iterator[object]:
+    torch = importlib.import_module("torch")
+    torch.distributed.init_process_group("gloo")
+    layers = (torch.nn.Linear(64, 64), torch.nn.ReLU(), torch.nn.Linear(64, 64))
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers))
+    optimizer, batch = torch.optim.SGD(model.parameters(), 0.01), torch.rand(256, 64)
+    for _ in range(600):
+        optimizer.zero_grad()
+        model(batch).square().mean().backward()
+        yield optimizer.step()
+
+
 def main() -> None:
-    times = [time.monotonic() for _ in {"pool": pool, "loader": loader}[sys.argv[1]]()]
-    print(times[-1] - times[0], max(after - before for before, after in zip(times, times[1:])))
+    work = {"pool": pool, "loader": loader, "training": training}[sys.argv[1]]
+    times = [time.monotonic() for _ in work()]
+    longest = max(after - before for before, after in zip(times, times[1:]))
+    sys.stdout.write(f"{times[-1] - times[0]} {longest}\n")  # at once, as two workers share it
 
 
 if __name__ == "__main__":
