@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 
 import apps
 from analysis.turns import take_turns
-from bench import jobs, releases
+from bench import choice, jobs, releases
 from bench.estimate import mean, ratio
 from bench.table import Row
 from lab import PTP_POLICY, Lab
@@ -19,6 +19,11 @@ from lab.stalls import Cost
 
 NICE = Setting("nice -n -20", wrapper="nice -n -20", user="root")
 FIFO = Setting("chrt -f 10", wrapper="chrt -f 10", user="root", realtime_percent=(100, 100))
+LAST = replace(
+    CLASS90,
+    name=f"class90 of {releases.LAST}",
+    srun_options=f"--cosched={releases.LAST_CLASS},strict",
+)
 
 SITE_PTP4L = (
     "ptp4l -S -q -i eth0 --free_running=1 --uds_address=/run/ptp4l --tx_timestamp_timeout=100"
@@ -40,22 +45,30 @@ def _steps(costs: Sequence[Cost]) -> list[float]:
 
 def against_peers(lab: Lab) -> Iterator[Row]:
     """Allreduce under 16 Hz × 2.5 ms of noise on each node, aligned by PTP"""
-    lab.start_ptp_master(PTP + SAMPLE_CLASS90)
+    lab.start_ptp_master(PTP + SAMPLE_CLASS90 + releases.LAST_CLASS_LINE)
     iterations = calibrate(lab)
-    settings = (CLASS90, PLAIN, NICE, FIFO)
-    ours, *peers = take_turns(
-        settings, 5, lambda setting, seed: measure(lab, setting, 6, seed, iterations).cost
-    )
+    settings = [CLASS90, PLAIN, *(each for each in (NICE, FIFO) if choice.wanted(each.name))]
+    settings += [LAST] if releases.LAST in releases.BOTH else []
+
+    def run(setting: Setting, seed: int) -> Cost:
+        with releases.last_with_ptp(lab) if setting == LAST else nullcontext():
+            return measure(lab, setting, 6, seed, iterations).cost
+
+    ours, *peers = take_turns(settings, choice.rounds(5), run)
 
     for setting, costs in zip(settings, (ours, *peers)):
         yield Row(f"Lost in the favored span, {setting.name}", mean(_lost(costs)), "%")
     for setting, costs in zip(settings[1:], peers):
-        share = ratio(_lost(ours), _lost(costs))
-        yield Row(f"Lost there, class90 / {setting.name}", share, "×", at_most=1 / 20)
+        if setting != LAST:
+            share = ratio(_lost(ours), _lost(costs))
+            yield Row(f"Lost there, class90 / {setting.name}", share, "×", at_most=1 / 20)
     for setting, costs in zip(settings, (ours, *peers)):
         overall = mean([100 * cost.lost_overall for cost in costs])
         yield Row(f"Lost overall, {setting.name}", overall, "%")
     yield Row("Steps, class90 / plain", ratio(_steps(ours), _steps(peers[0])), "×", at_least=1)
+    if LAST in settings:
+        kept = ratio(_steps(ours), _steps(peers[-1]))
+        yield Row(f"Steps, class90 / {LAST.name}", kept, "×", at_least=1)
     done = mean([100 * cost.noise_done for cost in ours])
     yield Row("Noise work done, class90", done, "%", at_least=95)
 

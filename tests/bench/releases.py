@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +17,9 @@ from lab.install import install_cosched
 
 CHECKOUT, LAST = "checkout", "1.1.0"
 BOTH = [CHECKOUT] if os.environ.get("BENCH_RELEASE") == "no" else [CHECKOUT, LAST]
+# The sample's class90 in the last release, whose windows are fixed by default.
+LAST_CLASS = "last90"
+LAST_CLASS_LINE = f"ClassName={LAST_CLASS} Window=elastic\n"
 
 
 def source(name: str) -> Path:
@@ -30,6 +35,25 @@ def use(lab: Lab, name: str) -> None:
     lab.reset()
     usage.end_daemons(lab)  # one that is exiting still holds its tracepoints
     install(name)
+
+
+def _swap(lab: Lab, name: str) -> None:
+    hosts = ["head", *lab.nodes]
+    usage.end_daemons(lab, hosts)
+    for host in hosts:
+        shutil.rmtree(lab.path(host, "/run/cosched"), ignore_errors=True)
+    install(name)
+    lab.start_ptp_master(lab.policy_path.read_text())
+
+
+@contextmanager
+def last_with_ptp(lab: Lab) -> Iterator[None]:
+    """For a lab with a PTP master. Unlike use(), this keeps its files and its other processes."""
+    _swap(lab, LAST)
+    try:
+        yield
+    finally:
+        _swap(lab, CHECKOUT)
 
 
 def labelled(name: str, rows: Iterable[Row]) -> Iterator[Row]:

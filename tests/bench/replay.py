@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 
 from analysis.turns import take_turns
-from bench import jobs, simulator
+from bench import choice, jobs, releases, simulator
 from bench.estimate import Estimate, less, over
 from bench.table import Row
 from lab import Lab, replay
@@ -20,8 +20,10 @@ POLICY = (
     PTP
     + SAMPLE_CLASS90
     + "ClassName=fixed90 Window=fixed\nClassName=fixed94 Duty=94 Window=fixed\n"
+    + releases.LAST_CLASS_LINE
 )
 SETTINGS = {"plain": "", "elastic": "class90", "Duty=90": "fixed90", "Duty=94": "fixed94"}
+CLASSES = {**SETTINGS, releases.LAST: releases.LAST_CLASS}
 
 COLLECTD = f"""
 BaseDir "/tmp"
@@ -53,17 +55,28 @@ def _replay(
     lab: Lab, names: list[str], beside: Callable[[int], AbstractContextManager[object]]
 ) -> dict[str, Estimate]:
     def record(name: str, seed: int) -> None:
-        options = f"--cosched={SETTINGS[name]},strict" if SETTINGS[name] else ""
-        jobs.wait_for_any_phase()
-        with beside(seed):
-            replay.record(lab, options, lab.shared / name, SECONDS)
+        options = f"--cosched={CLASSES[name]},strict" if CLASSES[name] else ""
+        with releases.last_with_ptp(lab) if name == releases.LAST else nullcontext():
+            jobs.wait_for_any_phase()
+            with beside(seed):
+                replay.record(lab, options, lab.shared / name, SECONDS)
 
+    names = [*names, releases.LAST] if releases.LAST in releases.BOTH else names
     take_turns(names, ROUNDS, record)
     return {name: replay.slowdown(lab, lab.shared / name, RANKS) for name in names}
 
 
 def _lost(slowdown: Estimate) -> Estimate:
     return Estimate(*(1 - 1 / each for each in slowdown))
+
+
+def _gains(got: dict[str, Estimate], at_least: float) -> Iterator[Row]:
+    for name, slowdown in got.items():
+        yield Row(f"Run time over noiseless, {name}", slowdown, "×")
+    yield Row("Speed, elastic / plain", over(got["plain"], got["elastic"]), "×", at_least=at_least)
+    if last := got.get(releases.LAST):
+        yield Row(f"Speed, {releases.LAST} / plain", over(got["plain"], last), "×")
+        yield Row(f"Speed, elastic / {releases.LAST}", over(last, got["elastic"]), "×", at_least=1)
 
 
 def injected(lab: Lab) -> Iterator[Row]:
@@ -73,11 +86,12 @@ def injected(lab: Lab) -> Iterator[Row]:
         return noise_everywhere(lab, 1000 * seed, SECONDS + 60, replay.NOISE)
 
     lab.start_ptp_master(POLICY)
+    if not choice.wanted("Duty, simulated"):
+        yield from _gains(_replay(lab, ["plain", "elastic"], beside), at_least=1.4)
+        return
     replay.record(lab, "", lab.shared / "quiet", 25, "root")
     got = _replay(lab, list(SETTINGS), beside)
-    for name, slowdown in got.items():
-        yield Row(f"Run time over noiseless, {name}", slowdown, "×")
-    yield Row("Speed, elastic / plain", over(got["plain"], got["elastic"]), "×", at_least=1.4)
+    yield from _gains(got, at_least=1.4)
     yield Row("Elastic, less Duty=90", less(got["elastic"], got["Duty=90"]), "", at_most=0)
     yield Row("Elastic, less Duty=94", less(got["elastic"], got["Duty=94"]), "", at_most=0.005)
     for name, job_class in SETTINGS.items():
@@ -99,6 +113,4 @@ def real_daemons(lab: Lab) -> Iterator[Row]:
                 jobs.wait_for_any_phase()
                 stack.enter_context(jobs.background(lab, daemon, node))
         got = _replay(lab, ["plain", "elastic"], lambda _: ExitStack())
-    for name, slowdown in got.items():
-        yield Row(f"Run time over noiseless, {name}", slowdown, "×")
-    yield Row("Speed, elastic / plain", over(got["plain"], got["elastic"]), "×", at_least=1)
+    yield from _gains(got, at_least=1)

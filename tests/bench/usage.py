@@ -33,13 +33,15 @@ def pids(lab: Lab, node: str = "n1") -> list[int]:
     return [process.pid for process in lab.processes(node) if process.comm in NAMES]
 
 
-def end_daemons(lab: Lab) -> None:
-    for node in lab.nodes:
-        for process in lab.processes(node):
+def end_daemons(lab: Lab, hosts: Iterable[str] = ()) -> None:
+    """By default, those of the nodes."""
+    hosts = list(hosts) or lab.nodes
+    for host in hosts:
+        for process in lab.processes(host):
             if process.comm == "coschedd":
                 with suppress(ProcessLookupError):
                     os.kill(process.pid, signal.SIGTERM)
-    wait_until(lambda: not any(pids(lab, node) for node in lab.nodes), "the daemons to exit")
+    wait_until(lambda: not any(pids(lab, host) for host in hosts), "the daemons to exit")
 
 
 def ran(processes: Iterable[int]) -> Ran:
