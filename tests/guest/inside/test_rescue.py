@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from bench import cells
 from guest.inside.node import POLICY, USER, WORK, find, run, start
 from lab import paths
 
 STALL_S = 0.5  # a wait for a window takes up to 0.9 s
+KERNELS_WAITS = [wait for wait in cells.WAITS if wait.whom == "kernel" and not cells.obstacle(wait)]
 
 RECEIVE = """
 import socket, time
@@ -70,6 +72,26 @@ def test_synced_writes_to_a_disk_beside_a_spinner():
     (WORK / "write.py").write_text(WRITE)
 
     assert longest_and_rescues("class90", "-c2 python3 write.py", user="")[0] < STALL_S
+
+
+@pytest.mark.parametrize("grain", cells.GRAINS_US)
+@pytest.mark.parametrize("wait", KERNELS_WAITS, ids="-".join)
+def test_no_wait_for_a_worker_lasts_until_the_window(wait, grain):
+    # The guest's only disk keeps no data, so it has no file system, and root writes to it as it is.
+    device = "/dev/vda" if wait.waker == "device" else ""
+    arguments = f"{cells.GRAINS_US[grain]} {cells.recipe(wait, 1, 0).arguments} {device}"
+    job = f"-n2 --cpu-bind=none waits 3,3,1 {arguments}"
+
+    longest_s, _ = longest_and_rescues("class90", job, user="" if device else USER)
+
+    assert longest_s < STALL_S
+
+
+def test_without_rescues_a_rank_that_spins_for_a_worker_waits_until_the_window():
+    arguments = cells.recipe(cells.Wait("spin", "kernel", "device"), 1, 0).arguments
+    job = f"-n2 --cpu-bind=none waits 0,3,1 10000 {arguments} /dev/vda"
+
+    assert longest_and_rescues("unrescued", job, user="")[0] > STALL_S
 
 
 def test_a_burst_of_packets_for_a_rank_that_polls():
