@@ -93,7 +93,7 @@ APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
         return 0;
     struct observed_task *asker = task_at(task->asker);
     if (node->listens_to_all ||
-        (at_ns >= task->advice.quiet_until_ns &&
+        (!task->advice.is_quiet &&
          (task->is_pressing || (asker && observed_is_slept_for(task, asker->state)))))
         cpu->wanted = ref;
     return 0;
@@ -284,18 +284,18 @@ APART int note_sleep(__u32 ref)
 {
     struct observed_node *node = the_node();
     struct observed_task *task = task_at(ref), *asked = task ? task_at(task->asked) : 0;
-    struct observed_group *group = node && task ? group_of(node, task) : 0;
 
-    if (!group)
+    if (!node || !task)
         return 0;
-    if (asked && asked->state == OBSERVED_WAITING && asked->asker &&
-        task->sums.at_ns >= asked->advice.quiet_until_ns) {
+    if (asked && asked->state == OBSERVED_WAITING && asked->asker && !asked->advice.is_quiet) {
         cpu_at(node, asked->cpu)->wanted = task->asked;
         tell_if_held(node, asked->cpu);
     }
     task->asked = 0;
-    if (node->listens && task->state == OBSERVED_BLOCKED && group->is_favored &&
-        task->sums.at_ns >= node->blocks_muted_ns)
+    struct observed_group *group = group_of(node, task);
+    if (node->listens && task->state == OBSERVED_BLOCKED &&
+        task->sums.at_ns >= node->blocks_muted_ns &&
+        (group ? group->is_favored : observed_blocks_job(task)))
         tell(EVENT_STALL, ref, OBSERVED_BLOCKED, true);
     return 0;
 }

@@ -71,7 +71,7 @@ INLINE void note_request(struct observed_task *task, __u32 ref, struct observed_
     bool is_server = !task->of_kernel && task->state != OBSERVED_BLOCKED;
 
     if (is_server && task->cause == CAUSE_JOB && task->is_pressing &&
-        at_ns - task->answered_ns < AT_ONCE_NS && at_ns >= task->advice.quiet_until_ns)
+        at_ns - task->answered_ns < AT_ONCE_NS && !task->advice.is_quiet)
         prove(task, member->advice.group, __INT64_MAX__, at_ns);
     set_cause(task, CAUSE_JOB, !task->advice.takes_output && (is_server || is_sequel), at_ns);
     task->asker = task->waker;
@@ -82,7 +82,7 @@ INLINE void note_request(struct observed_task *task, __u32 ref, struct observed_
 INLINE bool has_request(const struct observed_task *task, __s64 at_ns)
 {
     return task->cause != CAUSE_OWN && at_ns - task->asked_ns < OBSERVER_REQUEST_NS &&
-           at_ns >= task->advice.quiet_until_ns;
+           !task->advice.is_quiet;
 }
 
 /* An interrupt's end wakes it in the time of whoever runs, so only its name tells its cause. */
@@ -127,11 +127,13 @@ APART int note_cause(__u32 ref, __s64 at_ns)
                   !by_network || is_sequel || task->of_kernel || task->advice.takes_output, at_ns);
         task->asker = is_slept_for ? task->asker : 0;
     } else if (!is_slept_for && !(is_open && at_ns <= observed_resumes_by(task))) {
-        /* It may be looking for a request of the thread that it has last answered. */
-        set_cause(task, CAUSE_OWN, false, at_ns);
+        /* A request would wake nobody while it waits, or it may be looking for one. */
+        set_cause(task, CAUSE_OWN, task->is_in_demand && is_sequel, at_ns);
         if (!is_proven(task, at_ns))
             task->asker = waker && waker->cause == CAUSE_OWN ? waker->asker : 0;
     }
+    if (task->cause != CAUSE_OWN)
+        task->is_in_demand = task->is_pressing && is_sequel;
     return 0;
 }
 

@@ -144,7 +144,7 @@ APART int tell(__u32 kind, __u32 ref, __s32 other, int wakes)
     struct observed_task *task = task_at(ref);
     struct observed_group *group = node && task ? group_of(node, task) : 0;
 
-    if (!task || (kind != EVENT_WAIT && !(group && group->is_followed)))
+    if (!task || (kind != EVENT_WAIT && kind != EVENT_STALL && !(group && group->is_followed)))
         return 0;
     struct observer_event event = {kind, ref, task->advice.group, task->id, other};
     if (node && !ring_send(&event, wakes))

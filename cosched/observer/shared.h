@@ -59,15 +59,15 @@ struct observed_times {
 };
 
 struct task_advice {
-    __u32 group;          /* the tag of a group, which a new task inherits */
-    __u8 is_helper;       /* tell when it turns busy */
-    __u8 is_rank;         /* what keeps it from its CPU is charged for that */
-    __u8 is_outside;      /* it does not hold a CPU for its group, and can be asked like any task */
-    __u8 computes;        /* so it is no launcher or logger, which sleep until there is news */
-    __u8 only_launches;   /* so the job is not held up while it is */
-    __u8 takes_output;    /* of a group, which hands it that and goes on */
-    __u8 is_neighbour;    /* of another job, so all its work is pressing */
-    __s64 quiet_until_ns; /* the job does not wait for what it asks of it */
+    __u32 group;        /* the tag of a group, which a new task inherits */
+    __u8 is_helper;     /* tell when it turns busy */
+    __u8 is_rank;       /* what keeps it from its CPU is charged for that */
+    __u8 is_outside;    /* it does not hold a CPU for its group, and can be asked like any task */
+    __u8 computes;      /* so it is no launcher or logger, which sleep until there is news */
+    __u8 only_launches; /* so the job is not held up while it is */
+    __u8 takes_output;  /* of a group, which hands it that and goes on */
+    __u8 is_neighbour;  /* of another job, so all its work is pressing */
+    __u8 is_quiet;      /* the job does not wait for what it asks of it */
 };
 
 struct observed_task {
@@ -82,6 +82,7 @@ struct observed_task {
     __u8 cause;        /* of its present work or, while it sleeps, of its last */
     __u8 is_pressing;  /* the job may wait for that work, though no thread sleeps for it */
     __u8 is_passed_on; /* that work, by another task */
+    __u8 is_in_demand; /* its last work for others was pressing, and came soon after more */
     __u16 waker;       /* while it is being woken */
     __u16 asker;       /* the member that has asked for that work, or may have; or 0 */
     __u16 asked;       /* of a member: the last task that it has woken */
@@ -217,6 +218,13 @@ static inline int observed_is_slept_for(const struct observed_task *task, __u32 
 {
     return asker_state == OBSERVED_BLOCKED ||
            (asker_state == OBSERVED_ASLEEP && task->cause != CAUSE_OWN);
+}
+
+/* Whether a job that polls for the task's work is as good as blocked itself. */
+static inline int observed_blocks_job(const struct observed_task *task)
+{
+    return task->state == OBSERVED_BLOCKED && task->is_pressing && task->cause != CAUSE_OWN &&
+           !task->advice.is_quiet;
 }
 
 static inline int observed_sleeps(const struct observed_task *task)

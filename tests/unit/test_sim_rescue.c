@@ -186,6 +186,18 @@ TEST(a_rank_that_sleeps_against_its_habit_frees_any_task_soon)
     assert_in_range(serve(holder), 500 * MSEC, SEC);
 }
 
+TEST(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock)
+{
+    start("class90");
+    struct sim_thread *daemon = sim_fork(NULL, "iodaemon"), *holder = sim_fork(NULL, "jbd2/sda1-8");
+
+    queue(holder, 100);
+    sim_wake(step->tasks[3], daemon, 3);
+    serve(daemon);
+    sim_block(daemon);
+    assert_in_range(serve(holder), 2 * MSEC, 25 * MSEC);
+}
+
 TEST(a_service_that_reads_a_disk_for_itself_is_left_to_the_window)
 {
     start("class90");
@@ -212,6 +224,26 @@ static struct sim_thread *meet_a_daemon(void)
     }
     sim_run(20 * MSEC);
     return daemon;
+}
+
+TEST(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen)
+{
+    start("class90");
+    struct sim_thread *worker = sim_fork(NULL, "kworker/9:2");
+
+    for (int i = 0; i < 2; i++) {
+        sim_interrupt(WOKEN_BY_DEVICE, worker, 9);
+        serve(worker);
+        sim_sleep(worker);
+        sim_run(20 * MSEC);
+    }
+    queue(worker, 9);
+    assert_in_range(serve(worker), 0, MSEC);
+    sim_sleep(worker);
+
+    sim_run(2 * SEC);
+    queue(worker, 9);
+    assert_in_range(serve(worker), 500 * MSEC, SEC);
 }
 
 static void wake_unheard(struct sim_thread *daemon, int cpu)
@@ -447,6 +479,8 @@ int main(void)
         cmocka_unit_test(
             messages_from_other_nodes_are_left_to_the_window_unless_they_take_much_work),
         cmocka_unit_test(a_step_that_is_mostly_rescued_runs_plain_until_its_requests_grow_rare),
+        cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
+        cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
         cmocka_unit_test(a_slow_device_soon_stops_letting_noise_in),
         cmocka_unit_test(
             a_rescue_that_lasts_leaves_the_job_as_it_would_be_plain_and_moves_no_window),

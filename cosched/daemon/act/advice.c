@@ -27,7 +27,7 @@ void advise_on_thread(const struct step_plan *step, const struct facts *facts,
            own->role == ROLE_BUSY ||
                ((own->was_busy || thread_is_task(step->step, thread)) && !thread->launches));
     ADVISE(task->advice.is_outside, !thread_is_scheduled(thread));
-    ADVISE(task->advice.quiet_until_ns, thread->is_deferred ? INT64_MAX : 0);
+    ADVISE(task->advice.is_quiet, thread->is_deferred);
 }
 
 void advise_on_leaving(const struct facts *facts, const struct thread *thread)
@@ -54,7 +54,7 @@ static void advise_on_tasks(const struct plan *plan, const struct facts *facts)
             continue;
         ADVISE(task->advice.takes_output, memo->takes_output);
         ADVISE(task->advice.is_neighbour, memo->is_neighbour);
-        ADVISE(task->advice.quiet_until_ns, memo->quiet_until_ns);
+        ADVISE(task->advice.is_quiet, facts->now_ns < memo->quiet_until_ns);
     }
 }
 

@@ -19,15 +19,23 @@ static bool is_pressing(const struct task_memo *memo, const struct queued *queue
  * A blocked thread may well be waiting for a device. So it gets twice as long as it has just been
  * blocked for no task's sake, and ever longer after each rescue in vain.
  */
-static int64_t find_overdue_time(const struct observed_task *thread, int64_t tried_ns)
+static int64_t find_overdue_time(const struct queued *blocked, int64_t tried_ns)
 {
+    const struct observed_task *thread = &blocked->task;
     int64_t since_ns = thread->sums.at_ns;
-    bool has_habit = since_ns - thread->spell_to_ns < OBSERVER_REQUEST_NS &&
+    bool has_habit = blocked->member.step && since_ns - thread->spell_to_ns < OBSERVER_REQUEST_NS &&
                      thread->proven_ns < thread->spell_to_ns;
     int64_t habit_ns = has_habit ? 2 * (thread->spell_to_ns - thread->spell_from_ns) : 0;
 
     return since_ns +
            ns_most(ns_most(PATIENCE_NS, habit_ns), PATIENCE_GROWS * (tried_ns - since_ns));
+}
+
+static bool blocks_job(const struct plan *plan, const struct queued *queued)
+{
+    return queued->member.step ? queued->task.state == OBSERVED_BLOCKED &&
+                                     standing_may_yield(plan->steps[queued->member.step->slot])
+                               : observed_blocks_job(&queued->task);
 }
 
 /* One that has slept through a window is not waiting for any task here. */
@@ -36,10 +44,9 @@ int64_t reasons_find_overdue_time(const struct plan *plan, const struct facts *f
     int64_t due_ns = NOT_BLOCKED;
 
     FOR_EACH_QUEUED (queued, facts)
-        if (queued->member.step && queued->task.state == OBSERVED_BLOCKED &&
-            facts->now_ns - queued->task.sums.at_ns < OBSERVER_REQUEST_NS &&
-            standing_may_yield(plan->steps[queued->member.step->slot]))
-            due_ns = ns_least(due_ns, find_overdue_time(&queued->task, plan->rescue.tried_ns));
+        if (blocks_job(plan, queued) &&
+            facts->now_ns - queued->task.sums.at_ns < OBSERVER_REQUEST_NS)
+            due_ns = ns_least(due_ns, find_overdue_time(queued, plan->rescue.tried_ns));
     return due_ns;
 }
 

@@ -15,6 +15,8 @@
 _Static_assert(OBSERVER_GROUPS == JOURNAL_STEPS && OBSERVER_CPUS == CPU_SETSIZE &&
                    OBSERVER_MAPS <= NEWS_MAX_FDS && OBSERVER_REPLY_NS == ELASTIC_LINGER_NS,
                "the observer keeps to our limits");
+_Static_assert(sizeof(struct observed_task) == 256,
+               "each cache line more takes 2 MiB on every node");
 
 bool observe_start(struct facts *facts)
 {

@@ -48,8 +48,9 @@ static void read_cpu(struct facts *facts, int number, int64_t since_ns)
         if (!queued->member.thread && !task->advice.is_outside &&
             facts_find_tag(facts, task->advice.group))
             queued->task.priority = 0;
-        queue->has_awake |= queued->member.thread &&
-                            (task->state == OBSERVED_BLOCKED || task->state == OBSERVED_WAITING);
+        queue->has_awake |= queued->member.thread
+                                ? task->state == OBSERVED_BLOCKED || task->state == OBSERVED_WAITING
+                                : observed_blocks_job(task);
         if (!queued_is_awake(queued) || !queued_is_outranked(queued))
             continue;
         queue->has_awake = true;
