@@ -5,11 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BUSY_PERCENT 60
-
 bool role_ran_busy(int64_t ran_ns, int64_t elapsed_ns)
 {
-    return ran_ns >= elapsed_ns / 100 * BUSY_PERCENT;
+    return ran_ns >= elapsed_ns / 100 * ROLE_BUSY_PERCENT;
 }
 
 enum role role_next(enum role role, int64_t ran_ns, int64_t elapsed_ns, bool runnable)

@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ROLE_BUSY_PERCENT 60
+
 enum role {
     ROLE_HELPER,
     ROLE_BUSY

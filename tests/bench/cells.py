@@ -56,7 +56,7 @@ def obstacle(wait: Wait) -> str:
 
 def is_known_loss(wait: Wait, grain_us: int) -> bool:
     """These look just like noise from inside the node. A thread of the job's own never does."""
-    polls_on_a_timer = wait.waker == "timer" and wait.whom != "thread"
+    polls_on_a_timer = wait.waker == "timer" and wait.whom != "thread" and not wait.sleeps()
     return polls_on_a_timer or (wait.whom == "other-node" and grain_us >= PERIOD_US)
 
 

@@ -68,7 +68,8 @@ static void begin(struct look *look, const struct queued *queued, enum rescue_ru
 
     /* An asker that sleeps has made way by itself, but to hear of that costs as much as a rescue.
      */
-    if (!step && queued->asker.step && queued->ref == look->facts->heard_ref)
+    if (!step && queued->asker.step && queued->ref == look->facts->heard_ref &&
+        CPU_ISSET(task->cpu, &queued->asker.step->terms.cpus))
         step = look->plan->steps[queued->asker.step->slot];
     if (!step || !standing_may_yield(step))
         return;

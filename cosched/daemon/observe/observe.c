@@ -13,7 +13,8 @@
 #include <string.h>
 
 _Static_assert(OBSERVER_GROUPS == JOURNAL_STEPS && OBSERVER_CPUS == CPU_SETSIZE &&
-                   OBSERVER_MAPS <= NEWS_MAX_FDS && OBSERVER_REPLY_NS == ELASTIC_LINGER_NS,
+                   OBSERVER_MAPS <= NEWS_MAX_FDS && OBSERVER_REPLY_NS == ELASTIC_LINGER_NS &&
+                   OBSERVER_BUSY_PERCENT == ROLE_BUSY_PERCENT,
                "the observer keeps to our limits");
 _Static_assert(sizeof(struct observed_task) == 256,
                "each cache line more takes 2 MiB on every node");
@@ -115,8 +116,9 @@ static void hear_of_observer(struct facts *facts, struct observer_result result,
     if (*result.failure.text) {
         facts->sees = false;
     } else {
-        observe_close_observer(facts);
         forget_records(facts);
+        if (facts->observer.node)
+            observer_close(&facts->observer);
         if (!(facts->sees = observer_open(&facts->observer, fds)))
             problem_set(&result.failure, "coschedd cannot map the observer's records: %m");
     }

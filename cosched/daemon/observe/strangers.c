@@ -67,6 +67,9 @@ void strangers_review(struct facts *facts)
         struct stranger *stranger = &facts->strangers[q->ref];
         if (q->member.thread || !queued_is_outranked(q) || q->task.state == OBSERVED_DEAD)
             continue;
+        /* A large node has hundreds of these, and they are no job's. */
+        if (q->task.of_kernel && q->task.tid > 0)
+            *stranger = (struct stranger){q->task.born_ns, q->task.tid, .is_systems = true};
         if (facts->agenda.surveys && stranger->born_ns != q->task.born_ns && q->task.process >= 0 &&
             questions < MOST_QUESTIONS && (!questions++ || clock_now() < facts->agenda.until_ns))
             identify(facts, q, stranger);

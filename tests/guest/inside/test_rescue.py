@@ -64,7 +64,9 @@ def test_a_call_that_needs_each_cpus_worker():
     longest_s, rescues = longest_and_rescues("class90", "-c2 beside drain 150")
 
     assert longest_s < STALL_S and rescues > 0
-    assert longest_and_rescues("unrescued", "-c2 beside drain 150")[0] > STALL_S
+    # Without rescues, the first wait lasts for the rest of a span, and the step then stands aside.
+    longest_and_rescues("unrescued", "-c2 beside drain 150")
+    assert "held up" in next(WORK.glob("r/*.json")).read_text()
     assert os.sched_getscheduler(find("ksoftirqd/0").pid) == os.SCHED_OTHER
 
 
