@@ -63,8 +63,7 @@ INLINE void set_cause(struct observed_task *task, enum observed_cause cause, boo
     task->asked_ns = at_ns;
 }
 
-/* A job hands work to the kernel's threads all the time, and one that was blocked may only get a
- * lock. */
+/* A job hands work to the kernel all the time, and a task that was blocked may only get a lock. */
 INLINE void note_request(struct observed_task *task, __u32 ref, struct observed_task *member,
                          bool is_sequel, __s64 at_ns)
 {

@@ -16,6 +16,7 @@ from lab import paths
 LIBRARIES = ("bpf", "cgroup", "cmocka", "hwloc", "jansson")
 INDIRECT = ("libcap2", '?name("^libelf1(t64)?$")', "libudev1", "libzstd1", "zlib1g")
 TESTS = ("programs", "command", "policy", "policy_manual")
+SOME_WAITS = "spin/*/1s/"  # the whole matrix would take minutes under emulation
 TRIPLET = "aarch64-linux-gnu"
 
 
@@ -64,7 +65,7 @@ def main() -> int:
             script.write_text(f'#!/bin/sh\nexec {emulator} {program} "$@"\n')
             script.chmod(0o755)
     tests = [f"tests/unit/test_{name}.py" for name in TESTS]
-    env = {**os.environ, "COSCHED_BUILD": str(wrapped)}
+    env = {**os.environ, "COSCHED_BUILD": str(wrapped), "SIM_CELLS": SOME_WAITS}
     return subprocess.call([sys.executable, "-m", "pytest", *tests], cwd=paths.CHECKOUT, env=env)
 
 
