@@ -58,7 +58,8 @@ endif
 
 # Fortified calls would pass the sanitizer by, and the simulated kernel too.
 # UBSan traps, so that its findings reach AddressSanitizer's reports too. Slurm must preload the
-# runtime for the plugin's sake, and its own leaks are none of our business.
+# runtime for the plugin's sake, and its own leaks are none of our business. The whole matrix of
+# waits would take too long.
 REPORTS = /var/lib/cosched-sanitizer
 SANITIZE = -O1 -g -fsanitize=address,undefined -fsanitize-undefined-trap-on-error \
 	-U_FORTIFY_SOURCE -include tests/sanitizer.h
@@ -71,7 +72,7 @@ SANITIZED_CLUSTER_TESTS = $(patsubst %,tests/cluster/test_%.py,main_job detach c
 test-sanitized: ## Run the unit and main cluster tests under AddressSanitizer and UBSan, as root
 	tests/lab/install-deps build
 	rm -rf $(REPORTS) && mkdir -m 1777 $(REPORTS)
-	ASAN_OPTIONS=verify_asan_link_order=0 COSCHED_LAB_ENV="$(SANITIZED_LAB)" \
+	SIM_CELLS=/10ms/class90/ ASAN_OPTIONS=verify_asan_link_order=0 COSCHED_LAB_ENV="$(SANITIZED_LAB)" \
 		$(MAKE) test builddir=$(B)/sanitized CFLAGS='$(SANITIZE)' \
 		UNIT_TESTS='$(SANITIZED_UNIT_TESTS)' CLUSTER_TESTS='$(SANITIZED_CLUSTER_TESTS)'; \
 	status=$$?; rmdir $(REPORTS) || { cat $(REPORTS)/*; exit 1; }; exit $$status

@@ -31,7 +31,8 @@ PTP4L = (
     "--logMinDelayReqInterval=-3 --tx_timestamp_timeout=100 --uds_address=/run/ptp4l"
 )
 CHRONYD = "exec chronyd -x -d -L 2 -u root 'cmdport 0' 'pidfile /run/chronyd.pid'"
-CLASS90 = "ClassName=class90 Window=fixed\n"
+# The head's ptp4l shares the nodes' CPUs, and each rescue of it would end a witness's span.
+CLASS90 = "ClassName=class90 Window=fixed Rescue=no\n"
 
 
 def starts(job, node):

@@ -103,4 +103,4 @@ def test_debug_logs_a_rescue_with_its_rule_and_its_facts(lab):
 
     log = lab.syslog("n1")
     assert "is busy: it ran" in log
-    assert "yields to poller" in log and "the job has woken it" in log
+    assert "yields to poller" in log and "its work comes from the job" in log

@@ -13,8 +13,7 @@ static struct thread_plan *contender(struct plan *plan, const struct queued *que
     struct thread_plan *own = step ? &step->threads[member.thread->slot] : NULL;
 
     return own && queued_is_awake(queued) && plan_takes_turns(step) &&
-                   thread_is_scheduled(member.thread) &&
-                   !(own->rescue_cpu && own->rescue_level == STANDING_OUT)
+                   thread_is_scheduled(member.thread)
                ? own
                : NULL;
 }
@@ -58,6 +57,17 @@ static void give_turn(struct plan *plan, const struct facts *facts, const struct
     hold_extend(&pauses->spinning, facts->now_ns, SHORTEST_ASIDE_NS);
 }
 
+static struct level level_of(const struct plan *plan, const struct queued *queued)
+{
+    return plan_level(plan->steps[queued->member.step->slot], queued->member.thread);
+}
+
+/* Equals that are not real-time share a CPU by themselves. */
+static bool keeps_out(struct level holder, struct level waiter)
+{
+    return level_is_realtime(holder) || level_rank(holder) > level_rank(waiter);
+}
+
 static void review_cpu(struct plan *plan, const struct facts *facts, int cpu)
 {
     const struct queued *waiter = NULL, *holder = NULL;
@@ -74,7 +84,8 @@ static void review_cpu(struct plan *plan, const struct facts *facts, int cpu)
             (holder->task.state != OBSERVED_RUNNING && task->sums.at_ns > holder->task.sums.at_ns))
             holder = queued;
     }
-    if (!waiter || waiter == holder || !queued_has_cpu(holder, facts->now_ns))
+    if (!waiter || waiter == holder || !queued_has_cpu(holder, facts->now_ns) ||
+        !keeps_out(level_of(plan, holder), level_of(plan, waiter)))
         return;
     int64_t due_ns = OBSERVER_SLICE_NS + ns_most(waiter->task.sums.at_ns, plan->turns.ended_ns);
     if (due_ns <= facts->now_ns)
