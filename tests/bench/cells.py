@@ -56,8 +56,10 @@ def obstacle(wait: Wait) -> str:
 
 def is_known_loss(wait: Wait, grain_us: int) -> bool:
     """These look just like noise from inside the node. A thread of the job's own never does."""
-    polls_on_a_timer = wait.waker == "timer" and wait.whom != "thread" and not wait.sleeps()
-    return polls_on_a_timer or (wait.whom == "other-node" and grain_us >= PERIOD_US)
+    remote = wait.whom == "other-node"
+    sleeper_is_seen = wait.sleeps() and not remote
+    polls_on_a_timer = wait.waker == "timer" and wait.whom != "thread" and not sleeper_is_seen
+    return polls_on_a_timer or (remote and grain_us >= PERIOD_US)
 
 
 def _for_the_kernel(wait: Wait) -> str:
