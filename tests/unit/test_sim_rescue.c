@@ -198,6 +198,21 @@ TEST(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock)
     assert_in_range(serve(holder), 2 * MSEC, 25 * MSEC);
 }
 
+TEST(a_daemon_whose_wake_up_by_its_disk_was_skipped_is_rescued)
+{
+    start("class90");
+    struct sim_thread *daemon = sim_fork(NULL, "iodaemon");
+
+    sim_wake(step->tasks[3], daemon, 3);
+    serve(daemon);
+    sim_block(daemon);
+    sim_run(3 * MSEC);
+    sim.skips = SKIP_WAKEUPS;
+    sim_interrupt(WOKEN_BY_DEVICE, daemon, 3);
+    sim.skips = SKIP_NOTHING;
+    assert_in_range(serve(daemon), 0, 10 * MSEC);
+}
+
 TEST(a_service_that_reads_a_disk_for_itself_is_left_to_the_window)
 {
     start("class90");
@@ -469,6 +484,7 @@ int main(void)
         cmocka_unit_test(the_last_rank_of_a_checkpoint_is_found_among_all_that_were_blocked),
         cmocka_unit_test(a_task_that_one_rescue_has_not_made_run_gets_another),
         cmocka_unit_test(a_rank_that_sleeps_against_its_habit_frees_any_task_soon),
+        cmocka_unit_test(a_daemon_whose_wake_up_by_its_disk_was_skipped_is_rescued),
         cmocka_unit_test(a_service_that_reads_a_disk_for_itself_is_left_to_the_window),
         cmocka_unit_test(a_request_whose_events_are_lost_is_rescued_in_the_span_and_after_a_window),
         cmocka_unit_test(lost_events_cause_no_rescue_while_the_awaited_task_sleeps),

@@ -112,15 +112,21 @@ static void consider(struct look *look, const struct queued *queued)
 {
     const struct task_memo *memo = &look->plan->memos[queued->ref];
     struct rescue_reason reason = reasons_find(look->plan, look->overdue_ns, queued, look->now_ns);
-    int64_t due_ns = ns_most(reason.due_ns, memo->doubted_until_ns);
     bool waits = queued->task.state == OBSERVED_WAITING;
 
+    /* What holds it up may be its own wait for the CPU, if its wake-up was skipped. */
+    if (observed_blocks_job(&queued->task) && look->overdue_ns != NOT_BLOCKED &&
+        !look->plan->rescue.cpus[queued->task.cpu].step) {
+        reason = (struct rescue_reason){RULE_OVERDUE, look->overdue_ns};
+        waits = true;
+    }
     /* The asker that slept for a task has woken by the time that this is done. */
     if (!reason.rule && queued->task.cause == CAUSE_JOB && !queued_is_awake(queued) &&
         reasons_is_proven(memo, look->now_ns))
         reason.rule = RULE_SLEPT_FOR;
     if (!reason.rule)
         return;
+    int64_t due_ns = ns_most(reason.due_ns, memo->doubted_until_ns);
     if (look->now_ns < due_ns) {
         if (waits)
             look_by(look, due_ns);
