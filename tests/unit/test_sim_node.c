@@ -1,7 +1,7 @@
 /* The daemon, its guard and its clerk on the simulated node. */
 #include "cosched/core/cpus.h"
 #include "cosched/core/tally.h"
-#include "tests/sim/sim.h"
+#include "tests/sim/script.h"
 #include "tests/unit/clock_check.h"
 
 #include <errno.h>
@@ -311,6 +311,24 @@ TEST(a_starved_task_is_named_and_then_given_way)
     assert_int_equal(updatedb->changes, 0);
 }
 
+/* As slurmstepd is, which has next to no weight in a window. */
+TEST(a_task_that_is_only_stuck_behind_others_is_not_named_for_their_work)
+{
+    struct sim_step *step = start("class90", 2, 0);
+    struct sim_thread *blocker = sim_fork(NULL, "blocker"), *stuck = sim_fork(NULL, "stuck");
+
+    blocker->setting = (struct setting){.policy = SCHED_FIFO, .priority = 1};
+    sim_run_to(100 * MSEC);
+    sim_play(blocker, 0, SCRIPT(COMPUTE(SEC)));
+    sim_play(stuck, 0, SCRIPT(COMPUTE(SEC)));
+    sim_run(600 * MSEC);
+    sim_play(sim_fork(NULL, "updatedb"), 1, SCRIPT(COMPUTE(SEC)));
+    sim_run(4 * SEC);
+    const char *told = sim_told(step);
+    assert_mentions(told, "the work of updatedb");
+    assert_null(strstr(told, "stuck"));
+}
+
 TEST(a_lost_clock_and_the_switch_each_pause_the_step_for_as_long_as_they_last)
 {
     struct sim_step *step = start("class90", 2, 0);
@@ -410,6 +428,7 @@ int main(void)
         cmocka_unit_test(no_longer_period_is_advised_where_it_would_flip_as_often),
         cmocka_unit_test(more_busy_threads_than_cpus_pause_the_step),
         cmocka_unit_test(a_starved_task_is_named_and_then_given_way),
+        cmocka_unit_test(a_task_that_is_only_stuck_behind_others_is_not_named_for_their_work),
         cmocka_unit_test(a_lost_clock_and_the_switch_each_pause_the_step_for_as_long_as_they_last),
         cmocka_unit_test(a_detached_process_is_still_detached_under_the_next_daemon),
         cmocka_unit_test(a_request_that_has_timed_out_never_takes_effect),

@@ -7,15 +7,21 @@
 static void review(struct pauses *pauses, const struct step *step, const struct facts *facts)
 {
     const struct job_class *class = &step->terms.class;
-    const struct queued *latest = NULL;
+    const struct queued *cause = NULL;
+    int64_t late_ns = 0;
 
-    FOR_EACH_QUEUED (queued, facts)
-        if (CPU_ISSET(queued->task.cpu, &step->terms.cpus) &&
-            queued->late_ns > (latest ? latest->late_ns : 2 * class->schedule.period_ns))
-            latest = queued;
-    if (latest && level_is_realtime(class->favored)) {
-        pauses->starved = name_task(latest);
-        pauses->starved_ns = latest->late_ns;
+    FOR_EACH_QUEUED (queued, facts) {
+        if (!queued->late_ns || !CPU_ISSET(queued->task.cpu, &step->terms.cpus))
+            continue;
+        late_ns = ns_most(late_ns, queued->late_ns);
+        /* By its lateness when it last ran, as one that never runs is only stuck behind others. */
+        if (!cause || queued->task.late_ns > cause->task.late_ns)
+            cause = queued;
+    }
+    if (cause && late_ns > ns_most(OBSERVER_BEHIND_NS, 2 * class->schedule.period_ns) &&
+        level_is_realtime(class->favored)) {
+        pauses->starved = name_task(cause);
+        pauses->starved_ns = late_ns;
         pauses->starved_until_ns = facts->now_ns + CAUGHT_UP_NS;
     } else if (facts->now_ns >= pauses->starved_until_ns) {
         pauses->starved = (struct named_task){0};

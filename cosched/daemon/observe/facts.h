@@ -104,7 +104,7 @@ struct queued {
     struct member member, asker;
     int64_t waited_lately_ns;
     uint32_t job_id; /* of a task outside our steps, if it is known to have one */
-    int64_t late_ns; /* in a survey: by how much, if it does the system's work and is far behind */
+    int64_t late_ns; /* in a survey: by how much, if it does the system's work and lags */
 };
 
 struct stranger {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #define MOST_QUESTIONS 32
+#define LAGGING_NS                                                                                 \
+    (OBSERVER_BEHIND_NS - NS_PER_S) /* what holds a task back may be a span younger */
 
 /* In a PID namespace, the observer learns a task's tid only once it has run. */
 static pid_t find_tid(const struct facts *facts, const struct observed_task *task)
@@ -33,7 +35,7 @@ static int64_t find_lateness(const struct facts *facts, const struct observed_ta
     int64_t late_ns = task->late_ns + (waits ? facts->now_ns - task->sums.at_ns : 0);
     struct setting setting;
 
-    if (late_ns < OBSERVER_BEHIND_NS || task->state == OBSERVED_ASLEEP || !stranger->is_systems ||
+    if (late_ns < LAGGING_NS || task->state == OBSERVED_ASLEEP || !stranger->is_systems ||
         !task_get(stranger->tid, &setting) || setting.policy == SCHED_IDLE)
         return 0;
     /* The observer may have missed its running, and a blocked task may be waiting for anything. */
