@@ -249,8 +249,10 @@ APART int leave(__u32 ref, __u32 state, __s64 at_ns)
         cpu->held_ns += at_ns - task->sums.at_ns;
     task->is_unusual = state == OBSERVED_ASLEEP && sleeps_unusually(task, at_ns);
     set_state(task, task->is_unusual ? OBSERVED_BLOCKED : state, at_ns);
-    if (state == OBSERVED_WAITING)
+    if (state == OBSERVED_WAITING) {
+        outlive_cause(task, at_ns);
         return arrive(ref, number, at_ns);
+    }
     if (task->state == OBSERVED_BLOCKED || !holds_cpus(node, task))
         cpu->stirred_ns = at_ns;
     if (task->cause != CAUSE_OWN)

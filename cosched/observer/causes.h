@@ -84,6 +84,15 @@ INLINE bool has_request(const struct observed_task *task, __s64 at_ns)
            !task->advice.is_quiet;
 }
 
+/* A process that merely owes its start to a device, or to another's packet, can run on for hours.
+ */
+INLINE void outlive_cause(struct observed_task *task, __s64 at_ns)
+{
+    if (!task->of_kernel && at_ns - task->asked_ns >= OBSERVER_REQUEST_NS &&
+        (task->cause == CAUSE_DEVICE || (task->cause == CAUSE_NETWORK && task->is_passed_on)))
+        set_cause(task, CAUSE_OWN, false, at_ns);
+}
+
 /* An interrupt's end wakes it in the time of whoever runs, so only its name tells its cause. */
 INLINE bool runs_softirqs(const struct observed_task *task)
 {

@@ -63,6 +63,18 @@ static struct wire_rescues totals(void)
     return step->join.details.rescues;
 }
 
+TEST(a_busy_service_that_a_device_has_once_woken_is_not_rescued_for_good)
+{
+    start("class90");
+    struct sim_thread *service = sim_fork(NULL, "md5sum");
+
+    sim_interrupt(WOKEN_BY_DEVICE, service, 3);
+    sim_run(4 * SEC);
+    sim_run_to(500 * MSEC);
+    assert_int_equal(service->state, OBSERVED_WAITING);
+    assert_int_equal(count_yielding(), 0);
+}
+
 TEST(a_busy_service_that_has_got_a_lock_from_the_job_is_not_rescued_for_good)
 {
     start("class90");
@@ -477,6 +489,7 @@ TEST(a_job_that_keeps_waiting_for_windows_is_told_once_and_left_alone_until_that
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_busy_service_that_a_device_has_once_woken_is_not_rescued_for_good),
         cmocka_unit_test(a_busy_service_that_has_got_a_lock_from_the_job_is_not_rescued_for_good),
         cmocka_unit_test(only_the_cpu_of_the_awaited_task_yields_and_only_until_that_is_done),
         cmocka_unit_test(the_rescue_follows_the_work_to_another_task),
