@@ -53,7 +53,7 @@ endif
 
 test-all: test ## Run make test, and then the rest of the tests, as root
 ifndef TESTS
-	$(PYTEST) -m rest tests/unit tests/cluster
+	$(PYTEST) -m rest tests/unit tests/cluster $(LEFT_OUT:%=--ignore=%)
 endif
 
 # Fortified calls would pass the sanitizer by, and the simulated kernel too.
