@@ -389,6 +389,34 @@ TEST(messages_from_other_nodes_are_left_to_the_window_unless_they_take_much_work
         assert_in_range(take_output(launcher, 12 * MSEC, 1), 0, MSEC);
 }
 
+/* The rank computes, fills its pipe, and sleeps until the step's parent has emptied that. */
+static void print(int64_t compute_ns, int64_t take_ns, int64_t for_ns)
+{
+    for (int64_t end_ns = sim.now_ns + for_ns; sim.now_ns < end_ns;) {
+        sim_run(compute_ns);
+        sim_wake(step->tasks[0], step->stepd, 0);
+        sim_sleep(step->tasks[0]);
+        serve(step->stepd);
+        sim_run(take_ns);
+        sim_wake(step->stepd, step->tasks[0], 0);
+        sim_sleep(step->stepd);
+    }
+}
+
+TEST(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps)
+{
+    start("class90");
+
+    print(9 * MSEC, 500 * USEC, 3 * SEC);
+    sim_run_to(110 * MSEC);
+    assert_true(holds(1));
+
+    print(MSEC, MSEC, 2 * SEC);
+    assert_int_equal(count_yielding(), RANKS);
+    sim_run(2 * SEC);
+    assert_int_equal(count_yielding(), 0);
+}
+
 TEST(a_slow_device_soon_stops_letting_noise_in)
 {
     start("class90");
@@ -510,6 +538,7 @@ int main(void)
         cmocka_unit_test(a_step_that_is_mostly_rescued_runs_plain_until_its_requests_grow_rare),
         cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
         cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
+        cmocka_unit_test(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps),
         cmocka_unit_test(a_slow_device_soon_stops_letting_noise_in),
         cmocka_unit_test(
             a_rescue_that_lasts_leaves_the_job_as_it_would_be_plain_and_moves_no_window),

@@ -15,12 +15,16 @@ bool aside_is_too_much(struct loss *loss, int64_t lost_ns, int64_t now_ns)
     return true;
 }
 
+void aside_begin(struct step_plan *step, struct named_task task, int64_t now_ns)
+{
+    step->pauses.held_up_by = task;
+    hold_extend(&step->pauses.held_up, now_ns, SHORTEST_ASIDE_NS);
+}
+
 void aside_note_loss(struct step_plan *step, int64_t lost_ns, int64_t now_ns)
 {
-    if (!aside_is_too_much(&step->waits.loss, lost_ns, now_ns))
-        return;
-    step->pauses.held_up_by = step->waits.last;
-    hold_extend(&step->pauses.held_up, now_ns, SHORTEST_ASIDE_NS);
+    if (aside_is_too_much(&step->waits.loss, lost_ns, now_ns))
+        aside_begin(step, step->waits.last, now_ns);
 }
 
 /*

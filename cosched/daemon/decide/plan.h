@@ -158,7 +158,8 @@ struct task_memo {
     struct task_seen {
         int64_t asked_ns, proven_ns, held_ns, ran_ns, woken_ns;
     } seen;
-    int64_t proven_ns; /* when a job was last seen to wait for it, or 0 */
+    int64_t proven_ns;   /* when a job was last seen to wait for it, or 0 */
+    struct loss serving; /* its work for a job that waits */
     struct beat beat;
     int64_t settled_until_ns; /* its beat needs no trying */
     struct bucket messages;   /* its work while it is quiet */

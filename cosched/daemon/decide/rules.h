@@ -55,6 +55,7 @@ void neighbours_review(struct plan *plan, const struct facts *facts);
 /* starvation.c and aside.c. The reviews are for each survey. */
 void starvation_review(struct plan *plan, const struct facts *facts);
 void aside_review(struct plan *plan, const struct facts *facts);
+void aside_begin(struct step_plan *step, struct named_task task, int64_t now_ns);
 void aside_note_loss(struct step_plan *step, int64_t lost_ns, int64_t now_ns);
 bool aside_is_too_much(struct loss *loss, int64_t lost_ns, int64_t now_ns);
 

@@ -45,8 +45,14 @@ static void note_proof(struct plan *plan, const struct facts *facts, const struc
 
     if (!served)
         return;
+    struct step_plan *step = plan->steps[served->slot];
     trust(memo, memo->proven_ns = task->proven_ns);
-    book(plan->steps[served->slot], queued, task->proven_ns - held_ns, task->proven_ns);
+    book(step, queued, task->proven_ns - held_ns, task->proven_ns);
+    /* A thread that sleeps for it needs no rescue, but pre-empts it at each part of the answer. */
+    if (task->cause != CAUSE_OWN && !step->pauses.now &&
+        level_is_realtime(served->terms.class.favored) &&
+        aside_is_too_much(&memo->serving, task->sums.ran_ns - memo->seen.ran_ns, facts->now_ns))
+        aside_begin(step, name_task(queued), facts->now_ns);
 }
 
 static void note_request(struct task_memo *memo, const struct observed_task *task)
