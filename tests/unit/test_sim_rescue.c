@@ -225,6 +225,22 @@ TEST(a_daemon_whose_wake_up_by_its_disk_was_skipped_is_rescued)
     assert_in_range(serve(daemon), 0, 10 * MSEC);
 }
 
+TEST(a_worker_whose_wake_up_was_skipped_is_rescued_for_a_rank_that_is_blocked_elsewhere)
+{
+    start("class90");
+    struct sim_thread *worker = block_layers_worker();
+
+    sim_interrupt(WOKEN_BY_DEVICE, worker, 9);
+    serve(worker);
+    sim_block(step->tasks[3]);
+    sim_sleep(worker);
+    sim_run(3 * MSEC);
+    sim.skips = SKIP_WAKEUPS;
+    sim_interrupt(WOKEN_BY_DEVICE, worker, 9);
+    sim.skips = SKIP_NOTHING;
+    assert_in_range(serve(worker), 0, 10 * MSEC);
+}
+
 TEST(a_service_that_reads_a_disk_for_itself_is_left_to_the_window)
 {
     start("class90");
@@ -526,6 +542,8 @@ int main(void)
         cmocka_unit_test(a_task_that_one_rescue_has_not_made_run_gets_another),
         cmocka_unit_test(a_rank_that_sleeps_against_its_habit_frees_any_task_soon),
         cmocka_unit_test(a_daemon_whose_wake_up_by_its_disk_was_skipped_is_rescued),
+        cmocka_unit_test(
+            a_worker_whose_wake_up_was_skipped_is_rescued_for_a_rank_that_is_blocked_elsewhere),
         cmocka_unit_test(a_service_that_reads_a_disk_for_itself_is_left_to_the_window),
         cmocka_unit_test(a_request_whose_events_are_lost_is_rescued_in_the_span_and_after_a_window),
         cmocka_unit_test(lost_events_cause_no_rescue_while_the_awaited_task_sleeps),

@@ -108,14 +108,23 @@ static void prolong(struct look *look, const struct queued *queued, enum rescue_
         cpu->until_ns = ns_most(cpu->until_ns, busy_ns + linger(look, cpu));
 }
 
+/* If the wake-up of a task with pressing work was skipped, it waits for its CPU unseen. */
+static bool may_wait_unseen(const struct look *look, const struct queued *queued)
+{
+    const struct observed_task *task = &queued->task;
+
+    return observed_blocks_job(task) ||
+           (task->state == OBSERVED_ASLEEP && task->is_pressing && !task->advice.is_quiet &&
+            queued->ref != look->facts->heard_ref && look->now_ns - task->sums.at_ns < SURVEY_NS);
+}
+
 static void consider(struct look *look, const struct queued *queued)
 {
     const struct task_memo *memo = &look->plan->memos[queued->ref];
     struct rescue_reason reason = reasons_find(look->plan, look->overdue_ns, queued, look->now_ns);
     bool waits = queued->task.state == OBSERVED_WAITING;
 
-    /* What holds it up may be its own wait for the CPU, if its wake-up was skipped. */
-    if (observed_blocks_job(&queued->task) && look->overdue_ns != NOT_BLOCKED &&
+    if (look->overdue_ns != NOT_BLOCKED && may_wait_unseen(look, queued) &&
         !look->plan->rescue.cpus[queued->task.cpu].step) {
         reason = (struct rescue_reason){RULE_OVERDUE, look->overdue_ns};
         waits = true;
