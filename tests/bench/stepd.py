@@ -13,16 +13,17 @@ from lab import Lab
 PHASES = ("MPI_Init and a first message", "Steps with heavy output", "MPI_Finalize")
 
 
+def _talk(lab: Lab, options: str, within: str = "") -> list[float]:
+    """The phases' milliseconds. Not jobs.srun(), since the step stands aside and is told so."""
+    jobs.wait_for_any_phase()
+    lab.run(f"{within} srun -N2 {options} ./talker times >/dev/null", check=True)
+    return [int(time_ns) / 1e6 for time_ns in (lab.shared / "times").read_text().split()]
+
+
 def service(lab: Lab) -> Iterator[Row]:
     """An MPI job on two nodes whose first rank prints 100 MB"""
     jobs.build(lab, "talker", "mpicc")
-
-    def run(options: str, _: int) -> list[float]:
-        jobs.wait_for_any_phase()
-        jobs.srun(lab, f"-N2 {options} ./talker times >/dev/null")
-        return [int(time_ns) / 1e6 for time_ns in (lab.shared / "times").read_text().split()]
-
-    plain, ours = take_turns((jobs.PLAIN, jobs.CLASS90), 10, run)
+    plain, ours = take_turns((jobs.PLAIN, jobs.CLASS90), 10, lambda each, _: _talk(lab, each))
     for phase, plain_ms, ours_ms in zip(PHASES, zip(*plain), zip(*ours)):
         yield Row(f"{phase}, plain", mean(plain_ms), "ms")
         yield Row(f"{phase}, class90 / plain", ratio(ours_ms, plain_ms), "×")
@@ -33,14 +34,9 @@ def launcher(lab: Lab) -> Iterator[Row]:
     jobs.build(lab, "talker", "mpicc")
     within = f"taskset -c {lab.cpus('n2')[0]}"
 
-    def run(options: str, _: int) -> float:
-        jobs.wait_for_any_phase()
-        jobs.srun(lab, f"-N2 {options} ./talker times >/dev/null", within=within)
-        return int((lab.shared / "times").read_text().split()[1])
-
     # With %t in the file's name, each slurmstepd writes by itself.
     routes = {"Through srun": "", "A file for each task": "--output=out.%t"}
     for route, output in routes.items():
         settings = [f"{each} {output}" for each in (jobs.PLAIN, jobs.CLASS90)]
-        plain, ours = take_turns(settings, 4, run)
+        plain, ours = take_turns(settings, 4, lambda each, _: _talk(lab, each, within)[1])
         yield Row(f"{route}, class90 / plain", ratio(ours, plain), "×")
