@@ -210,6 +210,13 @@ TEST(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock)
     assert_in_range(serve(holder), 2 * MSEC, 25 * MSEC);
 }
 
+static void device_wakes_unseen(struct sim_thread *task, int cpu)
+{
+    sim.skips = SKIP_WAKEUPS;
+    sim_interrupt(WOKEN_BY_DEVICE, task, cpu);
+    sim.skips = SKIP_NOTHING;
+}
+
 TEST(a_daemon_whose_wake_up_by_its_disk_was_skipped_is_rescued)
 {
     start("class90");
@@ -219,9 +226,7 @@ TEST(a_daemon_whose_wake_up_by_its_disk_was_skipped_is_rescued)
     serve(daemon);
     sim_block(daemon);
     sim_run(3 * MSEC);
-    sim.skips = SKIP_WAKEUPS;
-    sim_interrupt(WOKEN_BY_DEVICE, daemon, 3);
-    sim.skips = SKIP_NOTHING;
+    device_wakes_unseen(daemon, 3);
     assert_in_range(serve(daemon), 0, 10 * MSEC);
 }
 
@@ -235,9 +240,7 @@ TEST(a_worker_whose_wake_up_was_skipped_is_rescued_for_a_rank_that_is_blocked_el
     sim_block(step->tasks[3]);
     sim_sleep(worker);
     sim_run(3 * MSEC);
-    sim.skips = SKIP_WAKEUPS;
-    sim_interrupt(WOKEN_BY_DEVICE, worker, 9);
-    sim.skips = SKIP_NOTHING;
+    device_wakes_unseen(worker, 9);
     assert_in_range(serve(worker), 0, 10 * MSEC);
 }
 
