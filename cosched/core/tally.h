@@ -32,6 +32,7 @@ struct tally {
     char cause[512];       /* of the last pause that the user was told of */
     int64_t longest_pause; /* an enum wire_pause, of which the next has the words */
     char longest_cause[512];
+    char exemption[128]; /* why some of its threads are left out of the schedule, or "" */
 };
 
 /*

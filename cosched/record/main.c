@@ -107,6 +107,7 @@ static json_t *describe(const struct wire_record *record, const char *step_name)
     json_object_set_new(object, "program", json_text(record->program));
     json_object_set_new(object, "longest_pause",
                         json_text(longest ? wire_pause_name(longest) : NULL));
+    json_object_set_new(object, "exemption", json_text(tally.exemption));
     json_add_details(object, &details);
     return object;
 }

@@ -96,7 +96,7 @@ enum {
 /* A struct tally, which the plugin only keeps for the next daemon and for the record. */
 struct wire_tally {
     struct wire_header header;
-    int64_t totals[161];
+    int64_t totals[177];
 };
 
 /* All zeros where the daemon cannot see what a step waits for. */

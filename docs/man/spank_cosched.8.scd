@@ -139,6 +139,9 @@ is that of the last pause.
 *refusal*
 	Why the step was refused, or null if it was not.
 
+*exemption*
+	Why some of the step's threads were left out of the schedule, or null. Releases up to 1.1.0 lack it.
+
 *longest_pause*, *pause_cause*
 	The cause in *pauses* that took the most time, other than *trial*, *warm-up* and *suspended*, and
 	the same in words. If there is no such cause, *longest_pause* is null, and *pause_cause* says why

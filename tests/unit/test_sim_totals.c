@@ -82,11 +82,26 @@ TEST(the_words_are_those_of_the_longest_pause_whichever_came_last)
     }
 }
 
+TEST(a_pause_does_not_hide_an_exemption)
+{
+    struct sim_step *step = start();
+
+    step->tasks[0]->limited = true;
+    run(step, 3);
+    sim.switched_off = true;
+    run(step, 3);
+
+    struct tally tally = leave(step);
+    assert_non_null(strstr(tally.longest_cause, "switched off"));
+    assert_non_null(strstr(tally.exemption, "RLIMIT_RTTIME"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_time_without_a_daemon_is_booked_as_that_though_the_clock_is_stepped),
         cmocka_unit_test(the_words_are_those_of_the_longest_pause_whichever_came_last),
+        cmocka_unit_test(a_pause_does_not_hide_an_exemption),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

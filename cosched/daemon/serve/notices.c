@@ -25,6 +25,7 @@ static void keep_cause(struct step_books *step, const char *cause)
 static void tell_exemption(struct step_books *step, const char *cause)
 {
     keep_cause(step, cause);
+    snprintf(step->totals.tally.exemption, sizeof(step->totals.tally.exemption), "%s", cause);
     tell(step, cause, "it runs normally");
 }
 
