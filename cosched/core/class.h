@@ -54,6 +54,12 @@ enum standing {
     STANDING_FAVORED
 };
 
+/* Favored=none: both levels are LEVEL_OWN, it has no window, and it changes nothing. */
+static inline bool class_only_watches(const struct job_class *class)
+{
+    return class->favored.kind == LEVEL_OWN;
+}
+
 bool class_name_check(const char *name, struct problem *problem);
 struct level class_level(const struct job_class *class, enum standing standing, enum role role);
 

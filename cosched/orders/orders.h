@@ -24,6 +24,14 @@ struct housework {
     struct changes changes;
 };
 
+/* Whose work a task outside our steps does. */
+struct origin {
+    enum noise_kind kind;
+    uint32_t job_id; /* for NOISE_JOB, if it is known */
+    pid_t head;      /* the task or an ancestor, all of whose descendants share this; or 0 */
+    char name[NOISE_NAME_SIZE], unit[NOISE_NAME_SIZE];
+};
+
 /* How things should be. Each order replaces the last, so a lost one does no lasting harm. */
 struct order {
     struct isolation_plan isolation;

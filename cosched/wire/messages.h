@@ -9,6 +9,7 @@
 #pragma once
 
 #include "config.h"
+#include "cosched/wire/noise.h"
 
 #include <sched.h>
 #include <stdint.h>
@@ -49,6 +50,7 @@ enum wire_type {
     WIRE_EFFORT = 15, /* the connection then takes nothing else */
     WIRE_PROGRESS = 22,
     WIRE_COLLECTED = 23,
+    WIRE_PACE = 24,
 
     /*
      * Control socket. A step stays in the schedule until its connection closes. The numbers start
@@ -60,6 +62,7 @@ enum wire_type {
     WIRE_FAREWELL, /* wire_word: the daemon was told to stop, so do not start it again */
     WIRE_DETAILS,  /* before each WIRE_TALLY */
     WIRE_TALLY,    /* each second and at the end, for WIRE_REPORT */
+    WIRE_NOISE,    /* now and then, and at the end; the plugin hands it back after a rejoin */
 
     /* Public socket. */
     WIRE_GET_NODE, /* header alone */
@@ -295,6 +298,22 @@ struct wire_progress {
 struct wire_collected {
     struct wire_header header;
     struct wire_collections collections;
+};
+
+/* A rank's totals since MPI_Init, for the word "profile". They replace its last. */
+struct wire_pace {
+    struct wire_header header;
+    int64_t rank;
+    int64_t elapsed_ns;
+    int64_t computed_ns; /* outside the calls in which it may wait for others */
+    int64_t waits;       /* those calls, collective or not; polls count once for each success */
+    struct noise_grain grains[NOISE_GRAINS];
+};
+
+struct wire_noise {
+    struct wire_header header;
+    struct noise_sums sums;
+    struct noise_detail detail;
 };
 
 /* A rank's totals since MPI_Init. */

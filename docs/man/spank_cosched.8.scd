@@ -201,6 +201,13 @@ is that of the last pause.
 	Up to eight entries with the *name* of helper threads, and the *time_ns* that they took from the
 	ranks in the favored span. The longest comes first.
 
+*watched*
+	True if the class has *Favored=none*. The step's time then counts as *unfavored_ns*.
+
+*noise*
+	Who kept the ranks from their CPUs; see NOISE IN A RECORD. It is null if the step was refused, or if
+	the daemon died before it had sent any of it. Releases up to 1.1.0 lack it, and *watched*.
+
 *trial*
 	It is null without a trial. *value* is the speed-up, and *low* and *high* its 95% interval; all
 	three are null if the node can claim nothing. *pairs* counts the pairs of blocks that were used,
@@ -212,6 +219,65 @@ is that of the last pause.
 	*slots* is a string of up to 128 letters, each of which covers *slot_ns* of the step: s for on
 	schedule, d for mostly detached, p for paused, and c for a clock out of sync. If several applied
 	in a slot, it shows the one that comes last in this list.
+
+# NOISE IN A RECORD
+
+A stall is a time in which a rank wanted a CPU and something else had it. A stall of 50 µs or more is
+timed, up to the 512 longest of a node's second. The others are brief, and are only added up. Instants
+are grid time. The field *noise* of a record has these parts.
+
+*seen_ns*, *ranks_ns*, *asleep_ns*
+	The time in which the step had ranks that ran, and was observed; that time once for each of those
+	ranks; and the part of the latter in which they slept.
+
+*unsynchronized_ns*
+	The part of *seen_ns* in which the node's clock was not known to be within *MaxClockError*.
+
+*taken_ns*, *least_ns*, *stalled_ns*
+	What all ranks together lost; the sum, over the seconds, of what the rank lost that lost the least in
+	that second; and the time in which any rank was in a timed stall. A second in which a rank was
+	not busy adds nothing to *least_ns*.
+
+*causes*
+	Up to 32 entries. Each has a *name*, a *kind*, and a systemd *unit* or null. The kinds are
+	*service*, *script*, *process*, *kernel-thread*, *interrupt*, *tick*, *steal*, *helper* for the
+	job's own threads, *cosched*, *job* and *user* for another job or user, and *unknown*.
+
+	An entry has its own *taken_ns*, *least_ns* and *stalled_ns*. *stalls* counts its timed stalls, and
+	*briefs* and *brief_ns* are the number and the time of its brief ones, on all ranks together. Steal
+	time is all in *brief_ns*, with no number. *realtime_ns* is the part of *taken_ns* that it took at
+	a real-time priority. *programs* has the *name* and *time_ns* of up to four programs that ran beneath it.
+
+	A spell is a run of seconds in each of which the cause took 1 ms or more. *spells* counts them,
+	*spells_ns* is their length in all, and *first_spell_ns* and *last_spell_ns* are the starts of the
+	first and the last, or 0.
+
+*tick*
+	The *period_ns* of the timer's tick, and its *phase_ns*, which is the grid time of a tick modulo the period.
+
+*timeline*
+	Up to 128 slots of *slot_ns* from *start_ns*. For each slot, *lost_us* has the time in which any
+	rank was in a timed stall, plus the brief stalls of a mean rank. *causes* has the index of the
+	slot's chief cause.
+
+*longest*
+	The step's 64 longest stalls, as one string of integers with spaces between them. Each stall has
+	four: its start in microseconds after the timeline's *start_ns*, its length in microseconds, the index of its
+	cause, and the index of its rank in *profile* or -1. A stall is cut at each whole second.
+
+*sample*
+	Every timed stall of up to 64 *seconds*, which are listed as whole seconds of grid time. Each second
+	has a draw, which is a hash of its number, and a node keeps those of the lowest draws that it has
+	room for. So the nodes of a step have the same seconds, but for their number. *stalls* has a string for
+	each second, like *longest*, with starts in microseconds into that second. Stalls of one cause
+	and rank that overlap are merged.
+
+*profile*
+	Null without the word *profile*. *ranks* has a list for each rank on the node: its number, the share
+	of its time that it spent outside MPI's waiting calls, and the share that others took from it.
+	The other fields are those of the rank that computed the most. It was followed for *time_ns* from
+	*start_ns*, and made *waits* calls in which it could wait for others. *grains* has the *count* and the
+	*time_ns* of its stretches of computing between two collectives, in up to 12 groups by their length.
 
 # SEE ALSO
 
