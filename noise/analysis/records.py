@@ -7,11 +7,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from analysis import json_file
 from analysis.command import Failure, say
 from analysis.json_file import text
+
+if TYPE_CHECKING:
+    from analysis.noise_record import Noise
 
 NAME = re.compile(r"\d+\.(\d+|batch)\..+\.json")
 RANGE = r"\d{1,18}(?:-\d{1,18})?"
@@ -88,6 +91,9 @@ class Record(NamedTuple):
     trial: Trial | None
     collections: Collections | None
     helpers: dict[str, int]  # the time that the threads of each name took from ranks
+    exemption: str | None
+    watched: bool | None  # None in a record of release 1.1.0 or earlier
+    noise: Noise | None
 
     def length(self) -> int:
         return sum(self.time.values())
@@ -155,6 +161,14 @@ def _pauses(data: Any, time: dict[str, int]) -> dict[str, int] | None:
     return pauses
 
 
+def _noise(data: Any) -> Noise | None:
+    if data is None:
+        return None
+    from analysis import noise_record  # which needs numpy
+
+    return noise_record.parse(data)
+
+
 def _node_list(data: Any) -> str:
     names = text(data, "node_list")
     if len(names) > LONGEST_LIST or any(each.count("[") > MOST_RANGES for each in _patterns(names)):
@@ -200,6 +214,9 @@ def _parse(content: bytes) -> Record:
         trial=_trial(data.get("trial")),
         collections=_collections(data.get("collections")),
         helpers={text(each, "name"): _number(each, "time_ns") for each in data.get("helpers", ())},
+        exemption=text(data, "exemption") or None if "exemption" in data else None,
+        watched=bool(data["watched"]) if "watched" in data else None,
+        noise=_noise(data.get("noise")),
     )
 
 
