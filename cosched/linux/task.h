@@ -48,6 +48,7 @@ bool task_has_realtime_limit(pid_t pid);
 int64_t task_clock_ticks(void);
 
 enum task_flag {
+    TASK_ONLY_FORKED = 0x00000040, /* and has run no program since */
     TASK_OF_KERNEL = 0x00200000,
     TASK_FIXED_AFFINITY = 0x04000000
 };
@@ -55,3 +56,6 @@ enum task_flag {
 /* These can wait for the thread to finish an exec(), so the daemon's loop may not call them. */
 bool taskstat_born_by(pid_t tid, int64_t ticks);
 bool taskstat_has_flag(pid_t tid, enum task_flag flag);
+
+/* A terminal of init's session, or of one from outside our PID namespace, counts as none. */
+bool taskstat_has_terminal(pid_t tid);

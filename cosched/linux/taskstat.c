@@ -5,6 +5,8 @@
 
 enum {
     STAT_STATE = 3,
+    STAT_SESSION = 6,
+    STAT_TERMINAL = 7,
     STAT_FLAGS = 9,
     STAT_START_TIME = 22,
 };
@@ -32,4 +34,10 @@ bool taskstat_has_flag(pid_t tid, enum task_flag flag)
 {
     int64_t fields[STAT_START_TIME + 1];
     return read_stat(tid, fields) && (fields[STAT_FLAGS] & flag);
+}
+
+bool taskstat_has_terminal(pid_t tid)
+{
+    int64_t fields[STAT_START_TIME + 1];
+    return read_stat(tid, fields) && fields[STAT_TERMINAL] && fields[STAT_SESSION] > 1;
 }
