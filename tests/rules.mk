@@ -14,7 +14,7 @@ CLUSTER_TESTS = -m 'not rest' tests/cluster
 RUN_ALONE = tests/unit/test_noise_measure.py tests/unit/test_observer_facts.py
 
 $(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(B)/cosched/topology/topology.o \
-		$(B)/cosched/clerk/attacher.o $(B)/pmix-hook/gc/pace.o
+		$(patsubst %,$(B)/cosched/clerk/%.o,attacher origin script unit) $(B)/pmix-hook/gc/pace.o
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
@@ -26,8 +26,11 @@ SIMULATED = $(filter-out %/main.o,$(foreach name,admit clerk daemon guard,$(call
 $(SIM_PROGRAMS): %: %.o $(SIM) $(SIMULATED) $(ARCHIVES)
 	$(LINK) $$($(NM) $(SIM) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -lcmocka -lm
 
+# This test has a /proc of its own.
+$(B)/tests/unit/test_origin: WRAPPED = -Wl,--wrap=procfs_read,--wrap=getsid
+
 $(filter-out $(SIM_PROGRAMS),$(UNIT_PROGRAMS)): %: %.o $(B)/tests/unit/support.a $(ARCHIVES)
-	$(LINK) -pthread -lcmocka -lm -lhwloc -lbpf
+	$(LINK) $(WRAPPED) -pthread -lcmocka -lm -lhwloc -lbpf
 
 # A program whose name starts with mpi- is built with MPI and OpenMP, and with omp-, with OpenMP.
 $(B)/tests/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(B)/config.h

@@ -70,8 +70,9 @@ static bool of_thread(const char *path, struct file *file, FILE *out)
     if (!strcmp(path, "/schedstat")) {
         file->timed = thread;
     } else if (!strcmp(path, "/status")) {
+        pid_t adopter = strcmp(thread->name, "kthreadd") ? 1 : 0;
         fprintf(out, "Name:\t%s\nState:\t%c\nTgid:\t%d\nPPid:\t%d\nUid:\t%u\n", thread->name, state,
-                thread->process, sim_find(thread->parent) ? thread->parent : 1, thread->uid);
+                thread->process, sim_find(thread->parent) ? thread->parent : adopter, thread->uid);
         fprintf(out, "voluntary_ctxt_switches:\t%" PRId64 "\n", thread->sleeps);
     } else if (!strcmp(path, "/stat")) {
         fprintf(out, "%d (%s) %c", thread->tid, thread->name, state);
