@@ -50,6 +50,7 @@ enum {
     YIELD,
     IO,
     TRIAL,
+    PACE,
     BALANCE,
     VARIABLE_COUNT
 };
@@ -59,6 +60,7 @@ static const struct variable variables[VARIABLE_COUNT] = {
     [YIELD] = VARIABLE("OMPI_MCA_mpi_yield_when_idle", NULL),
     [IO] = VARIABLE("COSCHED_IO", NULL),
     [TRIAL] = VARIABLE("COSCHED_TRIAL", NULL),
+    [PACE] = VARIABLE("COSCHED_PACE", NULL),
     [BALANCE] = VARIABLE("COSCHED_BALANCE", NULL),
 };
 
@@ -152,7 +154,7 @@ void environment_prepare(spank_t spank, const struct option_value *option, enum 
                          bool has_trial)
 {
     /* The hook works from any place, and some of the user's libraries only from the first. */
-    if (option->io_auto || ((advice || has_trial) && !option->no_preload))
+    if (option->io_auto || ((advice || has_trial || option->profile) && !option->no_preload))
         add_path(spank, &variables[PRELOADS], HOOK_PATH, false);
     if (option->gc)
         add_path(spank, &variables[MODULES], SITE_PATH, true);
@@ -160,6 +162,8 @@ void environment_prepare(spank_t spank, const struct option_value *option, enum 
         set(spank, &variables[IO], "auto");
     if (has_trial)
         set(spank, &variables[TRIAL], "yes");
+    if (option->profile)
+        set(spank, &variables[PACE], "yes");
     if (advice)
         set(spank, &variables[BALANCE], advice == WIRE_ADVISE_SLEEP ? "sleep" : "yield");
     if (advice && !is_set(spank, &variables[YIELD]))

@@ -47,6 +47,8 @@ struct filter filter_for(const struct wire_class *class)
     struct filter filter = {0};
     int strongest = 0, weakest = 0;
 
+    if (class->favored[0] == LEVEL_OWN)
+        return filter;
     for (int i = 0; i < (class->favored_ns < class->period_ns ? 2 : 1); i++) {
         bool is_nice = levels[i][0] == LEVEL_NICE;
         int nice = is_nice ? levels[i][1] : 0;

@@ -204,6 +204,11 @@ static void ask_daemon(spank_t spank)
         decision == DECISION_ADMITTED && connection.answer.joined.details.trial.block_ns;
     if (has_trial && !step.choice.option.trial && step.node_index == 0)
         trial_announce(&connection.request);
+    if (decision == DECISION_ADMITTED && !has_trial && step.choice.option.trial &&
+        step.node_index == 0)
+        slurm_spank_log("cosched: class %s only watches, so a trial has nothing to compare; the "
+                        "step runs without one",
+                        connection.request.class_name);
     if (step.shared) {
         step.shared->has_trial = has_trial;
         step.shared->advice = decision == DECISION_ADMITTED ? connection.answer.joined.advice : 0;

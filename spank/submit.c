@@ -41,7 +41,8 @@ static void exit_with_help(void)
 
     puts("Usage: --cosched=" OPTION_SYNTAX "\n"
          "Runs the job at its class's favored level for most of each period, and lets the system\n"
-         "work in the rest, at the same moments on all nodes.\n\n"
+         "work in the rest, at the same moments on all nodes. A class that only watches\n"
+         "changes nothing, and tells what noise has cost the job.\n\n"
          "  strict      fail, instead of running normally, if that cannot be done\n"
          "  detached    start outside the schedule, until the program calls cosched_attach()\n"
          "  io=auto     leave the schedule for MPI-IO, MPI_Init and MPI_Finalize\n"
@@ -50,6 +51,7 @@ static void exit_with_help(void)
          "  preload=no  leave the MPI hook out, as for a container that lacks our libraries\n"
          "  trial       switch the class on and off in turns, and tell what it gains\n"
          "  trial=no    decline a trial that the site gives to a share of jobs\n"
+         "  profile     measure each rank's grain and slack, for a figure of what noise costs\n"
          "  report=     leave each node's record in DIR, for cosched report; %j is the job's id\n\n"
          "Without a CLASS, the words apply to the class that the step would have had.\n"
          "SLURM_COSCHED, or else MP_PRIORITY, counts where the option is absent. --cosched=off\n"

@@ -106,6 +106,8 @@ static bool choose_class(const struct policy *policy, const struct wire_join *jo
     admission->class = class->class;
     if (!(join->flags & WIRE_NO_TRIAL) && trial_picks(join->job_id, class->trial_share))
         admission->flags |= WIRE_TRIAL;
+    if (class_only_watches(&class->class))
+        admission->flags &= ~WIRE_TRIAL;
     /* A tool has no place of its own, and must not make the ranks give up theirs. */
     if (join->flags & WIRE_BESIDE) {
         admission->class.pin = false;

@@ -39,12 +39,11 @@ static void print_lists(const struct policy_class *entry)
     }
 }
 
-static void print_class(const struct policy_class *entry)
+static void print_spans(const struct job_class *class)
 {
-    const struct job_class *class = &entry->class;
     int spans = schedule_flips_per_period(&class->schedule) / 2, index = 0;
 
-    printf("\n%s: %s\n  favored over", class->name, policy_class_format(entry).text);
+    printf("  favored over");
     for (struct span span = {0}; next_favored(&class->schedule, &span); index++) {
         if (index < 4 || index == spans - 1)
             printf(" [%g, %g)", (double)span.start_ns / NS_PER_S, (double)span.end_ns / NS_PER_S);
@@ -52,6 +51,15 @@ static void print_class(const struct policy_class *entry)
             printf(" ...");
     }
     puts(" s");
+}
+
+static void print_class(const struct policy_class *entry)
+{
+    const struct job_class *class = &entry->class;
+
+    printf("\n%s: %s\n", class->name, policy_class_format(entry).text);
+    if (!class_only_watches(class))
+        print_spans(class);
     if (*class_format_extras(class).text)
         printf("  with %s\n", class_format_extras(class).text);
     if (entry->exclusive)
@@ -93,15 +101,17 @@ static void print_policy(const struct policy *policy)
 static json_t *json_class(const struct policy_class *entry)
 {
     const struct job_class *class = &entry->class;
+    bool acts = !class_only_watches(class);
     json_t *spans = json_array();
 
-    for (struct span span = {0}; next_favored(&class->schedule, &span);)
+    for (struct span span = {0}; acts && next_favored(&class->schedule, &span);)
         json_array_append_new(spans, json_pack("{sIsI}", "start_ns", (json_int_t)span.start_ns,
                                                "end_ns", (json_int_t)span.end_ns));
     json_t *object = json_pack(
         "{ss ss ss sI sf so sb sb}", "name", class->name, "favored",
-        level_format(class->favored).text, "unfavored", level_format(class->unfavored).text,
-        "period_ns", (json_int_t)entry->period_ns, "duty", (double)policy_class_duty(entry) / 100,
+        acts ? level_format(class->favored).text : "none", "unfavored",
+        acts ? level_format(class->unfavored).text : "none", "period_ns",
+        (json_int_t)entry->period_ns, "duty", acts ? (double)policy_class_duty(entry) / 100 : 0,
         "favored_spans", spans, "exclusive", entry->exclusive, "allow_noise", class->allows_noise);
     for (int list = 0; list < LISTS; list++)
         json_object_set_new(object, list_fields[list], json_list(entry->lists[list]));

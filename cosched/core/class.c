@@ -63,7 +63,7 @@ struct class_text class_format_extras(const struct job_class *class)
 
     if (!class->elastic && schedule_flips(&class->schedule))
         append(&out, " Window=", "fixed");
-    if (!class->rescue)
+    if (!class->rescue && !class_only_watches(class))
         append(&out, " Rescue=", "no");
     if (*class->defer)
         append(&out, " Defer=", class->defer);

@@ -144,6 +144,12 @@ static bool store_level(const struct key *key, const char *value, void *field)
     return level_parse(value, field);
 }
 
+static bool store_favored(const struct key *key, const char *value, void *field)
+{
+    *(struct level *)field = (struct level){LEVEL_OWN, 0};
+    return !strcasecmp(value, "none") || store_level(key, value, field);
+}
+
 static bool store_period(const struct key *key, const char *value, void *field)
 {
     (void)key;
@@ -212,6 +218,7 @@ static bool store_measures(const struct key *key, const char *value, void *field
 #define FIELD(type, field) .offset = offsetof(type, field), .size = sizeof(((type *)0)->field)
 #define NODE(field) FIELD(struct node_policy, field)
 #define CLASS(field) .of_class = true, FIELD(struct policy_class, field)
+#define ACTS(unless) .acts = true, .inert = unless
 #define LEVELS "fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle"
 #define NAMES(what) "ALL, or " what ", each in full and separated by commas"
 #define USERS NAMES("user names or ids")
@@ -248,30 +255,31 @@ const struct key policy_keys[] = {
 
     {"ClassName", CLASS(class.name), .store = store_text,
      .expected = "up to 31 letters, digits, '_', '.' and '-'"},
-    {"Favored", CLASS(class.favored), .store = store_level, .fallback = "fifo:10",
+    {"Favored", CLASS(class.favored), .store = store_favored, .fallback = "fifo:10",
+     .expected = LEVELS ", or none"},
+    {"Unfavored", CLASS(class.unfavored), ACTS(NULL), .store = store_level, .fallback = "idle",
      .expected = LEVELS},
-    {"Unfavored", CLASS(class.unfavored), .store = store_level, .fallback = "idle",
-     .expected = LEVELS},
-    {"Period", CLASS(period_ns), .store = store_period, .fallback = "1s",
+    {"Period", CLASS(period_ns), ACTS(NULL), .store = store_period, .fallback = "1s",
      .expected = "whole seconds up to 60s, or a time that divides one second, down to 10ms"},
-    {"Duty", CLASS(duty), .store = store_duty, .fallback = "90",
+    {"Duty", CLASS(duty), ACTS("100"), .store = store_duty, .fallback = "90",
      .expected = "a percentage from 1 to 99.9, or 100"},
-    {"Window", CLASS(class.elastic), .store = store_window, .fallback = "elastic",
+    {"Window", CLASS(class.elastic), ACTS(NULL), .store = store_window, .fallback = "elastic",
      .expected = "fixed or elastic"},
-    {"Rescue", CLASS(class.rescue), .store = store_switch, .fallback = "yes",
+    {"Rescue", CLASS(class.rescue), ACTS("no"), .store = store_switch, .fallback = "yes",
      .expected = "yes or no"},
-    {"Defer", CLASS(class.defer), .store = store_patterns,
+    {"Defer", CLASS(class.defer), ACTS(NULL), .store = store_patterns,
      .expected = "ASCII names of threads separated by commas, up to 255 characters in all"},
-    {"Pin", CLASS(class.pin), .store = store_switch, .fallback = "no", .expected = "yes or no"},
-    {"Isolate", CLASS(class.measures), .store = store_measures, .fallback = "no",
+    {"Pin", CLASS(class.pin), ACTS("no"), .store = store_switch, .fallback = "no",
+     .expected = "yes or no"},
+    {"Isolate", CLASS(class.measures), ACTS("no"), .store = store_measures, .fallback = "no",
      .expected = "yes, no, or some of daemons,interrupts,workqueues,block"},
-    {"Balance", CLASS(class.balance), .store = store_balance, .fallback = "no",
+    {"Balance", CLASS(class.balance), ACTS("no"), .store = store_balance, .fallback = "no",
      .expected = "no, uniform or adaptive"},
     {"Exclusive", CLASS(exclusive), .store = store_switch, .fallback = "no",
      .expected = "yes or no"},
-    {"TrialShare", CLASS(trial_share), .store = store_share, .fallback = "0",
+    {"TrialShare", CLASS(trial_share), ACTS("0"), .store = store_share, .fallback = "0",
      .expected = "a percentage from 0 to 100"},
-    {"AllowNoise", CLASS(class.allows_noise), .store = store_switch, .fallback = "no",
+    {"AllowNoise", CLASS(class.allows_noise), ACTS("no"), .store = store_switch, .fallback = "no",
      .expected = "yes or no"},
     {"AllowUsers", CLASS(lists[ALLOW_USERS]), .store = store_list, .expected = USERS},
     {"DenyUsers", CLASS(lists[DENY_USERS]), .store = store_names, .expected = USERS},
@@ -329,6 +337,16 @@ void keys_store_defaults(bool of_class, void *record)
     for (const struct key *key = policy_keys; key->name; key++)
         if (key->of_class == of_class && key->fallback)
             key->store(key, key->fallback, (char *)record + key->offset);
+}
+
+bool key_asks_to_act(const struct key *key, const struct policy_class *class)
+{
+    struct policy_class inert = {0};
+
+    if (!key->inert)
+        return key->acts;
+    key->store(key, key->inert, (char *)&inert + key->offset);
+    return memcmp((char *)&inert + key->offset, (const char *)class + key->offset, key->size) != 0;
 }
 
 const char *key_of_list(enum list list)

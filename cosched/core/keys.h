@@ -60,6 +60,8 @@ struct key {
     size_t offset;
     size_t size;
     const char *choices; /* for a keyword: separated by commas */
+    bool acts;           /* it changes a step or its node, which Favored=none never does */
+    const char *inert;   /* the value with which such a key asks for nothing, or NULL */
 };
 
 /* Ends with a NULL name, and has fewer than 64 entries. */
@@ -70,6 +72,9 @@ const struct key *key_find(const char *name, struct problem *problem);
 /* `record` is a policy_class or a node_policy, as the key says. */
 bool key_store(const struct key *key, const char *value, void *record, struct problem *problem);
 void keys_store_defaults(bool of_class, void *record);
+
+/* Whether the value that the class has for the key asks for more than to be watched. */
+bool key_asks_to_act(const struct key *key, const struct policy_class *class);
 
 /* The name of the key that sets the list. */
 const char *key_of_list(enum list list);

@@ -51,6 +51,7 @@ static bool parse_word(const char *word, struct option_value *value, struct prob
         {"beside", "beside", "yes", &value->beside, NULL},
         {"gc", "gc", "yes", &value->gc, NULL},
         {"trial", "trial", "yes", &value->trial, &value->no_trial},
+        {"profile", "profile", "yes", &value->profile, NULL},
         {"io", "io=auto", "auto", &value->io_auto, NULL},
         {"preload", "preload=no", "yes", NULL, &value->no_preload},
     };

@@ -4,7 +4,8 @@
 #include "cosched/core/class.h"
 
 #define OPTION_SYNTAX                                                                              \
-    "[CLASS][,strict][,detached][,io=auto][,gc][,beside][,preload=no][,trial][,report=DIR]"
+    "[CLASS][,strict][,detached][,io=auto][,gc][,beside][,preload=no][,trial][,profile]"           \
+    "[,report=DIR]"
 #define OPTION_MAX_LENGTH 1023
 
 struct option_value {
@@ -22,6 +23,7 @@ struct option_value {
     bool beside;
     bool no_preload;
     bool trial, no_trial;
+    bool profile;
     char report[OPTION_MAX_LENGTH]; /* a folder, or "" */
 };
 

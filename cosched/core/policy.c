@@ -16,6 +16,7 @@ struct draft {
     struct policy_class defaults; /* from ClassName=DEFAULT; with no place if there is none */
     bool has_heirs;               /* a class has followed the last such line */
     struct policy_class alone[POLICY_MAX_CLASSES]; /* each class without those, and without lists */
+    const struct key *acting[POLICY_MAX_CLASSES];  /* the first on its own line that asks to act */
 };
 
 static struct problem *remark(struct policy *policy, bool is_news)
@@ -96,6 +97,8 @@ static void note_alone(struct draft *draft, const struct key *key, const char *v
         return;
     if (key->offset < offsetof(struct policy_class, lists))
         key_store(key, value, &draft->alone[index], &(struct problem){""});
+    if (!draft->acting[index] && key_asks_to_act(key, &draft->alone[index]))
+        draft->acting[index] = key;
 }
 
 static void note_miss(void *context, const struct syntax_entry *include)
@@ -190,6 +193,25 @@ static bool finish_class(struct policy_class *entry, const char *guard, struct p
     return true;
 }
 
+/* It drops what DEFAULT has given it for the classes that act. */
+static bool finish_watching(struct policy_class *entry, const struct key *acting,
+                            struct problem *problem)
+{
+    struct job_class class = {.schedule = schedule_make(NS_PER_S, 10000, false)};
+
+    if (acting)
+        return problem_set(problem,
+                           "%s: class %s has Favored=none, so it only watches; remove %s, or give "
+                           "Favored a level",
+                           entry->place, entry->class.name, acting->name);
+    memcpy(class.name, entry->class.name, sizeof(class.name));
+    entry->class = class;
+    entry->period_ns = class.schedule.period_ns;
+    entry->duty = 10000;
+    entry->trial_share = 0;
+    return true;
+}
+
 /* Release 1.0.0 took a class without what DEFAULT gives it, and a file that it took stays valid. */
 static bool finish_heir(struct draft *draft, size_t index, struct problem *problem)
 {
@@ -197,6 +219,8 @@ static bool finish_heir(struct draft *draft, size_t index, struct problem *probl
     const char *guard = draft->policy->node.kernel_guard;
     struct problem with_defaults;
 
+    if (class_only_watches(&entry->class))
+        return finish_watching(entry, draft->acting[index], problem);
     if (finish_class(entry, guard, &with_defaults))
         return true;
     entry->class.favored = alone.class.favored;
@@ -367,7 +391,9 @@ struct class_text policy_class_format(const struct policy_class *entry)
     const struct job_class *class = &entry->class;
     struct class_text out;
 
-    if (schedule_flips(&class->schedule))
+    if (class_only_watches(class))
+        snprintf(out.text, sizeof(out.text), "only watches, and changes no priority");
+    else if (schedule_flips(&class->schedule))
         snprintf(out.text, sizeof(out.text), "%s for %g%% of every %s, else %s",
                  level_format(class->favored).text, (double)policy_class_duty(entry) / 100,
                  duration_format(entry->period_ns).text, level_format(class->unfavored).text);

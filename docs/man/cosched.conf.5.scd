@@ -152,9 +152,10 @@ names no version as version 1.
 	*off*, *help*, *strict* or *detached*.
 
 *Favored* (default: fifo:10)
-	Values: fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle.
+	Values: fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle, or none.
 
-	The scheduling level of the job's threads in the favored span. See LEVELS.
+	The scheduling level of the job's threads in the favored span. See LEVELS. With *none*, the class
+	only watches; see WATCHING.
 
 *Unfavored* (default: idle)
 	Values: fifo:N or rr:N (1 to 40), nice:N (-20 to 19) or idle.
@@ -322,6 +323,16 @@ At a real-time level, a job's mostly sleeping threads get priority N + 1, so tha
 cannot lock them out. Hard noise runs at 44, protected threads at 45, and coschedd's own processes
 at 47 to 49, all below the kernel's interrupt threads at 50.
 
+# WATCHING
+
+A class with *Favored=none* tells what noise costs a step and who causes it, and changes nothing
+about the step or its node. It needs no clock and no real-time priority. See watch.md.
+
+Such a class has no use for *Unfavored*, *Period*, *Duty*, *Window*, *Rescue*, *Defer*, *Pin*,
+*Isolate*, *Balance*, *TrialShare* or *AllowNoise*, and does not take them from *ClassName=DEFAULT*.
+On the class's own line they are an error, unless the value asks for nothing: *no*, *Duty=100* or
+*TrialShare=0*. The keys that say who may use a class work as usual.
+
 # THE SCHEDULE
 
 A period starts when grid time since the epoch is a multiple of *Period*. The favored span comes
@@ -433,7 +444,8 @@ is *null*.
 	*allow_noise*, *allow_users*, *allow_groups*, *allow_accounts*, *allow_partitions*,
 	*allow_qos*, *deny_users*, *deny_groups*, *deny_accounts*, *deny_partitions*, *deny_qos*,
 	*default_for*, *trial_share*, *window*, *rescue*, *defer* (a list of patterns), *pin*,
-	*isolate* (a list of the kinds of work to move) and *balance*.
+	*isolate* (a list of the kinds of work to move) and *balance*. In a class that only watches,
+	*favored* and *unfavored* are *"none"*, *duty* is 0, and *favored_spans* is empty.
 
 # SEE ALSO
 

@@ -28,15 +28,15 @@ job runs normally. An *srun* inside an allocation inherits the option.
 
 Words without a class apply to the class that the step would have had: that of *SLURM_COSCHED*, of the
 script's #SBATCH line, of the allocation, of *MP_PRIORITY*, or of the partition, in this order. Only the
-class is taken over, and not the words that stood with it. If the policy has a class called trial, gc
-or beside, that word names the class when it comes first; write *trial=yes* for the word itself.
+class is taken over, and not the words that stood with it. If the policy has a class called trial, gc,
+profile or beside, that word names the class when it comes first; write *trial=yes* for the word itself.
 
 The tasks of a step that is admitted get a seccomp filter, which keeps their own scheduling calls from
-failing. See applications.md in the manual.
+failing, unless its class only watches. See applications.md in the manual.
 
 # OPTIONS
 
-Each of *strict*, *detached*, *gc*, *beside* and *trial* may also be written with *=yes* or *=no*.
+Each of *strict*, *detached*, *gc*, *beside*, *trial* and *profile* may also be written with *=yes* or *=no*.
 
 *--cosched=help*
 	List the classes, and submit nothing.
@@ -68,12 +68,18 @@ Each of *strict*, *detached*, *gc*, *beside* and *trial* may also be written wit
 
 *preload=no*
 	Leave the hook out of *LD_PRELOAD*, as for a container that lacks cosched's libraries. *Balance*
-	then gets no measurements, and a trial counts only calls of *cosched_progress*(3). *io=auto* still
-	adds the hook.
+	and *profile* then get no measurements, and a trial counts only calls of *cosched_progress*(3).
+	*io=auto* still adds the hook.
 
 *trial*, *trial=no*
 	Switch the class on and off in turns, and tell at the end what it gained; or decline a trial
-	that the policy would give the job. See trial.md in the manual.
+	that the policy would give the job. A class that only watches has no trials. See trial.md in the
+	manual.
+
+*profile*
+	Have the hook measure each MPI rank's grain and slack, so that the cost of noise is a figure and
+	not only bounds. This adds the hook to *LD_PRELOAD*, and sets *COSCHED_PACE=yes*. See watch.md in
+	the manual.
 
 *report=*_DIR_
 	Have each node write a record of each step into _DIR_, for *cosched report* to read; see

@@ -20,7 +20,11 @@ static void check_class(const struct policy *policy, const struct policy_class *
     assert(policy_find(policy, class->name, &problem) == entry);
     assert(class_name_check(class->name, &problem));
     assert(class_level(class, STANDING_FAVORED, ROLE_HELPER).value < RUNG_PROTECTED);
-    assert(level_rank(class->favored) > level_rank(class->unfavored));
+    if (class_only_watches(class))
+        assert(class->unfavored.kind == LEVEL_OWN && !schedule_flips(schedule) &&
+               !entry->trial_share && !*class_format_extras(class).text);
+    else
+        assert(level_rank(class->favored) > level_rank(class->unfavored));
     assert(schedule_period_valid(schedule->period_ns));
     assert(schedule->favored_ns > 0 && schedule->favored_ns <= schedule->period_ns);
     assert(schedule_flips(schedule) || !level_is_realtime(class->favored));

@@ -78,6 +78,8 @@ TEST(words_need_no_class)
     assert_true(option_take_class_as_word(&value, &problem));
     assert_true(!*value.class_name && value.trial && value.gc);
     assert_true(accepted("trial,trial=no").no_trial);
+    assert_true(accepted("profile").class_may_be_word && !accepted("profile").profile);
+    assert_true(accepted("watch,profile").profile && accepted("profile=yes").profile);
     assert_false(accepted("io").class_may_be_word || accepted("report").class_may_be_word ||
                  accepted("preload").class_may_be_word);
 }

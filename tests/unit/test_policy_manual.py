@@ -55,6 +55,7 @@ def test_every_field_of_the_report_is_described(tmp_path):
 
 @pytest.mark.parametrize("left_out", ["PtpSocket", "PtpInterface|PtpMaster"])
 def test_the_sample_is_valid_also_with_its_suggestions(tmp_path, left_out):
-    assert check(save(tmp_path / "a", SAMPLE))["classes"][0]["name"] == "class90"
+    classes = check(save(tmp_path / "a", SAMPLE))["classes"]
+    assert [entry["name"] for entry in classes] == ["watch", "class90"]
     suggested = re.sub(rf"^#(?!{left_out})(?= *\w+=\S+( \w+=\S+| \\)*$)", "", SAMPLE, flags=re.M)
-    assert len(check(save(tmp_path / "a", suggested))["classes"]) > 1
+    assert len(check(save(tmp_path / "a", suggested))["classes"]) > 2
