@@ -39,7 +39,7 @@ static void name_kernel_thread(const char *name, struct origin *origin)
     size_t length = strcspn(name, "/:");
 
     if (!name[length])
-        while (length && strchr("0123456789-_", name[length - 1]))
+        while (length && strchr("0123456789-_.", name[length - 1]))
             length--;
     set(origin, NOISE_KERNEL_THREAD, name, 0);
     if (length)

@@ -163,7 +163,7 @@ static void expect_hidden_in_notices_too(const struct task *task)
 TEST(kernel_threads_that_do_one_job_have_one_name)
 {
     static const char *const names[][2] = {
-        {"kworker/u8:1-events", "kworker"}, {"kswapd0", "kswapd"},        {"jbd2/sda1-8", "jbd2"},
+        {"kworker/u8:1-events", "kworker"}, {"kdamond.0", "kdamond"},     {"jbd2/sda1-8", "jbd2"},
         {"scsi_eh_10", "scsi_eh"},          {"khugepaged", "khugepaged"}, {"42", "42"}};
 
     boot("0::/init.scope");
