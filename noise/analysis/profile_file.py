@@ -16,11 +16,13 @@ from analysis.quantity import LONGEST_NS
 SAMPLE = 1000
 MOST_KINDS = 2000
 SMALL_BYTES, MOST_BYTES = 1 << 20, 64 << 20
-ONE_WAY = ("Bcast", "Reduce", "Gather", "Gatherv", "Scatter", "Scatterv", "Scan", "Exscan")
+ONE_WAY = ("bcast", "reduce", "gather", "gatherv", "scatter", "scatterv", "scan", "exscan")
 
 
 def _pattern(call: str) -> int:
-    return BROADCAST if call in ONE_WAY else NEIGHBOURS if call.startswith("Neighbor") else GLOBAL
+    """A non-blocking, persistent or large-count collective has that of its plain form."""
+    plain = re.sub(r"^I|(_init)?(_c)?$", "", call).lower()
+    return BROADCAST if plain in ONE_WAY else NEIGHBOURS if plain.startswith("neighbor") else GLOBAL
 
 
 def _total(profile: Any, key: str) -> int:

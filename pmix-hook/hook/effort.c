@@ -19,8 +19,8 @@
 static bool reporting;
 static struct descriptor channel = {.fd = -1};
 static struct wire_effort effort;
-static int64_t began_ns, report_at_ns, cpu_at_leave_ns;
-static _Thread_local int64_t waiting_since_ns; /* 0 outside a call */
+static int64_t began_ns, report_at_ns, cpu_at_leave_ns, waiting_since_ns;
+static _Thread_local bool is_in_call;
 
 static bool is_told_to_sleep(void)
 {
@@ -45,9 +45,10 @@ void effort_end(void)
 }
 
 /* Elapsed time would count the turns of the rank that shares our CPU as our own. */
-void effort_enter(int64_t now_ns)
+void effort_enter(int64_t now_ns, bool goes_on)
 {
-    if (!reporting)
+    is_in_call = reporting;
+    if (!reporting || goes_on)
         return;
     effort.computed_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_at_leave_ns;
     waiting_since_ns = now_ns;
@@ -67,13 +68,13 @@ static void report(int64_t now_ns)
     errno = error;
 }
 
-void effort_leave(int64_t now_ns)
+void effort_leave(int64_t now_ns, int64_t waited_ns, bool is_over)
 {
     if (!reporting)
         return;
-    effort.waited_ns += now_ns - waiting_since_ns;
-    effort.calls++;
-    waiting_since_ns = 0;
+    effort.waited_ns += waited_ns;
+    effort.calls += is_over;
+    is_in_call = false;
     if (now_ns >= report_at_ns)
         report(now_ns);
     cpu_at_leave_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -85,7 +86,7 @@ void effort_leave(int64_t now_ns)
  */
 static intptr_t yield_call(const struct call *call)
 {
-    int64_t waited_ns = waiting_since_ns ? clock_now() - waiting_since_ns : 0;
+    int64_t waited_ns = is_in_call ? clock_now() - waiting_since_ns : 0;
     int64_t sleep_ns = waited_ns / SLEEP_SHARE;
 
     if (waited_ns < SPIN_NS)

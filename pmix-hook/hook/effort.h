@@ -12,6 +12,6 @@ extern const struct wrapper effort_wrappers[];
 bool effort_begin(int64_t now_ns);
 void effort_end(void);
 
-/* Around each call in which it may wait. */
-void effort_enter(int64_t now_ns);
-void effort_leave(int64_t now_ns);
+/* Around each call in which it may wait. One wait goes on through a loop of polls. */
+void effort_enter(int64_t now_ns, bool goes_on);
+void effort_leave(int64_t now_ns, int64_t waited_ns, bool is_over);

@@ -4,10 +4,10 @@
  * that is loaded, in that library's own table of symbols. The dynamic linker thus still decides
  * whether a name exists, and which library's function a caller gets.
  */
+#include "pmix-hook/hook/calls.h"
 #include "pmix-hook/hook/effort.h"
 #include "pmix-hook/hook/events.h"
 #include "pmix-hook/hook/mpi.h"
-#include "pmix-hook/hook/profile.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -82,8 +82,8 @@ static bool wrap(const struct object *object, const struct wrapper *wrapper, con
 
 static void wrap_definitions(struct walk *walk, const struct object *object)
 {
-    const struct wrapper *tables[] = {mpi_wrappers,  profile_wrappers, effort_wrappers,
-                                      musl_wrappers, events_wrappers,  NULL};
+    const struct wrapper *tables[] = {mpi_wrappers,  calls_wrappers,  effort_wrappers,
+                                      musl_wrappers, events_wrappers, NULL};
 
     for (const struct wrapper **table = tables; *table; table++)
         for (const struct wrapper *wrapper = *table; wrapper->run; wrapper++)

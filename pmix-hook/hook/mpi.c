@@ -1,8 +1,8 @@
 #include "pmix-hook/hook/mpi.h"
 
 #include "pmix-hook/cosched.h"
+#include "pmix-hook/hook/follow.h"
 #include "pmix-hook/hook/linger.h"
-#include "pmix-hook/hook/profile.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,15 +21,11 @@ __attribute__((constructor)) static void initialize(void)
 
 static intptr_t file_call(const struct call *call)
 {
-    bool profiled = profile_enter_file_call();
-
     if (io_auto)
         linger_enter();
-    int result = wrapper_pass_on(call);
+    int result = follow_file_call(call);
     if (io_auto)
         linger_leave();
-    if (profiled)
-        profile_leave_file_call();
     return result;
 }
 
@@ -52,11 +48,17 @@ static int outer_call(const struct call *call, bool is_last)
 
 static intptr_t init_call(const struct call *call)
 {
+    static _Thread_local const struct wrapped *innermost;
+
+    innermost = call->wrapped;
     if (nested)
         return wrapper_pass_on(call);
     int result = outer_call(call, false);
-    if (result == 0 && !users++)
-        profile_begin();
+    if (result != 0)
+        return result;
+    if (!users++)
+        follow_begin();
+    follow_meet(&innermost->library);
     return result;
 }
 
@@ -66,7 +68,7 @@ static intptr_t finalize_call(const struct call *call)
         return wrapper_pass_on(call);
     bool is_last = users > 0 && !--users;
     if (is_last)
-        profile_end();
+        follow_end();
     return outer_call(call, is_last);
 }
 

@@ -1,17 +1,17 @@
 /* cosched profile: how long a rank computes between its collectives, and how long it waits. */
 #pragma once
 
-#include "pmix-hook/hook/wrapper.h"
+#include "pmix-hook/hook/function.h"
 
-/* MPI's calls in which a rank may wait for others. */
-extern const struct wrapper profile_wrappers[];
+/* Returns false unless $COSCHED_PROFILE names a folder, and the others then do nothing. */
+bool profile_begin(void);
+void profile_end(int64_t rank, int64_t computed_ns, int64_t waited_ns);
 
-/* After MPI_Init and before MPI_Finalize. They do nothing unless $COSCHED_PROFILE names a folder,
- * or Balance= asks for the effort.
- */
-void profile_begin(void);
-void profile_end(void);
+/* At the start and the end of a stretch of computing. */
+void profile_leave(void);
+void profile_note_computing(int64_t elapsed_ns);
 
-/* Around a call of MPI-IO. The second is due if the first has returned true. */
-bool profile_enter_file_call(void);
-void profile_leave_file_call(void);
+void profile_add_io(int64_t elapsed_ns);
+void profile_add_call(const struct mpi_function *function, int64_t bytes); /* or -1 */
+void profile_add_waiting(const struct mpi_function *function, int64_t waited_ns);
+void profile_add_grain(const struct mpi_function *function, int64_t grain_ns);

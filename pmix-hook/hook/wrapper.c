@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define ENTRIES 01000 /* one MPI takes about 90 */
+#define ENTRIES 02000 /* one MPI takes up to 250 */
 
 static struct wrapped entered[ENTRIES];
 static int entry_count;
@@ -64,9 +64,10 @@ __attribute__((noinline)) static intptr_t enter(IN_REGISTERS(word), const word *
 #define TIMES_64(each, n) \
     TIMES_8(each, n##0) TIMES_8(each, n##1) TIMES_8(each, n##2) TIMES_8(each, n##3) \
     TIMES_8(each, n##4) TIMES_8(each, n##5) TIMES_8(each, n##6) TIMES_8(each, n##7)
-#define EVERY_ENTRY(each) \
-    TIMES_64(each, 00) TIMES_64(each, 01) TIMES_64(each, 02) TIMES_64(each, 03) \
-    TIMES_64(each, 04) TIMES_64(each, 05) TIMES_64(each, 06) TIMES_64(each, 07)
+#define TIMES_512(each, n) \
+    TIMES_64(each, n##0) TIMES_64(each, n##1) TIMES_64(each, n##2) TIMES_64(each, n##3) \
+    TIMES_64(each, n##4) TIMES_64(each, n##5) TIMES_64(each, n##6) TIMES_64(each, n##7)
+#define EVERY_ENTRY(each) TIMES_512(each, 00) TIMES_512(each, 01)
 // clang-format on
 
 EVERY_ENTRY(DEFINE_ENTRY)

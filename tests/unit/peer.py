@@ -38,7 +38,7 @@ class Peer:
 
     def _serve(self, client):
         with client, suppress(OSError):
-            while packet := client.recv(64):
+            while packet := client.recv(256):
                 if not self.mute:
                     client.send(self._answer(*HEADER.unpack_from(packet), packet))
 

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(
 PORTABLE = """
     __errno_location __stack_chk_fail __tls_get_addr clock_gettime clock_nanosleep close connect
     dl_iterate_phdr fclose fcntl fdopen fprintf free getenv getpagesize getrusage getsockopt
-    malloc memcpy memset mkostemp mprotect nanosleep pthread_mutex_init pthread_mutex_lock
+    malloc memcpy memmove memset mkostemp mprotect nanosleep pthread_mutex_init pthread_mutex_lock
     pthread_mutex_unlock pthread_self pthread_setcancelstate recv secure_getenv send setsockopt
     shutdown sigfillset snprintf socket strcmp strlen strspn syscall
 """
@@ -53,7 +53,7 @@ def test_a_musl_program_makes_threads_and_forks_under_them(tmp_path):
 
 
 @pytest.mark.parametrize("modes", ["LOCAL LOCAL", "LOCAL GLOBAL", "GLOBAL LOCAL"], ids=str.lower)
-@pytest.mark.parametrize("variable", ["COSCHED_IO", "COSCHED_PROFILE"])
+@pytest.mark.parametrize("variable", ["COSCHED_IO", "COSCHED_PROFILE", "COSCHED_PACE"])
 def test_each_call_reaches_the_mpi_that_it_would_without_the_hook(tmp_path, modes, variable):
     (tmp_path / "mpi.c").write_text(MPI)
     (tmp_path / "module.c").write_text(MODULE)
@@ -74,4 +74,4 @@ def test_each_call_reaches_the_mpi_that_it_would_without_the_hook(tmp_path, mode
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
 
     assert "barrier stub" in run()
-    assert run(LD_PRELOAD=str(HOOK), **{variable: "auto"}) == run()
+    assert run(LD_PRELOAD=str(HOOK), COSCHED_SOCKET="absent", **{variable: "auto"}) == run()
