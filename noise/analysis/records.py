@@ -98,6 +98,9 @@ class Record(NamedTuple):
     def length(self) -> int:
         return sum(self.time.values())
 
+    def suspended(self) -> int:
+        return min((self.pauses or {}).get("suspended", 0), self.time["paused"])
+
 
 def _number(data: Any, key: str) -> int:
     """A sum below 0 counts as 0, so that no share is negative."""
@@ -288,6 +291,11 @@ def runs(everything: Sequence[Record]) -> list[list[Record]]:
     return sorted(
         ordered, key=lambda run: (run[0].job, run[0].step != "batch", len(run[0].step), run[0].step)
     )
+
+
+def watched(nodes: Sequence[Record]) -> bool:
+    """A node that refused the step has no schedule, and may not have known its class."""
+    return any(r.watched for r in nodes) and all(r.watched or not r.period for r in nodes)
 
 
 def _patterns(node_list: str) -> list[str]:

@@ -6,6 +6,7 @@ from analysis.records import Record
 
 PARTS = (
     "favored",
+    "watched",
     "trial",
     "detached",
     "windows",
@@ -21,19 +22,15 @@ LOSSES = ("windows", "rescues", "held_up", "paused")
 SETTLING_NS = 1_500_000_000
 
 
-def _suspended(record: Record) -> int:
-    return min((record.pauses or {}).get("suspended", 0), record.time["paused"])
-
-
 def running(record: Record) -> int:
     """The time by which a node is judged, and never 0. A suspended step has nothing to lose."""
-    return record.length() - _suspended(record) or 1
+    return record.length() - record.suspended() or 1
 
 
 def of_node(record: Record) -> dict[str, int]:
     """The parts add up to the step's length."""
     pauses, time = record.pauses or {}, record.time
-    suspended = _suspended(record)
+    suspended = record.suspended()
     out = time["paused"] + time["out_of_sync"] - suspended
     trial = min(pauses.get("trial", 0), out)
     settling = min(pauses.get("many births", 0), SETTLING_NS)
@@ -50,6 +47,7 @@ def of_node(record: Record) -> dict[str, int]:
     }
     # These can overlap, and then the worst counts in full.
     taken = {
+        "watched": left if record.watched else 0,
         "held_up": record.rescues.held_up if record.rescues else 0,
         "rescues": record.rescues.time if record.rescues else 0,
         "windows": record.windows.time

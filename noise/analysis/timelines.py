@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from analysis import output, records, spending
+from analysis import cost_plot, output, records, spending
 from analysis.command import Failure
 from analysis.records import Record
 from analysis.text import Numbers
@@ -50,7 +51,7 @@ def _draw_shares(axes: Axes, shares: Numbers) -> None:
     axes.legend(ncol=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
 
-def draw(steps: Sequence[Sequence[Record]], path: Path) -> None:
+def _draw_schedules(steps: Sequence[Sequence[Record]], figure: SubFigure) -> None:
     everyone = [record for nodes in steps for record in nodes]
     start = min(record.start for record in everyone)
     length = max(r.start + r.slot * len(r.slots) for r in everyone) - start or 1
@@ -70,12 +71,9 @@ def draw(steps: Sequence[Sequence[Record]], path: Path) -> None:
             shares.append([100 * parts[part] / total * (index in by_index) for part in PARTS])
             name = record.node if index in by_index else name
             labels.append(f"{first.job}.{first.step} {name}" if len(steps) > 1 else name)
-    if not rows:
-        raise Failure("the records have no node to draw")
     firsts = np.arange(0, len(rows), -(-len(rows) // MOST_ROWS))
     image = np.maximum.reduceat(np.array(rows), firsts)
 
-    figure = Figure(figsize=(10, min(2 + len(image) / 5, 9)), layout="constrained")
     bars, axes = figure.subplots(1, 2, sharey=True)
     bounds = zip(firsts, [*firsts[1:], len(rows)])
     _draw_shares(bars, np.array([max(shares[first:end], key=sum) for first, end in bounds]))
@@ -90,4 +88,28 @@ def draw(steps: Sequence[Sequence[Record]], path: Path) -> None:
     axes.set_xlabel("seconds")
     handles = [Patch(color=colour, label=label) for label, colour in LEGEND.values() if label]
     axes.legend(handles=handles, ncol=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+
+
+def _height(steps: Sequence[Sequence[Record]]) -> float:
+    """In inches."""
+    return min(2 + sum(nodes[0].node_count for nodes in steps) / 5, 9) if steps else 0
+
+
+def draw(
+    steps: Sequence[Sequence[Record]], noises: Sequence[dict[str, Any] | None], path: Path
+) -> None:
+    """The noise of the steps of which it is known, above the schedule of those that have one."""
+    drawn = [(nodes, noise) for nodes, noise in zip(steps, noises) if nodes[0].node_count]
+    noisy = [(nodes, noise) for nodes, noise in drawn if noise and noise["cost_as_seen"]]
+    scheduled = [nodes for nodes, _ in drawn if not records.watched(nodes)]
+    if not noisy and not scheduled:
+        raise Failure("the records have no node to draw")
+    heights = [_height([nodes for nodes, _ in noisy]) + bool(noisy), _height(scheduled)]
+    heights = [height for height in heights if height]
+    figure = Figure(figsize=(10, sum(heights)), layout="constrained")
+    panels = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel()
+    if noisy:
+        cost_plot.draw(noisy, panels[0])
+    if scheduled:
+        _draw_schedules(scheduled, panels[-1])
     output.write_plot(path, figure)

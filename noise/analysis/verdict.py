@@ -1,4 +1,4 @@
-"""cosched report: whether a job was co-scheduled, by its nodes' own records."""
+"""cosched report: what noise cost a job and whether it was co-scheduled, by its nodes' records."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from analysis import output, own_noise, records, spending, trials
+from analysis import cost_words, output, own_noise, records, spending, trials
 from analysis.command import Parser, publish, say_some
 from analysis.quantity import show_time
 from analysis.records import STATES, Record
@@ -19,6 +19,7 @@ TOLERATED_HELD_UP = 0.02
 TOLERATED_RESCUES = 0.2
 
 NO_FAULTS = ("trial", "warm-up", "suspended")
+GOOD = ("co-scheduled", "watched")
 MOST_NAMED = 8
 
 
@@ -129,6 +130,14 @@ def _windows(nodes: Sequence[Record]) -> dict[str, Any] | None:
     }
 
 
+def _noise(nodes: Sequence[Record], missing: bool, watched: bool) -> dict[str, Any] | None:
+    if not watched and not any(record.noise for record in nodes):
+        return None
+    from analysis import cost  # which needs numpy
+
+    return cost.of_step(nodes, missing, watched)
+
+
 def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
     first, present = nodes[0], {record.node_index for record in nodes}
     names = records.expand(first.node_list, first.node_count)
@@ -141,7 +150,9 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
 
     schedules, hindered = _schedules(nodes), _hindered(nodes)
     on_schedule = sum(record.time["favored"] + record.time["unfavored"] for record in nodes)
+    watched = records.watched(nodes)
     verdicts = {  # the first that applies
+        "watched": watched,
         "not co-scheduled": on_schedule <= TOLERATED * sum(map(spending.running, nodes)),
         "out of step": len(schedules) > 1,
         "partly co-scheduled": fell_out,
@@ -169,7 +180,7 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
         "shares": shares,
         **_spent(nodes),
         "schedules": schedules if len(schedules) > 1 else [],
-        "trial": trials.of_step(nodes, doubt),
+        "trial": None if watched else trials.of_step(nodes, doubt),
         "flips": flips,
         "mean_lateness_ns": sum(r.flips * r.mean_lateness for r in nodes) // max(flips, 1),
         "max_lateness_ns": max(record.max_lateness for record in nodes),
@@ -181,6 +192,8 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
         "windows": _windows(nodes),
         "rescues": _rescues(nodes),
         **own_noise.of_step(nodes),
+        "exemptions": [{"node": r.node, "cause": r.exemption} for r in nodes if r.exemption],
+        "noise": _noise(nodes, bool(missing), watched),
         "fell_out": [{"node": r.node, "share": _lost(r), "cause": _cause(r)} for r in fell_out],
         "hindered": hindered,
         "missing": missing,
@@ -215,11 +228,18 @@ def _describe(step: dict[str, Any], has_other_runs: bool) -> list[str]:
     when = time.strftime("%F %T", time.localtime(step["start_ns"] / 1e9))
     run = f" (the run of {when})" if has_other_runs else ""
     nodes = f"{step['node_count']:,} node{'s' * (step['node_count'] != 1)}"
-    lines = [
+    heading = (
         f"Step {step['job']}.{step['step']}{run}: {step['verdict']}; "
-        f"class {step['class']}, {nodes}, " + show_time(step["elapsed_ns"]),
-        f"  Time: {_parts(step['spent'], spending.PARTS)}",
-    ]
+        f"class {step['class']}, {nodes}, " + show_time(step["elapsed_ns"])
+    )
+    missing = [f"  No record from: {_some(step['missing'])}"] if step["missing"] else []
+    if step["verdict"] == "watched":
+        return cost_words.watched(step, heading) + missing
+    return [heading, *_describe_schedule(step), *missing, *cost_words.remaining(step)]
+
+
+def _describe_schedule(step: dict[str, Any]) -> list[str]:
+    lines = [f"  Time: {_parts(step['spent'], spending.PARTS)}"]
     if step["node_count"] > 1:
         worst_node = step["worst_node"]
         lines.append(
@@ -232,6 +252,9 @@ def _describe(step: dict[str, Any], has_other_runs: bool) -> list[str]:
         if each["cause"] not in ("trial", "suspended")
     ]:
         lines.append(f"  Pauses: {', '.join(pauses)}")
+    if exemptions := step["exemptions"]:
+        names = _some([each["node"] for each in exemptions])
+        lines.append(f"  Threads left out of the schedule on {names}: {exemptions[0]['cause']}")
     if step["trial"]:
         lines.append(trials.describe(step["trial"]))
     if step["flips"]:
@@ -272,16 +295,15 @@ def _describe(step: dict[str, Any], has_other_runs: bool) -> list[str]:
     for each in step["schedules"][:MOST_NAMED]:
         schedule = f"{show_time(each['span_ns'])} of every {show_time(each['period_ns'])}"
         lines.append(f"  Favored for {schedule}: {_some(each['nodes'])}")
-    if step["missing"]:
-        lines.append(f"  No record from: {_some(step['missing'])}")
     return lines
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser(
         prog="cosched report",
-        description="Sum up the records that --cosched=CLASS,report=DIR has left. The status is 1 "
-        "unless every step was co-scheduled on all its nodes, and hindered on none.",
+        description="Sum up the records that --cosched=CLASS,report=DIR has left: what noise cost "
+        "each step, and whether it was co-scheduled. The status is 1 unless every step was only "
+        "watched, or was co-scheduled on all its nodes and hindered on none.",
     )
     parser.add_argument(
         "places",
@@ -294,7 +316,7 @@ def main(arguments: list[str]) -> int:
         "--summary", action="store_true", help="only the trials, by program and size"
     )
     parser.add_argument(
-        "--plot", metavar="FILE", type=Path, help="draw where the time went, or the summary"
+        "--plot", metavar="FILE", type=Path, help="draw each node's time and noise, or the summary"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     args = parser.parse_intermixed_args(arguments)
@@ -321,5 +343,5 @@ def main(arguments: list[str]) -> int:
     elif args.plot:
         from analysis import timelines  # only this needs matplotlib
 
-        timelines.draw(groups, args.plot)
-    return int(bool(damaged) or any(step["verdict"] != "co-scheduled" for step in steps))
+        timelines.draw(groups, [step["noise"] for step in steps], args.plot)
+    return int(bool(damaged) or any(step["verdict"] not in GOOD for step in steps))
