@@ -34,6 +34,7 @@ from bench import (
     threads,
     trial,
     waits,
+    watch_report,
     window,
 )
 from lab import BINDING_NODE, Lab, LabError
@@ -94,6 +95,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "resolution": measuring.resolution,
     "report": measuring.large_report,
     "records": measuring.many_records,
+    "watch-report": watch_report.whole_machine,
     "prediction": simulator.against_the_lab,
     "papers": simulator.papers,
     "full-scale": simulator.full_scale,
