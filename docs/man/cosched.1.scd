@@ -82,6 +82,12 @@ invisible formatting character.
 	*inject* makes noise, and *simulate* predicts its cost at scale. See noise.md and simulator.md
 	in the manual.
 
+*noise simulate* *--noise* _RECORDS_ *--nodes* _N_ [*--without* _NAME_]...
+	Predict what noise costs on _N_ nodes, from the records of watched jobs. Unlike nodes are kept
+	apart. The answer is simulated, and ends in one sentence: mend this service, use this class, give
+	up a core, or do nothing. *--without* predicts as if the cause of that name or unit were gone. If
+	the records are too thin, the answer is only how much more to watch.
+
 *profile* *--* _COMMAND_
 	Measure an MPI program's time computing and waiting, and its grain: how long it computes between
 	two collectives. For a batch job, put it inside the script.

@@ -31,7 +31,7 @@ class Remedy(NamedTuple):
         return not self.outcome.starves and self.outcome.overflow_fraction <= 0.5
 
 
-def _policy_line(job_class: Class) -> str:
+def policy_line(job_class: Class) -> str:
     period = show_time(job_class.period).replace(" ", "")
     line = f"ClassName=tuned Period={period} Duty={job_class.duty:g} Window=elastic"
     return ("KernelGuard=shrink\n" if job_class.shrinks else "") + line
@@ -63,7 +63,7 @@ def _why_not(base: Setting, plain: Outcome, has_safe_class: bool) -> str:
         return "the noise costs this job under 1%"
     if not has_safe_class:
         return "the system's work would overflow the windows of every class"
-    if base.deferrable_load() < 0.1 * sum(source.load() for source in base.sources):
+    if base.deferrable_load() < 0.1 * base.load():
         return "nearly all of the noise is of a kind that priority cannot defer"
     return "no class gains 1%"
 
@@ -138,7 +138,7 @@ def recommend(base: Setting, classes: Sequence[Class], run: Runner) -> dict[str,
             sentences.append(f"The best of the site's own is {site.name}, at {gain(site)}.")
     wanted = best if best is both else ours if helps and ours is not site else None
     if wanted and wanted.setting.job_class:
-        report["policy_line"] = _policy_line(wanted.setting.job_class)
+        report["policy_line"] = policy_line(wanted.setting.job_class)
     report["ranking"] = [
         {
             "name": r.name,

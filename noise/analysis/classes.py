@@ -21,6 +21,7 @@ class Class(NamedTuple):
     realtime: bool = True
     elastic: bool = False
     shrinks: bool = False  # the kernel's guard
+    watches: bool = False  # and changes nothing
 
 
 def of_policy() -> list[Class]:
@@ -39,6 +40,7 @@ def of_policy() -> list[Class]:
             realtime,
             each["window"] == "elastic",
             guard == "shrink",
+            each["favored"] == "none",
         )
         for each in policy["classes"]
         for realtime in [each["favored"].startswith(("fifo", "rr"))]
@@ -59,6 +61,8 @@ def find(name: str) -> Class:
     known: Sequence[Class] = of_policy()
     for each in known:
         if each.name.lower() == name.lower():
+            if each.watches:
+                raise Failure(f"the class {each.name} only watches, so leave out --class", 2)
             return each
-    names = ", ".join(each.name for each in known) or "none"
+    names = ", ".join(each.name for each in known if not each.watches) or "none"
     raise Failure(f"unknown class {name!r}; the policy has {names}; or write PERIOD:DUTY", 2)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from analysis import reach
 from analysis.classes import Class
 from analysis.command import Failure
 from analysis.interval import Estimate, ratio
@@ -16,8 +19,7 @@ from analysis.sources import ENGINE, Source
 
 GLOBAL, BROADCAST, NEIGHBOURS = range(3)  # as in simulate/model.h
 RUNS = 5
-MOST_SOURCES = 128
-MOST_LOAD = 0.75
+MOST_SOURCES = 256
 MOST_SUPERSTEPS = 50_000_000
 MOST_EVENTS = 20_000_000
 EXACT_GLOBAL_RANKS = 64  # beyond them, only the slowest rank is drawn
@@ -66,8 +68,16 @@ class Setting:
         """The time of all ranks together in a superstep."""
         return self.nodes * self.cpus * self.grain()
 
+    def load(self, counts: Callable[[Source], object] = lambda _: True) -> float:
+        """Of a mean CPU."""
+        work = (
+            source.work(self.cpus) * len(reach.nodes_of(source.nodes, self.nodes))
+            for source in filter(counts, self.sources)
+        )
+        return sum(work) / self.nodes / self.cpus
+
     def deferrable_load(self) -> float:
-        return sum(source.load() for source in self.sources if not source.hard)
+        return self.load(lambda source: not source.hard)
 
 
 class Outcome(NamedTuple):
@@ -84,20 +94,32 @@ def costs(setting: Setting) -> list[float]:
     return [setting.latency * (1 if s.pattern == NEIGHBOURS else hops) for s in setting.supersteps]
 
 
+def _stays(source: Source) -> bool:
+    """A node's daemon can move to a spare CPU, whatever its priority."""
+    return source.bound or (source.hard and not source.of_node)
+
+
 def _use_spare(setting: Setting) -> Setting:
-    hard = tuple(source for source in setting.sources if source.hard or source.bound)
-    soft = [source for source in setting.sources if not (source.hard or source.bound)]
+    hard = tuple(source for source in setting.sources if _stays(source))
+    soft = [source for source in setting.sources if not _stays(source)]
     if setting.spare == "siblings":
-        felt = (each._replace(length=each.length * SIBLING_COST, hard=True) for each in soft)
+        felt = (
+            each._replace(length=each.length * SIBLING_COST, hard=True, lump=0) for each in soft
+        )
         return replace(setting, sources=(*hard, *felt))
     if setting.spare != "core":
         return setting
     if setting.cpus < 2:
         raise Failure("a node of one CPU has none to give up; say --cpus", 2)
     # The others do its share of the job, and what it cannot hold of the daemons' work.
-    busy, load = setting.cpus - 1, setting.cpus * sum(map(Source.load, soft))
-    excess = (load - 1) / load * setting.cpus / busy if load > 1 else 0
-    left = (each._replace(gap=each.gap / excess) for each in soft if excess)
+    busy, left = setting.cpus - 1, []
+    loads = reach.by_node(soft, setting.nodes, lambda source: source.work(setting.cpus))
+    for each in soft:
+        load = min(
+            loads[node] for node in loads if node in reach.nodes_of(each.nodes, setting.nodes)
+        )
+        if load > 1:
+            left.append(each._replace(gap=each.gap / ((load - 1) / load * setting.cpus / busy)))
     steps = (each._replace(grain=each.grain * setting.cpus / busy) for each in setting.supersteps)
     return replace(setting, cpus=busy, sources=(*hard, *left), supersteps=tuple(steps))
 
@@ -122,8 +144,18 @@ def merge_into_global(setting: Setting, network: list[float]) -> list[tuple[int,
     return merged
 
 
-def can_simulate(sources: tuple[Source, ...]) -> bool:
-    return len(sources) <= MOST_SOURCES and sum(map(Source.load, sources)) <= MOST_LOAD
+def can_simulate(setting: Setting) -> bool:
+    load = reach.worst_load(setting.sources, setting.nodes, setting.cpus)
+    return len(setting.sources) <= MOST_SOURCES and load <= reach.MOST_LOAD
+
+
+@functools.cache
+def _run(text: str) -> str:
+    done = subprocess.run([ENGINE], input=text, capture_output=True, text=True)
+    if done.returncode != 0:
+        cause = done.stderr.strip().removeprefix("cosched: ") or "the simulator has failed"
+        raise Failure(cause, 2 if done.returncode == 2 else 1)
+    return done.stdout
 
 
 def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
@@ -133,8 +165,8 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     network = costs(asked)
     noiseless = [step.grain + cost for step, cost in zip(asked.supersteps, network)]
     setting, job_class = _use_spare(asked), asked.job_class
-    if not can_simulate(setting.sources):
-        limits = f"{MOST_SOURCES} sources and {MOST_LOAD:.0%} of a CPU"
+    if not can_simulate(setting):
+        limits = f"{MOST_SOURCES} sources and {reach.MOST_LOAD:.0%} of a CPU"
         raise Failure(f"the noise is beyond what can be simulated: {limits}", 2)
 
     # Each run has whole periods, after one to warm up.
@@ -180,23 +212,19 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     if job_class and scheduled:
         how = job_class.guarded, job_class.elastic, job_class.shrinks
         schedule = (job_class.period, round(job_class.duty * 100), *how)
-        noise += own
+        noise = [*map(Source.lumped, noise), *own]
+    crowded = reach.crowded_cpus(setting.sources, setting.nodes, setting.cpus)
     rows = [
         (exact, nodes, cpus, setting.skew, setting.seed, RUNS, warm_up, duration, asked.most_draws),
         schedule,
         (len(noise),),
-        *(source[:5] for source in sorted(noise, key=lambda source: -source.length)),
+        *(reach.row(s, nodes, cpus, crowded) for s in sorted(noise, key=lambda s: -s.length)),
         (len(steps),),
         *steps,
     ]
-    text = "\n".join(" ".join(repr(float(number)) for number in row) for row in rows)
-    done = subprocess.run([ENGINE], input=text, capture_output=True, text=True)
-    if done.returncode != 0:
-        cause = done.stderr.strip().removeprefix("cosched: ") or "the simulator has failed"
-        raise Failure(cause, 2 if done.returncode == 2 else 1)
-
+    printed = _run("\n".join(" ".join(repr(float(number)) for number in row) for row in rows))
     elapsed, firsts, ends, windows, overflows = zip(
-        *(map(int, line.split()) for line in done.stdout.splitlines())
+        *(map(int, line.split()) for line in printed.splitlines())
     )
     before = [0.0, *itertools.accumulate(noiseless)]
 
@@ -208,18 +236,22 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     return Outcome(
         ratio(elapsed, ideal),
         sum(overflows) / max(1, sum(windows)),
-        setting.deferrable_load() >= room,
+        reach.worst_load([s for s in setting.sources if not s.hard], setting.nodes, crowded)
+        >= room,
         nodes * cpus,
     )
+
+
+def under(setting: Setting, alternative: tuple[Source, ...]) -> float:
+    """The slowdown."""
+    other = replace(setting, sources=alternative, duration=setting.duration / 2)
+    return simulate(other).slowdown.value
 
 
 def predict(setting: Setting) -> Outcome:
     """As simulate(), with an interval that also covers the alternatives."""
     outcome = simulate(setting)
-    others = tuple(
-        simulate(replace(setting, sources=sources, duration=setting.duration / 2)).slowdown.value
-        for sources in setting.alternatives
-    )
+    others = tuple(under(setting, sources) for sources in setting.alternatives)
     value, low, high = outcome.slowdown
     return outcome._replace(
         slowdown=Estimate(value, min((low, *others)), max((high, *others))), alternatives=others

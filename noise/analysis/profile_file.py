@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -77,13 +78,23 @@ def _steps(profile: dict[str, Any]) -> list[Superstep]:
     exchanges = sum(number(call, "count") for call in profile["calls"] if not call["grains"])
     if exchanges and not kinds:
         return [Superstep(NEIGHBOURS, max(1.0, _total(profile, "computing_ns") / exchanges))]
+    return in_shares(kinds, sum(count for _, _, count in kinds) / len(profile["ranks"]))
+
+
+def in_shares(kinds: Sequence[tuple[int, float, float]], of_a_rank: float) -> list[Superstep]:
+    """KINDS has a pattern, a grain and a count for each, and a rank made so many collectives."""
     # A rare kind gets one place, with its grain cut so that it keeps its share of the time.
     steps, total = [], sum(count for _, _, count in kinds)
     for pattern, grain, count in kinds if total else ():
-        share = count / total * min(SAMPLE, total / len(profile["ranks"]))
+        share = count / total * min(SAMPLE, of_a_rank)
         places = max(1, round(share))
         steps += [Superstep(pattern, max(1.0, grain * share / places))] * places
     return steps
+
+
+def shuffled(steps: list[Superstep]) -> tuple[Superstep, ...]:
+    random.Random(0).shuffle(steps)
+    return tuple(steps)
 
 
 def supersteps(path: Path, notes: list[str]) -> tuple[Superstep, ...]:
@@ -99,5 +110,4 @@ def supersteps(path: Path, notes: list[str]) -> tuple[Superstep, ...]:
         ) from None
     if not steps:
         raise Failure(f"{path}: the program did not communicate, so it has no grain")
-    random.Random(0).shuffle(steps)
-    return tuple(steps)
+    return shuffled(steps)

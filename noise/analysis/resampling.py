@@ -36,12 +36,11 @@ def _extremes(everything: Sequence[Series], exposure: float, seed: int) -> list[
     return [weights[order[round(share * REPLICATES)]].astype(float) for share in (0.025, 0.975)]
 
 
-def _unseen(everything: Sequence[Series], exposure: float) -> list[Source]:
-    """Longer detours than any in the traces, at the highest rates that their absence allows."""
-    lengths = np.concatenate([series.lengths for series in everything])
+def unseen(lengths: Numbers, span: float, exposure: float) -> list[Source]:
+    """Longer detours than any in that span, at the highest rates that their absence allows."""
     if len(lengths) <= TAIL:
         return []
-    longest, span = np.sort(lengths)[-TAIL - 1 :].clip(1), sum(s.span for s in everything)
+    longest = np.sort(lengths)[-TAIL - 1 :].clip(1)
     # Hill's estimate of a power law, and what it may be off by with so few.
     growth = min(1.0, float(np.log(longest[1:] / longest[0]).mean()) * (1 + 2 / math.sqrt(TAIL)))
     found = []
@@ -52,12 +51,17 @@ def _unseen(everything: Sequence[Series], exposure: float) -> list[Source]:
     return found
 
 
+def with_unseen(light: list[Source], heavy: list[Source], more: list[Source]) -> list[list[Source]]:
+    return [light, heavy + [each._replace(hard=False) for each in more], heavy + more]
+
+
 def alternatives(
-    everything: Sequence[Series], long_ones: bool, exposure: float, seed: int
+    everything: Sequence[Series], long_ones: bool, exposure: float, seed: int, more: float = 1
 ) -> list[list[Source]]:
     """Light noise; and heavy noise with unseen detours, which are deferrable and then not.
 
-    EXPOSURE is the time of all ranks together in one superstep.
+    EXPOSURE is the time of all ranks together in one superstep. MORE gives what they would be
+    with so many times as much of the same.
     """
     if not any(len(series.lengths) for series in everything):
         return []
@@ -65,10 +69,12 @@ def alternatives(
         sources.of_traces(
             everything, long_ones, [weights[_blocks(s).astype(int)] for s in everything]
         )
-        for weights in _extremes(everything, exposure, seed)
+        for drawn in _extremes(everything, exposure, seed)
+        for weights in [1 + (drawn - 1) / math.sqrt(more)]
     )
-    unseen = _unseen(everything, exposure)
-    return [light, heavy + [each._replace(hard=False) for each in unseen], heavy + unseen]
+    lengths = np.concatenate([series.lengths for series in everything])
+    span = more * sum(series.span for series in everything)
+    return with_unseen(light, heavy, unseen(lengths, span, exposure))
 
 
 def shortfall(everything: Sequence[Series], exposure: float) -> float:

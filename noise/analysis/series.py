@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,11 @@ class Schedule(NamedTuple):
 
 
 UNKNOWN = Cause("unknown", "", False)
+
+
+def is_bound(kind: str, name: str) -> bool:
+    """Whether it is a kernel thread that cannot leave its CPU, such as kworker/3:1."""
+    return kind == "kernel-thread" and bool(re.search(r"/\d", name))
 
 
 @dataclass
@@ -63,14 +69,26 @@ class Series:
     def has_detours(self) -> bool:
         return self.timed and len(self.lengths) == self.count
 
+    def without(self, names: Collection[str]) -> Series:
+        kept = np.array([cause.name not in names for cause in self.causes])[self.cause_numbers]
+        lengths = self.lengths[kept]
+        return replace(
+            self,
+            lost=max(0, self.lost - float(self.lengths[~kept].sum())),
+            longest=float(lengths.max(initial=0)),
+            count=len(lengths),
+            starts=self.starts[kept],
+            lengths=lengths,
+            cause_numbers=self.cause_numbers[kept],
+        )
+
     def disturbed(self) -> npt.NDArray[np.bool_]:
         """Nearly every quantum has some excess, so only one well above the usual is an event."""
         all_kept = self.quantum and self.count * self.quantum > (self.span - self.lost) / 2
         return np.asarray(self.lengths > (3 * np.median(self.lengths) if all_kept else 0))
 
     def bound(self) -> npt.NDArray[np.bool_]:
-        """Which detours are of a kernel thread that cannot leave its CPU, such as kworker/3:1."""
-        bound = [c.kind == "kernel-thread" and bool(re.search(r"/\d", c.name)) for c in self.causes]
+        bound = [is_bound(cause.kind, cause.name) for cause in self.causes]
         return np.asarray(np.array(bound)[self.cause_numbers])
 
     def deferrable(self, long_ones: bool = True) -> npt.NDArray[np.bool_]:

@@ -17,15 +17,26 @@ REGULAR = 0.8  # gaps that vary less than this, over their mean, count as period
 
 
 class Source(NamedTuple):
-    gap: float  # nanoseconds, on each CPU
+    gap: float  # nanoseconds, on each CPU that it strikes
     length: float
     poisson: bool
     hard: bool
     tick: float = 0  # the period of the timer tick, if it comes only on that
     bound: bool = False  # to its CPU, so that a spare core cannot take it
+    of_node: bool = False  # it strikes one CPU of a node, however many that has
+    nodes: tuple[float, float] = (0, 1)  # the part of the machine that has it
+    width: float = 1  # how many CPUs it keeps busy meanwhile, if it is of a node
+    lump: float = 0  # if its events come in spells, the work of one, which a class defers as one
 
     def load(self) -> float:
         return self.length / self.gap
+
+    def work(self, cpus: int) -> float:
+        """Its load on all CPUs of a node together."""
+        return self.load() * (min(self.width, cpus) if self.of_node else cpus)
+
+    def lumped(self) -> Source:
+        return self._replace(gap=self.lump / self.load(), length=self.lump) if self.lump else self
 
 
 def of_signature(text: str) -> Source:

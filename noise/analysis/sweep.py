@@ -1,4 +1,4 @@
-"""Slowdown against node count for each remedy, and the class to recommend."""
+"""Slowdown against node count for each remedy."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from analysis import advice, output
+from analysis import output
 from analysis.classes import Class
 from analysis.command import say, table
 from analysis.engine import Outcome, Setting, predict
@@ -54,7 +54,6 @@ def run(base: Setting, classes: Sequence[Class]) -> dict[str, Any]:
             }
             for name, curve in curves.items()
         ],
-        "recommendation": advice.recommend(base, classes, simulate_all),
     }
 
 
@@ -63,7 +62,7 @@ def describe(sweep: dict[str, Any]) -> list[str]:
     for curve in sweep["curves"]:
         name = curve["name"] + (" (starves the system)" if curve["starves"] else "")
         rows.append([name, *(f"{value:.3f}" for value in curve["slowdown"])])
-    return [*table(rows), "", *advice.describe(sweep["recommendation"])]
+    return table(rows)
 
 
 def plot(sweep: dict[str, Any], path: Path) -> None:

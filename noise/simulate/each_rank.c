@@ -37,6 +37,14 @@ static void find_first(const struct model *model, struct cpu *cpu)
     }
 }
 
+static double first_arrival(struct model *model, const struct source *source, int64_t rank)
+{
+    if (!source_strikes(source, rank / model->cpus, rank % model->cpus))
+        return INFINITY;
+    return source->poisson ? random_exponential(&model->random, source->gap)
+                           : source->gap * random_uniform(&model->random);
+}
+
 static void *create(struct model *model)
 {
     int64_t count = model->nodes * model->cpus;
@@ -53,9 +61,7 @@ static void *create(struct model *model)
         cpu->stretch = model_stretch(model, cpu->offset, 0);
         cpu->arrivals = (double *)(machine->cpus + count) + rank * each;
         for (size_t i = 0; i < model->source_count; i++)
-            cpu->arrivals[i] = model->sources[i].poisson
-                                   ? random_exponential(&model->random, model->sources[i].gap)
-                                   : model->sources[i].gap * random_uniform(&model->random);
+            cpu->arrivals[i] = first_arrival(model, &model->sources[i], rank);
         find_first(model, cpu);
     }
     return machine;

@@ -1,7 +1,7 @@
 /* The longest delay among many CPUs, drawn without visiting each. */
 #pragma once
 
-#include "noise/simulate/model.h"
+#include "noise/simulate/parts.h"
 
 enum kinds {
     HARD = 1,
@@ -10,8 +10,8 @@ enum kinds {
 };
 
 /*
- * Each of `count` CPUs needs `work` of free time. Before that it has waited for `waited`, so noise
+ * Each CPU of the nodes needs `work` of free time. Before that it has waited for `waited`, so noise
  * that began then may still be running. It starts at the grid time `from`.
  */
-double extreme_delay(struct model *model, enum kinds kinds, double count, double from, double work,
-                     double waited);
+double extreme_delay(struct model *model, enum kinds kinds, struct nodes nodes, double from,
+                     double work, double waited);

@@ -5,7 +5,7 @@
  *
  *     EXACT NODES CPUS SKEW SEED RUNS WARM_UP DURATION MOST_DRAWS
  *     PERIOD DUTY GUARDED ELASTIC SHRUNK    (a period of 0 is a plain job; 9000 is a duty of 90)
- *     COUNT, then GAP LENGTH POISSON HARD BEAT for each source
+ *     COUNT, then GAP LENGTH POISSON HARD BEAT FIRST_NODE END_NODE CPUS for each source
  *     COUNT, then PATTERN GRAIN COST for each superstep, which repeat
  *
  * and prints ELAPSED FIRST END WINDOWS OVERFLOWS for each run, which has timed the supersteps from
@@ -53,6 +53,9 @@ static void read_sources(struct model *model)
         s->poisson = number(0, 1) > 0;
         s->hard = number(0, 1) > 0;
         s->beat = number(0, ANY_TIME);
+        s->first_node = (int64_t)number(0, (double)model->nodes - 1);
+        s->end_node = (int64_t)number((double)s->first_node + 1, (double)model->nodes);
+        s->cpus = (int64_t)number(1, (double)model->cpus);
     }
 }
 

@@ -26,6 +26,11 @@ struct stretch model_next(const struct model *model, double offset, struct stret
     return (struct stretch){true, time, (double)next_ns - offset, (double)next_ns - offset};
 }
 
+bool source_strikes(const struct source *source, int64_t node, int64_t cpu)
+{
+    return node >= source->first_node && node < source->end_node && cpu < source->cpus;
+}
+
 double model_offset(const struct model *model, int64_t index, int64_t count)
 {
     return count > 1 ? floor(model->skew * (double)index / (double)(count - 1)) : 0;

@@ -5,16 +5,19 @@
 
 #include <stddef.h>
 
-#define MAX_SOURCES 130   /* with the daemon's own two */
+#define MAX_SOURCES 258   /* with the daemon's own two */
 #define MAX_WINDOWS 65536 /* later ones are not counted */
 
-/* On each CPU, independently. */
+/* On each CPU that it strikes, independently. */
 struct source {
     double gap;
     double length;
     bool poisson;
     bool hard;
     double beat; /* if not 0, it comes only at multiples of this on the grid, on all CPUs alike */
+
+    /* It strikes so many CPUs, from the first, on each of these nodes. */
+    int64_t first_node, end_node, cpus;
 };
 
 enum pattern {
@@ -60,6 +63,7 @@ struct stretch model_stretch(const struct model *model, double offset, double ti
 /* What follows a stretch that has ended then, which for an elastic window may be early. */
 struct stretch model_next(const struct model *model, double offset, struct stretch last,
                           double time);
+bool source_strikes(const struct source *source, int64_t node, int64_t cpu);
 double model_offset(const struct model *model, int64_t index, int64_t count);
 void model_count_window(struct model *model, int64_t index, bool overflowed);
 

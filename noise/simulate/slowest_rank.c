@@ -7,7 +7,8 @@
 
 /* The nodes that share one offset from grid time. */
 struct cohort {
-    double cpus;
+    struct nodes nodes;
+    double soft_load; /* of its worst CPU */
     double offset;
     struct stretch stretch;
     int64_t windows;
@@ -20,10 +21,23 @@ struct machine {
     struct model *model;
     double now;
     double waited; /* by an undisturbed rank, in the last step */
-    double soft_load;
     int count;
     struct cohort cohorts[MAX_COHORTS];
 };
+
+static double worst_soft_load(const struct model *model, struct nodes nodes)
+{
+    double worst = 0;
+
+    for (struct part part = {0}; part_next(model, nodes, &part);) {
+        double load = 0;
+        for (const struct source *s = model->sources; s < model->sources + model->source_count; s++)
+            if (!s->hard && source_strikes(s, part.node, part.cpu))
+                load += s->length / s->gap;
+        worst = fmax(worst, load);
+    }
+    return worst;
+}
 
 static void *create(struct model *model)
 {
@@ -37,14 +51,12 @@ static void *create(struct model *model)
                                                            : MAX_COHORTS;
     for (int i = 0; i < machine->count; i++) {
         struct cohort *cohort = &machine->cohorts[i];
-        int64_t nodes = (model->nodes + i) / machine->count;
-        cohort->cpus = (double)(nodes * model->cpus);
+        int64_t first = i ? cohort[-1].nodes.end : 0;
+        cohort->nodes = (struct nodes){first, first + (model->nodes + i) / machine->count};
+        cohort->soft_load = worst_soft_load(model, cohort->nodes);
         cohort->offset = model_offset(model, i, machine->count);
         cohort->stretch = model_stretch(model, cohort->offset, 0);
     }
-    for (size_t i = 0; i < model->source_count; i++)
-        if (!model->sources[i].hard)
-            machine->soft_load += model->sources[i].length / model->sources[i].gap;
     return machine;
 }
 
@@ -55,14 +67,14 @@ static void *create(struct model *model)
 static void pass_boundary(struct machine *machine, struct cohort *cohort)
 {
     struct stretch last = cohort->stretch, *next = &cohort->stretch;
-    double deferred_for = last.favored ? last.end - last.start : 0, load = machine->soft_load;
+    double deferred_for = last.favored ? last.end - last.start : 0, load = cohort->soft_load;
     double ended = last.end;
 
     last.end = fmax(last.end, cohort->latest_end);
     *next = model_next(machine->model, cohort->offset, last, ended);
     if (next->favored)
         return;
-    double drain = fmax(extreme_delay(machine->model, SOFT, cohort->cpus,
+    double drain = fmax(extreme_delay(machine->model, SOFT, cohort->nodes,
                                       last.start + cohort->offset, deferred_for, 0),
                         cohort->carried ? cohort->carried + deferred_for * load / (1 - load) : 0);
     cohort->drained = next->start + drain;
@@ -92,7 +104,7 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
             continue;
         }
         double end = now + piece +
-                     extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->cpus,
+                     extreme_delay(model, stretch.favored ? HARD : BOTH, cohort->nodes,
                                    now + cohort->offset, piece, waited);
 
         /* The favored span pre-empts a daemon, whose remaining work waits for the next window. */
@@ -100,7 +112,7 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
             double cut = fmax(
                 fmin(end, stretch.end + piece),
                 now + piece +
-                    extreme_delay(model, HARD, cohort->cpus, now + cohort->offset, piece, waited));
+                    extreme_delay(model, HARD, cohort->nodes, now + cohort->offset, piece, waited));
             cohort->carried = fmax(cohort->carried, end - cut);
             end = cut;
         }

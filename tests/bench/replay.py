@@ -96,9 +96,12 @@ def injected(lab: Lab) -> Iterator[Row]:
     yield Row("Elastic, less Duty=94", less(got["elastic"], got["Duty=94"]), "", at_most=0.005)
     for name, job_class in SETTINGS.items():
         job = f"--nodes {RANKS} --grain {replay.GRAIN} --noise {replay.NOISE} --noise quiet"
-        simulated = simulator.slowdown(
-            lab, job + (f" --class {job_class}" if job_class else ""), "root"
-        )
+        job += f" --class {job_class}" if job_class else ""
+        try:
+            simulated = simulator.slowdown(lab, job, "root")
+        except simulator.TooThin as answer:
+            print(f"  {name}: {answer}")
+            continue
         share = over(_lost(simulated), _lost(got[name]))
         yield Row(f"Time lost, simulated / replayed, {name}", share, "×", 1.25, 0.75)
 

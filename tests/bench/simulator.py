@@ -24,8 +24,14 @@ SETTINGS = {
 }
 
 
+class TooThin(Exception):
+    """The simulator gives no figure from these traces."""
+
+
 def slowdown(lab: Lab, options: str, user: str = "alice") -> Estimate:
     report = jobs.cosched(lab, f"noise simulate {options}", user)
+    if report["needed"]:
+        raise TooThin(report["notes"][0])
     return Estimate(report["slowdown"], *report["interval"])
 
 
@@ -105,7 +111,10 @@ def against_a_spare_core(lab: Lab) -> Iterator[Row]:
         copy(trace, lab.shared)
         for guess in ("long", "none"):
             options = f"{job} --cpus 64 --noise {trace.name} --deferrable {guess}"
-            yield from _remedies(lab, f"{trace.stem}, deferrable: {guess}", options)
+            try:
+                yield from list(_remedies(lab, f"{trace.stem}, deferrable: {guess}", options))
+            except TooThin as answer:
+                print(f"  {trace.stem}: {answer}")
 
 
 def full_scale(lab: Lab) -> Iterator[Row]:

@@ -24,12 +24,25 @@ def test_short_traces_of_one_machine_give_intervals_that_overlap(installed):
     found = []
     for seed in range(4):
         write_sample("trace", seed, 4)
-        found.append(installed.json(*f"{JOB} trace --class class90 --deferrable long".split()))
+        job = f"{JOB} trace --nodes 500 --cpus 1 --class class90 --deferrable long"
+        found.append(installed.json(*job.split()))
 
     for key in ("speedup_interval", "interval"):
         assert all(a[key][0] <= b[key][1] for a, b in itertools.permutations(found, 2))
     assert max(each["speedup"] for each in found) > 1.2 * min(each["speedup"] for each in found)
-    assert all("Measure these 1 CPUs for 960 s" in " ".join(each["notes"]) for each in found)
+    assert all("Measure these 1 CPUs for 5 s" in " ".join(each["notes"]) for each in found)
+
+
+def test_a_trace_that_is_too_thin_gives_only_how_much_more_to_measure(installed):
+    write_sample("trace", 1, 4)
+
+    done = installed(*f"{JOB} trace --plot gain.png".split())
+    got = installed.json(*f"{JOB} trace --class class90".split())
+
+    assert done.stdout.startswith("The traces are too thin") and done.stdout.count("\n") == 1
+    assert done.returncode == 0 and not Path("gain.png").exists()
+    assert got["slowdown"] is got["speedup"] is None
+    assert got["needed"]["time_ns"] >= 960e9
 
 
 def test_a_long_trace_gives_a_narrow_interval_and_both_guesses(installed):

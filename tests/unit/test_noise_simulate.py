@@ -256,3 +256,13 @@ def test_a_spare_core_cannot_take_a_thread_that_is_bound_to_its_cpu(slowdown):
     assert slowdown(job) < 1.07
     write_recording(detours, 10, causes="# cause 1 kernel-thread deferrable 9 kworker/0:1\n")
     assert slowdown(job) > 2 > 1.2 > slowdown(f"{job} --class class90")
+
+
+def test_a_trace_without_one_of_its_causes(slowdown, installed):
+    detours = [(i * 97_000_000, (10_000, 2_000_000)[i % 2], 1 + i % 2) for i in range(100)]
+    causes = "# cause 1 process deferrable 9 light\n# cause 2 process deferrable 9 heavy\n"
+    write_recording(detours, 10, causes=causes)
+    job = "--nodes 100 --grain 1ms --noise recorded --without"
+
+    assert slowdown(f"{job} heavy") < 1.01 < 1.5 < slowdown(f"{job} light")
+    assert "did you mean heavy?" in installed(*f"noise simulate {job} haevy".split()).stderr
