@@ -14,7 +14,6 @@ from analysis import in_unison, reach, resampling, stall_lengths, unlike_nodes
 from analysis.in_unison import Key
 from analysis.noise_record import Cause, Noise
 from analysis.recorded_job import Step
-from analysis.series import is_bound
 from analysis.sources import Source
 from analysis.stall_lengths import BINS, COUNT, KNOWN, TIME
 from analysis.text import Numbers
@@ -34,12 +33,15 @@ NATURES = {
     **dict.fromkeys(("service", "script", "process", "kernel-thread", "user"), DAEMON),
     **dict.fromkeys(("interrupt", "tick", "steal", "helper"), OF_EACH_CPU),
 }
+# A record names a kernel thread without its CPU, so it does not tell which workers are unbound.
+ONE_FOR_EACH_CPU = ("kworker", "ksoftirqd", "ktimers", "migration", "cpuhp", "irq_work", "rcuc")
 LEAST_TIMED = 50e3
 
 
 def _nature(key: Key) -> Nature:
     name, kind = key
-    return BOUND_THREAD if is_bound(kind, name) else NATURES.get(kind, OF_THE_NODE)
+    is_bound = kind == "kernel-thread" and name in ONE_FOR_EACH_CPU
+    return BOUND_THREAD if is_bound else NATURES.get(kind, OF_THE_NODE)
 
 
 @dataclass

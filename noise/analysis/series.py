@@ -34,11 +34,6 @@ class Schedule(NamedTuple):
 UNKNOWN = Cause("unknown", "", False)
 
 
-def is_bound(kind: str, name: str) -> bool:
-    """Whether it is a kernel thread that cannot leave its CPU, such as kworker/3:1."""
-    return kind == "kernel-thread" and bool(re.search(r"/\d", name))
-
-
 @dataclass
 class Series:
     """For fixed work quanta, a detour is a quantum's excess over the shortest."""
@@ -88,7 +83,8 @@ class Series:
         return np.asarray(self.lengths > (3 * np.median(self.lengths) if all_kept else 0))
 
     def bound(self) -> npt.NDArray[np.bool_]:
-        bound = [is_bound(cause.kind, cause.name) for cause in self.causes]
+        """Which detours are of a kernel thread that cannot leave its CPU, such as kworker/3:1."""
+        bound = [c.kind == "kernel-thread" and bool(re.search(r"/\d", c.name)) for c in self.causes]
         return np.asarray(np.array(bound)[self.cause_numbers])
 
     def deferrable(self, long_ones: bool = True) -> npt.NDArray[np.bool_]:

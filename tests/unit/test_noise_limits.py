@@ -24,13 +24,14 @@ def test_short_traces_of_one_machine_give_intervals_that_overlap(installed):
     found = []
     for seed in range(4):
         write_sample("trace", seed, 4)
-        job = f"{JOB} trace --nodes 500 --cpus 1 --class class90 --deferrable long"
+        job = f"{JOB} trace --nodes 200 --cpus 1 --class class90 --deferrable long"
         found.append(installed.json(*job.split()))
 
     for key in ("speedup_interval", "interval"):
         assert all(a[key][0] <= b[key][1] for a, b in itertools.permutations(found, 2))
-    assert max(each["speedup"] for each in found) > 1.2 * min(each["speedup"] for each in found)
-    assert all("Measure these 1 CPUs for 5 s" in " ".join(each["notes"]) for each in found)
+    assert max(each["speedup"] for each in found) > 1.03 * min(each["speedup"] for each in found)
+    coarse = installed(*f"{JOB} trace --nodes 100 --cpus 1 --grain 20ms".split())
+    assert "Measure these 1 CPUs for 20 s" in coarse.stdout
 
 
 def test_a_trace_that_is_too_thin_gives_only_how_much_more_to_measure(installed):

@@ -102,8 +102,8 @@ def test_each_kind_of_cause_has_its_nature_and_its_exact_sum(sources):
     kinds = [
         ("a.service", "service", False),
         ("rt.service", "service", True),
-        ("kworker/3:1", "kernel-thread", False),
-        ("kworker/u8:1", "kernel-thread", False),
+        ("ksoftirqd", "kernel-thread", False),
+        ("kswapd", "kernel-thread", False),
         ("nic", "interrupt", False),
         ("progress", "helper", False),
         ("coschedd", "cosched", False),
@@ -211,6 +211,17 @@ def test_records_of_a_class_are_left_out_or_refused(run):
 
     assert refused.returncode == 1 and "1 record of the class class90, which" in refused.stderr
     assert "left out 1 record of the class class90" in done.stderr and "under 1%" in done.stdout
+
+
+def test_a_class_that_only_watches_is_no_remedy(installed):
+    save(several)
+    Path("policy").write_text("ClassName=watch Favored=none\n")
+    job = f"--conf policy noise simulate --noise runs --nodes 2000 --cpus 4 {QUICK}".split()
+
+    got = installed.json(*job, "--sweep")
+
+    assert "watch" not in json.dumps(got) and "use a new class" in got["recommendation"]["text"]
+    assert "only watches" in installed(*job, "--class=watch").stderr
 
 
 def test_thin_records_give_only_how_much_more_to_record(run):
