@@ -10,7 +10,8 @@
 #define NO_GROUP 65534 /* which many system accounts have */
 #define SOME_USER (NO_LOGIN - 1)
 
-const char *const lineage_slurm[] = {"slurmd", NULL};
+/* Debian's slurmd takes the name of its real file when it runs itself anew. */
+const char *const lineage_slurm[] = {"slurmd", "slurmd-wlm", NULL};
 const char *const lineage_cron[] = {"cron", "crond", "anacron", "atd", "run-parts", NULL};
 const char *const lineage_sshd[] = {"sshd", "sshd-session", "sshd-auth", NULL};
 

@@ -329,6 +329,7 @@ TEST(what_has_yet_to_run_its_program_heads_nothing)
     fork->name = "worker[1]";
 
     expect(fork, NOISE_PROCESS, "slurmd", "", NULL);
+    expect(run(slurmd, "slurmd-wlm", NULL), NOISE_PROCESS, "slurmd", "", NULL);
     expect(run(slurmd, "python3", ""), NOISE_PROCESS, "slurmd", "", NULL);
     expect(init, NOISE_PROCESS, "systemd", "", NULL);
     expect(run(init, "9", NULL), NOISE_PROCESS, "systemd", "", NULL);
