@@ -113,6 +113,11 @@ def cost(overlay: Overlay, job: Job, causes: Array, longer: float) -> float:
         _at_random(job, _rates(overlay, stolen), STEAL_US * longer),
         _at_random(job, _rates(overlay, others), max(mean, 0.001) * longer),
     ]
-    phases = [(count, *phase) for count, superstep in job.supersteps for phase in superstep]
-    lost = sum(count * delay(span, grain) for count, span, grain in phases for delay in delays)
-    return lost / (lost + sum(count * span for count, span, _ in phases))
+    lost = work = 0.0
+    for count, phases in job.supersteps:
+        for span, grain in phases:
+            late = 0.0
+            for _ in range(3):  # a phase that is late meets more stalls
+                late = sum(delay(span + late, grain) for delay in delays)
+            lost, work = lost + count * late, work + count * span
+    return lost / (lost + work)

@@ -62,13 +62,16 @@ def _rhythm(cause: Cause, noise: Noise) -> dict[str, Any]:
     }
 
 
-def _main_nodes(harm: Array) -> int:
+def _main_nodes(harm: Array, union: float) -> int:
     """How many nodes stand out, or all on which there is any harm if none does."""
     outstanding = harm >= harm.max() / 5
-    return int((outstanding if harm[outstanding].sum() >= harm.sum() / 2 else harm > 0).sum())
+    explains = harm[outstanding].sum() >= min(harm.sum(), union) / 2
+    return int((outstanding if explains else harm > 0).sum())
 
 
-def _cause(overlay: Overlay, column: int, harm: Array, names: Sequence[str]) -> dict[str, Any]:
+def _cause(
+    overlay: Overlay, column: int, harm: Array, high: float, names: Sequence[str]
+) -> dict[str, Any]:
     (kind, name), entries = overlay.causes[column], overlay.entries[column]
     ordered = sorted(entries, key=lambda entry: -harm[entry[0]])
     worst_row, worst = ordered[0]
@@ -82,7 +85,7 @@ def _cause(overlay: Overlay, column: int, harm: Array, names: Sequence[str]) -> 
         "kind": kind,
         "unit": worst.unit or None,
         "nodes": nodes,
-        "main_nodes": min(_main_nodes(harm), len(nodes)),
+        "main_nodes": min(_main_nodes(harm, high * overlay.time), len(nodes)),
         "worst_node": names[worst_row],
         "taken_fraction": min(taken / sum(node.ranks_time for node in overlay.nodes), 1),
         "rhythm": _rhythm(worst, overlay.nodes[worst_row]),
@@ -91,14 +94,12 @@ def _cause(overlay: Overlay, column: int, harm: Array, names: Sequence[str]) -> 
     }
 
 
-def _weight(cost: dict[str, Any]) -> float:
-    return float(cost["high"] if cost["value"] is None else cost["value"])
-
-
-def _remedy(cause: dict[str, Any], watched: bool, ticks_apart: bool) -> str:
+def _remedy(cause: dict[str, Any], watched: bool, ticks_apart: bool, masked: bool) -> str:
+    value = cause["cost"]["value"]
+    if (cause["bounds"]["high"] if value is None or masked else value) < NEGLIGIBLE:
+        return "nothing"
     helps = {"class": watched and cause["deferrable"], "ticks": ticks_apart}
-    remedies = REMEDIES.get(cause["kind"], ()) if _weight(cause["cost"]) >= NEGLIGIBLE else ()
-    return next((each for each in remedies if helps.get(each, True)), "nothing")
+    return next((r for r in REMEDIES.get(cause["kind"], ()) if helps.get(r, True)), "nothing")
 
 
 def _imbalance(ranks: figure.Ranks, overlay: Overlay, names: Sequence[str]) -> dict[str, Any]:
@@ -131,11 +132,14 @@ def _estimate(overlay: Overlay, names: Sequence[str], watched: bool) -> dict[str
         }
 
     causes = [
-        {**_cause(overlay, column, harm[:, column], names), **costs(column)}
+        {**_cause(overlay, column, harm[:, column], limits.high[column], names), **costs(column)}
         for column, entries in enumerate(overlay.entries)
         if any(cause.taken for _, cause in entries)
     ]
     causes.sort(key=lambda each: (-(each["cost"]["value"] or 0), -each["bounds"]["high"]))
+    # Each of several causes can stall the job so often that the loss of one would save little.
+    saved = sum(each["cost"]["value"] or 0 for each in causes)
+    masked = bool(saved < found.value[-1] / 2 and found.value[-1] >= NEGLIGIBLE)
     ticks_apart = briefs.ticks_apart(overlay)
     ranks_time = sum(node.ranks_time for node in nodes)
     return {
@@ -145,7 +149,8 @@ def _estimate(overlay: Overlay, names: Sequence[str], watched: bool) -> dict[str
         "worst_node": names[int(harm.sum(1).argmax())] if causes else None,
         "timing": limits.timing,
         "imbalance": imbalance,
-        "causes": [{**each, "remedy": _remedy(each, watched, ticks_apart)} for each in causes],
+        "masked": masked,
+        "causes": [{**c, "remedy": _remedy(c, watched, ticks_apart, masked)} for c in causes],
     }
 
 
@@ -163,6 +168,7 @@ def of_step(nodes: Sequence[Record], missing: bool, watched: bool) -> dict[str, 
         **dict.fromkeys(("cost_as_seen", "worst_node", "timing", "imbalance")),
         "seen_share": min(max((r.noise.seen for r in nodes if r.noise), default=0) / length, 1),
         "unseen": _unseen(nodes, length),
+        "masked": False,
         "causes": [],
     }
     if not seen:

@@ -13,6 +13,7 @@ SMALLEST = 1e-4
 WORTH_A_LINE = 0.001  # for any cause but the first
 WIDE = 0.02  # between the bounds
 MOSTLY_SEEN = 0.9
+CLEAR_SPELL = 0.01  # of its time; a cause that takes less only drifts across a spell's threshold
 
 REMEDIES = {
     "mend": "Mend it, or move it off the ranks' CPUs.",
@@ -21,6 +22,7 @@ REMEDIES = {
     "ticks": "Align the nodes' ticks; see cosched ticks.",
     "defer": "It is the job's own thread; name it in a class's Defer.",
     "separate": "Give the step CPUs of its own.",
+    "nothing": "There is nothing to do.",
 }
 TIMINGS = {
     "together": "The nodes mostly stall together, so more nodes would add little.",
@@ -58,21 +60,22 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _some(names: Sequence[str]) -> str:
-    if len(names) > MOST_NODES:
-        return f"{', '.join(names[:MOST_NODES])} and {len(names) - MOST_NODES:,} more"
+def _some(names: Sequence[str], most: int = MOST_NODES) -> str:
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _where(cause: dict[str, Any]) -> str:
     if (count := cause["main_nodes"]) > MOST_NODES:
-        return f"on {count:,} nodes, most of all {cause['worst_node']}"
+        return f"on {count:,} nodes, led by {cause['worst_node']}"
     return f"on {_some(cause['nodes'][:count] or [cause['worst_node']])}"
 
 
 def _rhythm(rhythm: dict[str, Any], elapsed: int) -> str:
     spells, rate = rhythm["spells"], rhythm["stalls_per_second"]
-    if spells and rhythm["stalled_ns"] and rhythm["spells_ns"] <= elapsed * 0.6:
+    in_spells = rhythm["spells_ns"]
+    if spells and in_spells <= elapsed * 0.6 and rhythm["stalled_ns"] > CLEAR_SPELL * in_spells:
         each = _time(rhythm["stalled_ns"] / spells)
         if spells == 1:
             return (
@@ -89,19 +92,17 @@ def _rhythm(rhythm: dict[str, Any], elapsed: int) -> str:
 
 def _cause(cause: dict[str, Any], step: dict[str, Any]) -> list[str]:
     unit = f" ({cause['unit']})" if cause["unit"] not in (None, cause["name"]) else ""
+    rhythm = _rhythm(cause["rhythm"], step["elapsed_ns"])
+    facts = f"{cause['name']}{unit}, {_where(cause)}: {_amount(cause['cost'])}"
+    facts += f"; {rhythm}." if rhythm else "."
     programs = [each["name"] for each in cause["programs"] if each["name"] != cause["name"]]
-    facts = [
-        f"{_amount(cause['cost'])}, {_where(cause)}",
-        _rhythm(cause["rhythm"], step["elapsed_ns"]),
-        f"it ran {', '.join(programs)}" if programs else "",
-    ]
-    line = f"{cause['name']}{unit}: {'; '.join(filter(None, facts))}."
-    if cause["remedy"] not in REMEDIES:
-        return [f"{line} Nothing to do."]
+    ran = f"It ran {_some(programs, len(programs))}. " if programs else ""
     remedy = REMEDIES[cause["remedy"]]
     if cause["remedy"] == "mend" and cause["deferrable"] and step["verdict"] == "watched":
-        remedy += " A class would also defer it."
-    return [line, f"  {remedy}"]
+        remedy = "Mend it, move it off the ranks' CPUs, or let a class defer it."
+    if cause["remedy"] == "nothing" and not ran:
+        return [f"{facts} {remedy}"]
+    return [facts, f"  {ran}{remedy}"]
 
 
 def _causes(step: dict[str, Any]) -> list[str]:
@@ -113,7 +114,7 @@ def _causes(step: dict[str, Any]) -> list[str]:
     ]
     lines = [line for cause in shown for line in _cause(cause, step)]
     if len(causes) > len(shown):
-        lines.append(f"--json has {_count(len(causes) - len(shown), 'more cause')}.")
+        lines.append(f"--json lists {_count(len(causes) - len(shown), 'more cause')}.")
     return lines
 
 
@@ -136,13 +137,15 @@ def _notes(step: dict[str, Any]) -> list[str]:
     cost, imbalance = noise["cost_as_seen"], noise["imbalance"]
     if noise["asleep_fraction"] > 0.5:
         lines.append("The ranks mostly slept, so these are their waits for a CPU after wake-ups.")
+    if noise["masked"]:
+        lines.append("These causes hide each other, so much is saved only once several are gone.")
     if noise["timing"] and cost["high"] >= WORTH_A_LINE:
         lines.append(TIMINGS[noise["timing"]])
     if not imbalance and cost["high"] - cost["low"] > WIDE and step["verdict"] == "watched":
         least = f"as little as {percent(cost['low'], math.floor)}"
         lines.append(
             f"The cost may be {least if cost['low'] >= SMALLEST else 'far less'}. For a figure, "
-            f"run an MPI program with --cosched={step['class']},profile."
+            f"run an MPI job with --cosched={step['class']},profile."
         )
     return lines
 
@@ -154,7 +157,8 @@ def _answer(step: dict[str, Any]) -> str:
             "Nothing can be told about this step's noise: "
             "no rank was seen to run for as much as a quarter of it."
         )
-    sentence = f"Noise cost this step {_amount(cost)} of its time"
+    subject = "Noise" if step["verdict"] == "watched" else "The noise that remained"
+    sentence = f"{subject} cost this step {_amount(cost)} of its time"
     if step["missing"] or noise["unseen"]:
         sentence += " on the nodes that were seen, and may have cost more on the others"
     if not noise["causes"] or cost["high"] < SMALLEST:
@@ -176,11 +180,13 @@ def _details(step: dict[str, Any]) -> list[str]:
 
 
 def watched(step: dict[str, Any], heading: str) -> list[str]:
-    return [_answer(step), f"  {heading}", *(f"  {line}" for line in _details(step))]
+    """An answer comes first, but the lack of one does not."""
+    first, second = (_answer(step), heading)[:: 1 if step["noise"]["cost_as_seen"] else -1]
+    return [first, *(f"  {line}" for line in [second, *_details(step)])]
 
 
 def remaining(step: dict[str, Any]) -> list[str]:
     """For a step under a class that favors it."""
-    if not step["noise"] or not step["noise"]["cost_as_seen"]:
+    if not step["noise"]:
         return []
     return [f"  {_answer(step)}", *(f"    {line}" for line in _details(step))]

@@ -35,6 +35,11 @@ class Stalls:
         )
 
 
+NO_STALLS = Stalls(
+    np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int8), np.zeros(0, np.int16)
+)
+
+
 class Cause(NamedTuple):
     name: str
     kind: str
@@ -90,6 +95,8 @@ class Noise(NamedTuple):
 
 def _sum(data: Any, key: str) -> int:
     """A sum below 0 counts as 0, so that no share is negative."""
+    if type(value := data[key]) is int and 0 <= value <= json_file.LARGEST:
+        return value  # as nearly all are, of the million in a large step
     return max(0, json_file.number(data, key, -json_file.LARGEST))
 
 
@@ -101,7 +108,7 @@ def _list(data: Any, key: str, most: int) -> list[Any]:
 
 def _integers(data: Any, key: str, count: int, least: int, most: int) -> list[int]:
     items = _list(data, key, count)
-    if not all(type(item) is int and least <= item <= most for item in items):
+    if items and not (set(map(type, items)) == {int} and least <= min(items) <= max(items) <= most):
         raise ValueError(f"its {key!r} has an entry that is no number in range")
     return items
 
@@ -111,14 +118,15 @@ def _stalls(
 ) -> Stalls:
     """Each text's instants count from its own start."""
     wrong = ValueError(f"its {key!r} is no list of up to {most:,} stalls")
-    words = " ".join(texts)
+    if not (words := " ".join(texts).strip()):
+        return NO_STALLS
     # numpy would stop at a stray sign or letter, and some releases of it without an error.
     if f" {words} ".replace(" -1 ", " ").encode(errors="replace").translate(None, b"0123456789 "):
         raise wrong
     rows = [np.fromstring(each.strip(), np.int64, sep=" ") for each in texts]
     if any(len(each) % 4 for each in rows) or sum(map(len, rows)) > 4 * most:
         raise wrong
-    at, length, cause, rank = np.concatenate([np.zeros(0, np.int64), *rows]).reshape(-1, 4).T
+    at, length, cause, rank = np.concatenate(rows).reshape(-1, 4).T
     latest = SECOND_US if key == "sample" else json_file.LARGEST // 1000
     limits = (at, 0, latest), (length, 0, SECOND_US + 1), (cause, 0, causes), (rank, NONE, 1 << 16)
     if any(((column < least) | (column >= end)).any() for column, least, end in limits):
@@ -147,11 +155,11 @@ def _cause(data: Any) -> Cause:
 
 def _rank(row: Any) -> Rank:
     """A share comes from two clocks, and so can be a little over 1."""
-    if len(row) != len(Rank._fields):
-        raise ValueError("its 'ranks' has an entry that is no list of three numbers")
-    data = dict(zip(Rank._fields, row))
-    computing, taken = (min(json_file.real(data, key, 0, 2), 1) for key in Rank._fields[1:])
-    return Rank(json_file.number(data, "number", NONE, 1 << 31), computing, taken)
+    if len(row) == len(Rank._fields) and bool not in map(type, row):
+        number, computing, taken = row
+        if NONE <= number < 1 << 31 and 0 <= computing <= 2 and 0 <= taken <= 2:
+            return Rank(int(number), min(computing, 1.0), min(taken, 1.0))
+    raise ValueError("its 'ranks' has an entry that is no number with two shares")
 
 
 def _profile(data: Any) -> Profile | None:

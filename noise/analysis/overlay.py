@@ -5,9 +5,10 @@ Times are microseconds. docs/cost.md has the method.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ class Harm(NamedTuple):
     def chance(self) -> Array:
         """Half of the 95% interval that the choice of the sample leaves."""
         if (pieces := len(self.scatter)) < 2:
-            return np.abs(self.scatter).sum(0)  # type: ignore[no-any-return]
+            return np.array(np.abs(self.scatter).sum(0))
         variance = (self.scatter**2).sum(0) * pieces / (pieces - 1)
         return np.array(students_t(pieces - 1) * np.sqrt(variance))
 
@@ -92,9 +93,16 @@ def uncovered(at: Array, length: Array) -> Array:
     return reach
 
 
-def _lay(parts: Sequence[Laid]) -> Laid:
-    order = np.argsort(np.concatenate([part.at for part in parts]))
-    return Laid._make(np.concatenate(column)[order] for column in zip(*parts))
+def _lay(parts: Iterator[Laid], most: int) -> Laid:
+    """Holds only one of the parts at a time, since together they can fill much of the memory."""
+    first, count = next(parts), 0
+    columns = [np.empty(most, column.dtype) for column in first]
+    for part in itertools.chain([first], parts):
+        for column, values in zip(columns, part):
+            column[count : count + len(values)] = values
+        count += len(part.at)
+    order = np.argsort(columns[0][:count])
+    return Laid._make(columns.pop(0)[order] for _ in first)
 
 
 def _of_node(stalls: Stalls, node: int, causes: Array) -> Laid:
@@ -130,17 +138,18 @@ class Overlay:
         self.briefs = self.table("briefs")
 
         self.longest = _lay(
-            [_of_node(node.longest, i, self.columns[i]) for i, node in enumerate(nodes)]
+            (_of_node(node.longest, i, self.columns[i]) for i, node in enumerate(nodes)),
+            sum(len(node.longest.at_us) for node in nodes),
         )
         seconds = set(nodes[0].seconds).intersection(*(node.seconds for node in nodes))
         starts = np.array(sorted(seconds), np.int64) * SECOND_US
-        sampled = [
+        sampled = (
             _within(_of_node(node.sample, i, self.columns[i]), starts, SECOND_US)
             for i, node in enumerate(nodes)
-        ]
+        )
         edges = np.clip([starts, starts + SECOND_US], start_ns / 1000, end_ns / 1000)
         self.sample = Sample(
-            _lay(sampled),
+            _lay(sampled, sum(len(node.sample.at_us) for node in nodes)),
             _within(self.longest, starts, SECOND_US),
             len(starts),
             SECOND_US,

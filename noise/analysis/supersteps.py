@@ -10,6 +10,7 @@ import numpy as np
 from analysis.overlay import Array
 
 TURNS = 16  # that each kind of superstep gets in a replay
+LONGEST_GAP = 10**9  # between two stalls, so that a float still holds a part of a microsecond
 
 
 class Phase(NamedTuple):
@@ -30,7 +31,7 @@ def _turns(job: Job, length: float) -> Iterator[tuple[Sequence[Phase], float, in
     """Runs of like supersteps without end: their phases, their period and how many phases."""
     periods = [sum(phase.span for phase in phases) for _, phases in job.supersteps]
     total = sum(count * period for (count, _), period in zip(job.supersteps, periods))
-    scale = max(length / TURNS, min(periods)) / total
+    scale = max(length / TURNS / total, 1 / sum(count for count, _ in job.supersteps))
     owed = [0.5] * len(periods)
     while True:
         for kind, (count, phases) in enumerate(job.supersteps):
@@ -42,7 +43,7 @@ def _turns(job: Job, length: float) -> Iterator[tuple[Sequence[Phase], float, in
 def replay(job: Job, at: Array, length: Array, rank: Array, slack: Array) -> Array:
     """By how much each stall puts off the end of a phase. They are in the order of their starts."""
     delays = [0.0] * len(at)
-    starts = (at - at[:1]).astype(float).tolist()
+    starts = np.diff(at, prepend=at[:1]).clip(0, LONGEST_GAP).cumsum(dtype=float).tolist()
     turns = _turns(job, starts[-1] if starts else 0)
     phases, period, left = next(turns)
     begin = end = -period / 2

@@ -328,11 +328,10 @@ def main(arguments: list[str]) -> int:
     steps = [_merge(nodes) for nodes in groups]
     summary, run_counts = trials.summarize(steps), Counter((s["job"], s["step"]) for s in steps)
     say_some([f"warning: left out {line}" for line in damaged])
-    lines = [
-        line
-        for step in steps
-        for line in _describe(step, run_counts[step["job"], step["step"]] > 1)
-    ]
+    lines: list[str] = []
+    for step in steps:
+        lines += [""] * bool(lines and step["noise"])
+        lines += _describe(step, run_counts[step["job"], step["step"]] > 1)
     if args.summary:
         lines = trials.describe_summary(summary)
     elif sum(group["trials"] for group in summary) > 1:
