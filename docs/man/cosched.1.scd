@@ -66,10 +66,13 @@ invisible formatting character.
 	has switched a job off, its owner cannot switch it on.
 
 *report* [*--summary*] [*--plot* _FILE_] _DIR_...
-	Read the records that *--cosched=*_CLASS_*,report=*_DIR_ has left, and print a report with a
-	verdict for each step; see VERDICTS. Each run of a requeued job is judged alone. *--summary* prints only
-	the trials, summed up by program, class and node count. *--plot* draws where each node's time went,
-	or that summary, in the format that the file's suffix names.
+	Read the records that *--cosched=*_CLASS_*,report=*_DIR_ has left, and print for each step what noise
+	cost it and a verdict; see NOISE IN A REPORT and VERDICTS. Each run of a requeued job is judged alone.
+	*--summary* prints only the trials, summed up by program, class and node count.
+
+	*--plot* draws nodes against time, in the format that the file's suffix names. One part shows what each
+	node lost to noise, in the colour of the chief cause. Another shows where the time of a favored step
+	went. Where nodes share a row, the worst shows. With *--summary*, it draws that summary.
 
 	Records are also found up to three folders below _DIR_, as *report=runs/%j* leaves them. Copies of
 	one record count once.
@@ -157,6 +160,37 @@ Each finding comes from one of these checks:
 	A node's policy, or the time source that it follows, is not that of most nodes; or the nodes
 	could not be compared. Comments and spelling in a policy make no difference.
 
+# NOISE IN A REPORT
+
+The report of a watched step begins with the share of its time that noise cost. That is an upper bound,
+or with the word *profile* a figure and its interval. A step under another class gets the same beneath
+its other lines, for the noise that remained. cost.md explains how these are found and what they assume.
+
+Up to five causes follow, the most harmful first. Each has its nodes, its rhythm on the worst of them,
+the programs that ran beneath it, and one of these remedies:
+
+*mend*
+	Mend the service, script or process, or move it off the ranks' CPUs.
+
+*class*
+	A class that favors the job would defer the cause. This is offered only to a watched step, and not for
+	a cause that mostly ran at a real-time priority.
+
+*move*
+	Move the interrupt or kernel thread off the ranks' CPUs.
+
+*ticks*
+	The nodes' ticks are apart; align them with *cosched ticks*.
+
+*defer*
+	The cause is a thread of the job, which a class can name in *Defer*.
+
+*separate*
+	Another job or user shares the step's CPUs; give the step its own.
+
+*nothing*
+	The cause cost under 0.5%, or none of these would help, as with steal time.
+
 # VERDICTS
 
 The report gives each step one verdict. A node has *fallen out* if the step was paused there, or the
@@ -169,6 +203,10 @@ fifth of it in rescues. In both cases the job waited for system work that its ow
 a CPU. The report gives the worst node's times, and the task for which the job waited longest.
 
 The time for which Slurm had suspended a step is no loss. The verdict leaves it out of the step's time.
+
+*watched*
+	The class has *Favored=none*, so the step had no schedule, and no other verdict applies. The report
+	names any node that refused the step, was seen only in part, or left no record.
 
 *co-scheduled*
 	Every node left a record, and no node fell out or was hindered.
@@ -187,7 +225,7 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 
 *not co-scheduled*
 	The step followed its schedule for at most 1% of its time; for the rest it was paused, out of
-	sync or detached. This verdict overrides all others.
+	sync or detached. This verdict overrides the five before it.
 
 # REASONS FOR A LEVEL
 
@@ -306,7 +344,7 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 	*out_of_sync* and *paused*, with windows at their nominal length. *start_ns*, *restart* and
 	*program* are as in the records.
 
-	*spent* gives the parts as they really were: *favored*, *trial* (without the class), *detached*,
+	*spent* gives the parts as they really were: *favored*, *watched*, *trial* (without the class), *detached*,
 	*windows*, *rescues*, *held_up*, *warm_up*, *paused* and *suspended*. Time that is of several kinds
 	goes to *held_up* first, and then to *rescues*. *worst_node* has the *node* that lost the
 	most, and its own *spent*. *pauses* lists the *share* of each *cause*. If the nodes were out of
@@ -340,6 +378,41 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 	task of the longest wait, or is null. The shares in *fell_out* and *hindered* are of the time for
 	which the step was not suspended.
 
+	*exemptions* lists each *node* on which threads were left out of the schedule, with the *cause*.
+
+*steps[].noise*
+	It is null if the step was not watched and no record tells of noise. *taken_fraction* is the share of
+	the ranks' time that others took, and *asleep_fraction* the share in which they slept. *seen_share* is the
+	share of the step in which ranks were seen to run.
+
+	*bounds* has the *low* and *high* bound on the share of the run's time that noise cost. With a profile,
+	*cost* has the figure in *value*, and its interval from *low* to *high*. Without one, it repeats
+	the bounds, and *value* is null. Where nothing can be told, all of these and the two fractions are null.
+
+	*unseen* lists each *node* that left a record but was seen only in part or not at all, with its own
+	*seen_share* and a *cause* or null. If there is such a node, or one is *missing*, *cost* and *bounds* run
+	from 0 to 1. *cost_as_seen* is the cost on the nodes that were seen, as are the causes' costs.
+
+	*worst_node* names the node whose noise matters the most. *timing* says whether the nodes stall
+	*together* or *in turn*, or is *assumed in turn* without a common clock. It is null if one node has
+	nearly all timed stalls. *masked* is true if the causes hide each other, so that their values add up to
+	less than half of the step's. The remedies then go by the causes' upper bounds.
+
+	*imbalance* is null without a profile. It has the *cost* of the job's own imbalance, the slowest
+	*rank* and its *node*, and whether the imbalance *dominates* the noise.
+
+*steps[].noise.causes*
+	The causes, in the order of their *value* and then of their upper bound. Each has a *name*, *kind*, *unit*
+	and *programs* as in the records, and its own *taken_fraction*, *cost*, *bounds* and *worst_node*. Only 12
+	causes get a *value*. Beyond 100 causes, those that took the least time are one, named "other causes".
+
+	*nodes* names all nodes on which the cause took time, the worst first, and the first *main_nodes* of them
+	stand out. *remedy* is a word from NOISE IN A REPORT, and *deferrable* says whether priority can defer the cause.
+
+	*rhythm* describes it on its worst node: *stalls_per_second* and *mean_stall_ns*; *stalled_ns*, *spells*
+	and *spells_ns* as in the record; *first_spell_ns*, counted from the step's start; and *period_ns*, the mean
+	time from one spell to the next. A time that does not exist is null.
+
 *trials*
 	A list with an entry for each *program*, *class* and *node_count*. It has the number of *trials*,
 	how many of them have *results*, and their joint *value*, *low* and *high*.
@@ -351,7 +424,7 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 # EXIT STATUS
 
 The status is 0 for success, 1 for a failure, and 2 for wrong usage. It is also 1 if *doctor* has a
-fault or a warning, and if *report* finds a damaged record or gives any verdict but co-scheduled.
+fault or a warning, and if *report* finds a damaged record or gives any verdict but co-scheduled or watched.
 
 # ENVIRONMENT
 
