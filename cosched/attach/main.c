@@ -17,6 +17,7 @@ static _Noreturn void hold(const struct attachment *attachment, struct news *new
         [NEWS_FD_NODE] = loader_map(attachment, "node"),
         [NEWS_FD_TASKS] = loader_map(attachment, "tasks"),
         [NEWS_FD_EVENTS] = loader_map(attachment, "events"),
+        [NEWS_FD_STALLS] = loader_map(attachment, "stalls"),
     };
 
     /*

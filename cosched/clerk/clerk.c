@@ -1,5 +1,6 @@
 #include "cosched/clerk/clerk.h"
 
+#include "cosched/clerk/origin.h"
 #include "cosched/core/cpus.h"
 #include "cosched/journal/knobs.h"
 #include "cosched/journal/ledger.h"
@@ -101,13 +102,26 @@ static void keep_house(struct clerk *clerk, const struct housework *work)
     news_send(clerk->daemon_fd, &news, NULL, 0);
 }
 
+static void answer(const struct clerk *clerk, const struct inquiry *inquiry)
+{
+    struct news news = {.kind = NEWS_ORIGINS};
+    struct answer *next = news.origins.all;
+
+    for (size_t i = 0; i < inquiry->count; i++) {
+        next->question = inquiry->questions[i];
+        next += origin_find(next->question.tid, getppid(), &next->origin);
+    }
+    if ((news.origins.count = next - news.origins.all))
+        news_send(clerk->daemon_fd, &news, NULL, 0);
+}
+
 static void obey(struct clerk *clerk)
 {
     const struct housework *work = &clerk->order.housework;
     bool any = false;
 
-    /* Only the last counts, but no housework is passed over. */
-    while (!(any && work->until_ns) &&
+    /* Only the last counts, but no housework and no question is passed over. */
+    while (!(any && (work->until_ns || clerk->order.inquiry.count)) &&
            recv(clerk->daemon_fd, &clerk->order, sizeof(clerk->order), MSG_DONTWAIT) > 0)
         any = true;
     if (!any)
@@ -129,6 +143,8 @@ static void obey(struct clerk *clerk)
     protect_follow_policy(&clerk->protection, clerk->journal, clerk->order.protect);
     if (!clerk->shrinking)
         knobs_restore(clerk->journal);
+    if (clerk->order.inquiry.count)
+        answer(clerk, &clerk->order.inquiry);
     if (work->until_ns)
         keep_house(clerk, work);
 }

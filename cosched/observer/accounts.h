@@ -7,6 +7,7 @@
 #pragma once
 
 #include "cosched/observer/causes.h"
+#include "cosched/observer/stalls.h"
 
 /* A task as a tracepoint describes it. */
 struct sighting {
@@ -41,6 +42,12 @@ APART int end_stretch(__u32 ref, __s64 at_ns)
 
     if (!node || !task)
         return 0;
+    struct observed_group *group = any_group_of(node, task);
+    if (group && group->only_watches && !task->is_named) {
+        task->is_named = true;
+        learn_ids(ref);
+        tell(EVENT_CLONE, ref, 0, false);
+    }
     task->marks[0] = task->marks[1];
     task->marks[1] = observed_times_at(task, at_ns);
     __s64 length_ns = task->marks[1].at_ns - task->marks[0].at_ns;
@@ -78,6 +85,8 @@ APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
     task->cpu = number;
     if (cpu->queue[task->place % OBSERVER_QUEUE] != ref)
         enqueue(ref);
+    if (task->state == OBSERVED_WAITING && any_group_of(node, task))
+        note_victim(cpu, task, ref);
     if (group && !task->advice.is_outside) {
         if ((moves || task->state == OBSERVED_RUNNING) && !has_cpu(group, number))
             tell(EVENT_STRAYED, ref, 0, true);
@@ -122,7 +131,7 @@ INLINE void tell_if_held(struct observed_node *node, __u32 number)
 /* On a CPU that is not watched, only members are followed, and those that they deal with. */
 INLINE bool keeps_following(struct observed_node *node, struct observed_task *task, __u32 number)
 {
-    if (cpu_at(node, number)->watched || group_of(node, task) || task->asker || task->waker ||
+    if (cpu_at(node, number)->watched || any_group_of(node, task) || task->asker || task->waker ||
         task->unannounced)
         return true;
     if (task->state != OBSERVED_ASLEEP)
@@ -156,6 +165,8 @@ INLINE void describe(struct observed_task *task, __u32 ref, const struct sightin
 /* The running task is waking another, or an interrupt is. */
 INLINE void on_waking(struct observed_node *node, __s32 id)
 {
+    if (node->only_watches)
+        return;
     struct observed_cpu *cpu = cpu_at(node, this_cpu());
     __u32 source = cpu->in_timer       ? WOKEN_BY_TIMER
                    : cpu->in_interrupt ? WOKEN_BY_DEVICE
@@ -191,7 +202,7 @@ INLINE void on_wakeup(struct observed_node *node, const struct sighting *seen, _
         task->waker = 0;
     if (group_of(node, task) && !was_awake)
         note_answer(ref, at_ns);
-    if (!holds_cpus(node, task)) {
+    if (!node->only_watches && !holds_cpus(node, task)) {
         note_cause(ref, at_ns);
         inherit_backlog(ref, at_ns);
     }
@@ -215,7 +226,9 @@ INLINE void on_migration(struct observed_node *node, __s32 id, __u32 number)
     struct observed_task *task = task_at(ref);
 
     if (task && task->state == OBSERVED_WAITING && keeps_following(node, task, number)) {
-        arrive(ref, number, now_ns());
+        __s64 at_ns = now_ns();
+        charge(cpu_at(node, task->cpu)->current, task->cpu, at_ns);
+        arrive(ref, number, at_ns);
         tell_if_held(node, number);
     }
 }
@@ -232,11 +245,9 @@ APART int leave(__u32 ref, __u32 state, __s64 at_ns)
     struct observed_cpu *cpu = cpu_at(node, number);
     struct observed_task *rank = task_at(cpu->displaced);
 
-    if (!task->process) {
-        __u64 ids = current_ids(node);
-        task->tid = (__s32)ids;
-        task->process = ids ? (__s32)(ids >> 32) : -1;
-    }
+    if (!task->process || !task->advice.group)
+        learn_ids(ref);
+    charge(ref, number, at_ns);
     if (task->unannounced)
         tell_change();
     task->unannounced = false;
@@ -326,6 +337,7 @@ INLINE void on_switch(struct observed_node *node, const struct sighting *last,
     cpu->current_id = next->id;
     cpu->current = entered;
     cpu->in_interrupt = cpu->in_timer = cpu->in_softirq = false;
+    cpu->interrupted_ns = 0;
     if (!left &&
         !entered) /* of two pointers, clang would take an OR, which older verifiers reject */
         return;
@@ -338,6 +350,8 @@ INLINE void on_switch(struct observed_node *node, const struct sighting *last,
         describe(enterer, entered, next);
         enter(entered, at_ns);
     }
+    if (node->only_watches)
+        return;
     if (state == OBSERVED_ASLEEP || state == OBSERVED_BLOCKED)
         note_sleep(left);
     tell_if_held(node, number);
@@ -367,10 +381,13 @@ INLINE void on_tick(struct observed_node *node, __s32 id)
     cpu->current_id = id;
     __u32 ref = cpu->current ? cpu->current : find(id);
     struct observed_task *task = task_at(ref);
-    struct observed_group *group = task ? group_of(node, task) : 0;
-    if (!group || task->state == OBSERVED_DEAD)
+    if (!task || task->state == OBSERVED_DEAD)
         return;
     __s64 at_ns = now_ns();
+    struct observed_group *group = any_group_of(node, task);
+    charge(cpu->current, number, at_ns);
+    if (!group)
+        return;
     cpu->current = ref;
     if (task->state != OBSERVED_RUNNING || task->cpu != number)
         enter(ref, at_ns);
@@ -389,11 +406,14 @@ INLINE void on_birth(struct observed_node *node, __s32 maker_id, __s32 id, bool 
 {
     __u32 ref = make(id), made_by = find(maker_id);
     struct observed_task *task = task_at(ref), *maker = task_at(made_by);
-    struct observed_group *group = maker ? group_of(node, maker) : 0;
+    struct observed_group *group = maker ? any_group_of(node, maker) : 0;
 
     if (!task)
         return;
     task->waker = made_by;
+    task->maker = made_by ? made_by : make(maker_id);
+    learn_ids(task->maker);
+    task->is_named = task->names_heirs = maker && !group && maker->names_heirs;
     task->cpu = this_cpu();
     task->unannounced = !group;
     if (group && !group->is_full) {
@@ -418,7 +438,12 @@ INLINE void on_fork(__s32 maker_id)
 
 INLINE void on_cgroup_move(__s32 id)
 {
-    tell(EVENT_DOUBT, find(id), 0, true);
+    __u32 ref = find(id);
+    struct observed_task *task = task_at(ref);
+
+    if (task)
+        task->maker = task->is_named = task->names_heirs = 0;
+    tell(EVENT_DOUBT, ref, 0, true);
 }
 
 /* A thread that calls exec() beside others takes over the id of the first, which has ended. */
@@ -427,6 +452,8 @@ INLINE void on_exec(struct observed_node *node, __s32 id, __s32 old_id)
     __u32 ref = find(old_id);
     struct observed_task *old = task_at(ref);
 
+    if (old && !any_group_of(node, old))
+        old->is_named = old->names_heirs;
     if (old && id != old_id) {
         __u32 group = old->advice.group;
         struct observed_task *task = task_at(ref = make(id));
@@ -444,7 +471,7 @@ INLINE void on_change(struct observed_node *node, enum observer_event_kind kind,
 {
     __u32 ref = find(id);
     struct observed_task *task = task_at(ref);
-    struct observed_group *group = task ? group_of(node, task) : 0;
+    struct observed_group *group = task ? any_group_of(node, task) : 0;
 
     if (task && kind == EVENT_EXIT)
         task->ending = true;

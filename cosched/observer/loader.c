@@ -108,7 +108,12 @@ static bool load(struct attachment *attachment, const struct image *image)
     libbpf_set_strict_mode(LIBBPF_STRICT_CLEAN_PTRS); /* as is the rule from libbpf 1.0 on */
     libbpf_set_print(hear_libbpf);
     attachment->object = bpf_object__open_mem(image->bytes, image->size, NULL);
-    return attachment->object && bpf_object__load(attachment->object) == 0;
+    if (!attachment->object)
+        return false;
+    struct bpf_map *map;
+    bpf_object__for_each_map(map, attachment->object) if (!bpf_map__max_entries(map))
+        bpf_map__set_max_entries(map, libbpf_num_possible_cpus());
+    return bpf_object__load(attachment->object) == 0;
 }
 
 struct attachment *loader_attach(const struct image *image, struct problem *problem)

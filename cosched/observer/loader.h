@@ -16,8 +16,8 @@ struct attachment;
 /*
  * Attaches every program by its section, which is tp/GROUP/NAME or raw_tp/NAME. More tracepoints
  * may follow after commas, and cost the verifier nothing. One that starts with ? is left out where
- * the kernel lacks it. Nothing is pinned, so all goes when this process does. Returns NULL with the
- * cause and its remedy.
+ * the kernel lacks it. A map of no size gets an entry for each possible CPU. Nothing is pinned, so
+ * all goes when this process does. Returns NULL with the cause and its remedy.
  */
 struct attachment *loader_attach(const struct image *image, struct problem *problem);
 

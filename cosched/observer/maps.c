@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #define FIRST_PID_NAMESPACE 0xEFFFFFFC
@@ -52,19 +53,30 @@ static bool introduce_reader(struct observed_node *node)
 bool observer_open(struct observer *observer, const int maps[OBSERVER_MAPS])
 {
     char list[4096];
+    cpu_set_t possible = {0};
+    struct timespec tick = {0};
 
+    if (procfs_read(list, sizeof(list), "/sys/devices/system/cpu/possible"))
+        cpus_add_list(&possible, list);
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    size_t stalls_bytes = CPU_COUNT(&possible) * sizeof(*observer->stalls);
     *observer = (struct observer){map(maps[0], sizeof(*observer->node), PROT_READ | PROT_WRITE, 0),
                                   map(maps[1], TASKS_BYTES, PROT_READ | PROT_WRITE, 0),
+                                  map(maps[3], stalls_bytes, PROT_READ | PROT_WRITE, 0),
+                                  CPU_COUNT(&possible),
+                                  tick.tv_nsec,
                                   .node_fd = maps[0],
                                   maps[1],
                                   maps[2],
                                   open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
                                   map(maps[2], page_size(), PROT_READ | PROT_WRITE, 0),
                                   map(maps[2], ring_bytes(), PROT_READ, page_size())};
-    bool done = observer->node && observer->tasks && observer->loadavg_fd >= 0 &&
-                observer->consumed && observer->produced && introduce_reader(observer->node);
+    bool done = observer->node && observer->tasks && observer->stalls &&
+                observer->loadavg_fd >= 0 && observer->consumed && observer->produced &&
+                introduce_reader(observer->node);
     int error = errno;
 
+    close(maps[3]);
     if (procfs_read(list, sizeof(list), "/sys/devices/system/cpu/nohz_full"))
         cpus_add_list(&observer->tickless, list);
     if (!done)
@@ -85,6 +97,7 @@ void observer_close(struct observer *observer)
         observer->node->reader = 0;
     unmap(observer->node, sizeof(*observer->node));
     unmap(observer->tasks, TASKS_BYTES);
+    unmap(observer->stalls, observer->cpu_count * sizeof(*observer->stalls));
     unmap(observer->consumed, page_size());
     unmap(observer->produced, ring_bytes());
     close(observer->node_fd);

@@ -50,12 +50,30 @@ pid_t observer_tid_of_newborn(const struct observer *observer, pid_t id)
     return 0;
 }
 
+size_t observer_take_stalls(struct observer *observer, int cpu, struct observed_stall *stalls,
+                            size_t room)
+{
+    struct observed_stalls *log = &observer->stalls[cpu];
+    __u16 first = log->consumed;
+    size_t count = (__u16)(__atomic_load_n(&log->produced, __ATOMIC_ACQUIRE) - first);
+
+    if (!(count = count < room ? count : room))
+        return 0;
+    __atomic_store_n(&log->closed, first + count, __ATOMIC_SEQ_CST);
+    for (size_t i = 0; i < count; i++)
+        stalls[i] = log->entries[(first + i) % OBSERVER_STALLS];
+    __atomic_store_n(&log->consumed, first + count, __ATOMIC_RELEASE);
+    return count;
+}
+
 int64_t observer_count_overflows(const struct observer *observer)
 {
     __u64 count = observer->node->lost_tasks + observer->node->lost_events;
 
     for (int cpu = 0; cpu < OBSERVER_CPUS; cpu++)
         count += observer->node->cpus[cpu].overflows;
+    for (int cpu = 0; cpu < observer->cpu_count; cpu++)
+        count += observer->stalls[cpu].overflows;
     return (int64_t)count;
 }
 

@@ -11,12 +11,15 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define OBSERVER_MAPS 3 /* node, tasks and events */
+#define OBSERVER_MAPS 4 /* node, tasks, events and stalls */
 
 /* All zeros while it is closed. */
 struct observer {
     struct observed_node *node;
     struct observed_task *tasks;
+    struct observed_stalls *stalls; /* by CPU */
+    int cpu_count;
+    int64_t tick_ns;
     cpu_set_t tickless; /* where nothing tells that a task has turned busy */
 
     int node_fd, tasks_fd;
@@ -31,6 +34,10 @@ bool observer_open(struct observer *observer, const int maps[OBSERVER_MAPS]);
 void observer_close(struct observer *observer);
 
 bool observer_next(struct observer *observer, struct observer_event *event);
+
+/* Takes up to `room` of a CPU's stalls, the oldest first, and returns how many. */
+size_t observer_take_stalls(struct observer *observer, int cpu, struct observed_stall *stalls,
+                            size_t room);
 
 /* NULL for the ref 0. */
 static inline struct observed_task *observer_task(const struct observer *observer, unsigned ref)
@@ -50,7 +57,7 @@ pid_t observer_id_of(const struct observer *observer, pid_t tid);
 /* Of a task that was born a moment ago, and may never have run. 0 if it is not to be found. */
 pid_t observer_tid_of_newborn(const struct observer *observer, pid_t id);
 
-/* Tasks and events that have found no room, in the table, a CPU's queue or the ring. */
+/* Tasks and events that have found no room, in the table, the ring, or a CPU's queue or log. */
 int64_t observer_count_overflows(const struct observer *observer);
 
 /* What it has run and waited in the shortest time up to `now_ns` that is a stretch long, if any. */

@@ -24,12 +24,20 @@ INLINE struct observed_cpu *cpu_at(struct observed_node *node, __u32 number)
     return &node->cpus[number % OBSERVER_CPUS];
 }
 
-INLINE struct observed_group *group_of(struct observed_node *node, const struct observed_task *task)
+INLINE struct observed_group *any_group_of(struct observed_node *node,
+                                           const struct observed_task *task)
 {
     __u32 tag = task->advice.group;
     struct observed_group *group = &node->groups[tag % OBSERVER_GROUPS];
 
     return tag && group->tag == tag ? group : 0;
+}
+
+INLINE struct observed_group *group_of(struct observed_node *node, const struct observed_task *task)
+{
+    struct observed_group *group = any_group_of(node, task);
+
+    return group && !group->only_watches ? group : 0;
 }
 
 INLINE bool holds_cpus(struct observed_node *node, const struct observed_task *task)
@@ -61,7 +69,7 @@ APART __s64 worth(__u32 ref)
 
     if (!node || !task || !task->id || task->state == OBSERVED_DEAD)
         return 0;
-    if (group_of(node, task))
+    if (any_group_of(node, task))
         return __INT64_MAX__;
     return task->sums.at_ns + (task->state == OBSERVED_ASLEEP ? 0 : __INT64_MAX__ / 2);
 }
@@ -144,7 +152,7 @@ APART int tell(__u32 kind, __u32 ref, __s32 other, int wakes)
     struct observed_task *task = task_at(ref);
     struct observed_group *group = node && task ? group_of(node, task) : 0;
 
-    if (!task || (kind != EVENT_WAIT && kind != EVENT_STALL && !(group && group->is_followed)))
+    if (!task || (kind < EVENT_WAIT && wakes && !(group && group->is_followed)))
         return 0;
     struct observer_event event = {kind, ref, task->advice.group, task->id, other};
     if (node && !ring_send(&event, wakes))

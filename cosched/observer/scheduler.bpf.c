@@ -34,6 +34,14 @@ struct {
     __uint(value_size, sizeof(struct observed_task));
 } tasks SEC(".maps");
 
+/* The loader gives it an entry for each CPU. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct observed_stalls));
+} stalls SEC(".maps");
+
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, OBSERVER_RING_BYTES);
@@ -59,6 +67,16 @@ static __always_inline __s64 now_ns(void)
 static __always_inline __u32 this_cpu(void)
 {
     return bpf_get_smp_processor_id();
+}
+
+static __always_inline struct observed_stalls *stalls_here(void)
+{
+    return bpf_map_lookup_elem(&stalls, &(__u32){this_cpu()});
+}
+
+static __always_inline __u32 current_uid(void)
+{
+    return (__u32)bpf_get_current_uid_gid();
 }
 
 /* The running task's process, above its tid, as the reader knows them; or 0. */
@@ -249,7 +267,8 @@ int cosched_rename(void)
     return changed(EVENT_RENAME);
 }
 
-/* The rest tell a wake-up by a task from one by an interrupt that found that task running. */
+/* The rest time interrupts, and tell their wake-ups from those of the task that they found running.
+ */
 
 static __always_inline struct observed_cpu *here(void)
 {
@@ -258,32 +277,71 @@ static __always_inline struct observed_cpu *here(void)
     return shared ? cpu_at(shared, this_cpu()) : NULL;
 }
 
-#define SETS_FLAG(program, tracepoint, flag, value)                                                \
-    SEC("raw_tp/" tracepoint) int program(void)                                                    \
-    {                                                                                              \
-        struct observed_cpu *cpu = here();                                                         \
-        if (cpu)                                                                                   \
-            cpu->flag = value;                                                                     \
-        return 0;                                                                                  \
-    }
+static __always_inline int interrupted(__u32 taker)
+{
+    struct observed_cpu *cpu = here();
 
-/* On x86, interrupts between CPUs have no handlers of that kind. */
-SETS_FLAG(cosched_irq, "irq_handler_entry,?call_function_single_entry,?irq_work_entry",
-          in_interrupt, true)
-SETS_FLAG(cosched_irq_end, "irq_handler_exit,?call_function_single_exit,?irq_work_exit",
-          in_interrupt, false)
-SETS_FLAG(cosched_timed, "hrtimer_expire_exit", in_timer, false)
-SETS_FLAG(cosched_softend, "softirq_exit", in_softirq, false)
+    if (cpu) {
+        cpu->in_interrupt = taker != TAKER_TICK;
+        on_interrupt(cpu, taker);
+    }
+    return 0;
+}
+
+SEC("raw_tp/irq_handler_entry")
+int cosched_irq(struct bpf_raw_tracepoint_args *arguments)
+{
+    return interrupted(TAKER_DEVICE + (__u16)arguments->args[0]);
+}
+
+/* On x86, the timer and the interrupts between CPUs have no handlers of that kind. */
+SEC("raw_tp/?local_timer_entry")
+int cosched_tick(void)
+{
+    return interrupted(TAKER_TICK);
+}
+
+SEC("raw_tp/?call_function_single_entry,?call_function_entry,?irq_work_entry")
+int cosched_signal(void)
+{
+    return interrupted(TAKER_SIGNAL);
+}
+
+SEC("raw_tp/irq_handler_exit,?local_timer_exit,?call_function_single_exit,?call_function_exit,"
+    "?irq_work_exit")
+int cosched_irq_end(void)
+{
+    struct observed_node *shared = the_node();
+
+    if (shared) {
+        cpu_at(shared, this_cpu())->in_interrupt = false;
+        on_interrupt_end(shared, cpu_at(shared, this_cpu()));
+    }
+    return 0;
+}
 
 SEC("raw_tp/hrtimer_expire_entry")
 int cosched_timer(void)
 {
     struct observed_node *shared = begin();
 
-    if (shared) {
-        cpu_at(shared, this_cpu())->in_timer = true;
-        on_tick(shared, current_id());
-    }
+    if (!shared)
+        return 0;
+    struct observed_cpu *cpu = cpu_at(shared, this_cpu());
+    cpu->in_timer = true;
+    if (!cpu->in_softirq)
+        cpu->interrupt = TAKER_TICK; /* elsewhere the timer is a device like any other */
+    on_tick(shared, current_id());
+    return 0;
+}
+
+SEC("raw_tp/hrtimer_expire_exit")
+int cosched_timed(void)
+{
+    struct observed_cpu *cpu = here();
+
+    if (cpu)
+        cpu->in_timer = false;
     return 0;
 }
 
@@ -306,9 +364,24 @@ int cosched_softirq(struct bpf_raw_tracepoint_args *arguments)
 
     if (!cpu)
         return 0;
-    cpu->in_softirq = true;
     cpu->softirq_source = vector == SOFTIRQ_TIMER || vector >= SOFTIRQ_SCHED ? WOKEN_BY_TIMER
                           : vector == SOFTIRQ_NET_RX                         ? WOKEN_BY_NETWORK
                                                                              : WOKEN_BY_DEVICE;
+    if (vector != SOFTIRQ_NET_RX || !cpu->sends_packet)
+        on_interrupt(cpu,
+                     cpu->softirq_source == WOKEN_BY_TIMER ? TAKER_TICK : TAKER_SOFTIRQ + vector);
+    cpu->in_softirq = true;
+    return 0;
+}
+
+SEC("raw_tp/softirq_exit")
+int cosched_softend(void)
+{
+    struct observed_node *shared = the_node();
+
+    if (shared) {
+        cpu_at(shared, this_cpu())->in_softirq = false;
+        on_interrupt_end(shared, cpu_at(shared, this_cpu()));
+    }
     return 0;
 }

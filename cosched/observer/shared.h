@@ -1,6 +1,7 @@
 /*
  * What the kernel's programs and their reader share, by way of mapped memory. The reader writes
- * only what is called advice, and its questions. Times are monotonic nanoseconds.
+ * only what is called advice, its questions, and what it knows or has read. Times are monotonic
+ * nanoseconds.
  *
  * A task has two numbers. Its `id` is that of the first PID namespace, which tracepoints carry.
  * Its `tid` is that of the reader's namespace. Records name each other by `ref`, which is one over
@@ -17,15 +18,20 @@
 #define OBSERVER_QUEUE 32
 #define OBSERVER_RING_BYTES (256 * 1024)
 #define OBSERVER_NAME_SIZE 16
+#define OBSERVER_STALLS 512 /* that a CPU keeps for the reader */
+#define OBSERVER_SUMS 64
+#define OBSERVER_LAST_SYSTEM_UID 999
 
 #define OBSERVER_STRETCH_NS 30000000LL /* what a task has done lately is told by at least this */
 #define OBSERVER_BUSY_PERCENT 60
 #define OBSERVER_REPLY_NS 2300000LL   /* a task that sleeps no longer was waiting for a reply */
 #define OBSERVER_DEVICE_NS 10000000LL /* the same in uninterruptible sleep */
 #define OBSERVER_NOTICEABLE_NS 100000LL
-#define OBSERVER_SLICE_NS 2000000LL       /* for which a plain thread may well wait for its CPU */
-#define OBSERVER_REQUEST_NS 1500000000LL  /* a request stands, and another counts as its sequel */
-#define OBSERVER_BEHIND_NS 2500000000LL   /* work that is so late has overflowed two windows */
+#define OBSERVER_BRIEF_NS 50000LL        /* shorter stalls are only added up */
+#define OBSERVER_UNNAMED_NS 1000000LL    /* that unnamed tasks may take before the reader is told */
+#define OBSERVER_SLICE_NS 2000000LL      /* for which a plain thread may well wait for its CPU */
+#define OBSERVER_REQUEST_NS 1500000000LL /* a request stands, and another counts as its sequel */
+#define OBSERVER_BEHIND_NS 2500000000LL  /* work that is so late has overflowed two windows */
 #define OBSERVER_LEARNED_NS 10000000000LL /* for which what was seen of a task is taken to hold */
 
 #define OBSERVER_FIRST_NORMAL 100 /* the priority of nice -20; lower ones are real-time */
@@ -83,6 +89,8 @@ struct observed_task {
     __u8 is_pressing;  /* the job may wait for that work, though no thread sleeps for it */
     __u8 is_passed_on; /* that work, by another task */
     __u8 is_in_demand; /* its last work for others was pressing, and came soon after more */
+    __u8 is_systems;   /* its user, when it last ran */
+    __u16 maker;       /* unless that record is the younger; 0 after a move to another cgroup */
     __u16 waker;       /* while it is being woken */
     __u16 asker;       /* the member that has asked for that work, or may have; or 0 */
     __u16 asked;       /* of a member: the last task that it has woken */
@@ -92,6 +100,8 @@ struct observed_task {
         __u32 name_words[OBSERVER_NAME_SIZE / 4];
     };
     struct task_advice advice;
+    __u8 is_named;    /* the reader knows whose work it does, or has been told of the member */
+    __u8 names_heirs; /* so are the tasks that it makes, and it stays so in another program */
 
     struct observed_times sums;     /* when it entered its state */
     struct observed_times marks[2]; /* the older first; a stretch or more apart */
@@ -114,25 +124,55 @@ struct observed_cpu {
     __u8 in_interrupt, in_timer, in_softirq, softirq_source, sends_packet;
     __u8 hand; /* where in the queue to look for room next */
     __s32 current_id;
-    __u16 current;    /* 0 if that task is not followed */
-    __u16 displaced;  /* the last rank that had to wait here */
-    __u16 behind;     /* the last other member that had to */
-    __u16 wanted;     /* a task whose waiting is to be told as soon as a member has the CPU */
-    __u32 overflows;  /* of the queue */
+    __u16 current;   /* 0 if that task is not followed */
+    __u16 displaced; /* the last rank that had to wait here */
+    __u16 behind;    /* the last other member that had to */
+    __u16 wanted;    /* a task whose waiting is to be told as soon as a member has the CPU */
+    __u16 victim;    /* the member whose waiting here is charged to whoever runs */
+    __u32 overflows; /* of the queue */
+    __u32 interrupt; /* as a taker */
+    __s64 interrupted_ns, charged_ns, unnamed_ns;
     __s64 stirred_ns; /* when a task that holds no CPU for a group last came, ran or left */
     __s64 held_ns;    /* for how long members have run here */
     /* Whoever is awake or blocked here, among others that were. Check each against its record. */
     __u16 queue[OBSERVER_QUEUE] __attribute__((aligned(64)));
 } __attribute__((aligned(128)));
 
+/* A taker is a task's ref, or one of these plus the number of an interrupt or a softirq. */
+enum {
+    TAKER_TICK = 1 << 16,
+    TAKER_SIGNAL = 2 << 16, /* from another CPU */
+    TAKER_SOFTIRQ = 3 << 16,
+    TAKER_DEVICE = 4 << 16
+};
+
+/* A time in which a member has wanted a CPU and something else had it, or a sum of brief ones. */
+struct observed_stall {
+    __s64 from_ns; /* 0 for a sum */
+    __u32 length_ns, briefs;
+    __u32 group, taker;
+    __s32 taker_id;
+    __u16 victim;
+    __u8 is_realtime;
+};
+
+/* One CPU's log. Entries go on growing until the reader has closed them. */
+struct observed_stalls {
+    __u16 produced, closed, consumed;
+    __u32 overflows;
+    __u16 sums[OBSERVER_SUMS]; /* the numbers of entries, by a hash of victim and taker */
+    struct observed_stall entries[OBSERVER_STALLS];
+} __attribute__((aligned(128)));
+
 /* All advice. A tag is the group's index, plus a multiple of OBSERVER_GROUPS that is never 0. */
 struct observed_group {
     __u32 tag;
-    __u8 is_followed; /* tell of its members' births, names, ends and habits */
-    __u8 is_full;     /* new tasks do not join it, lest one group take all records */
-    __u8 has_names;   /* new names matter at once */
-    __u8 takes_turns; /* tell when one member keeps another waiting */
-    __u8 is_favored;  /* at real-time priority, just now */
+    __u8 is_followed;  /* tell of its members' births, names, ends and habits */
+    __u8 is_full;      /* new tasks do not join it, lest one group take all records */
+    __u8 has_names;    /* new names matter at once */
+    __u8 takes_turns;  /* tell when one member keeps another waiting */
+    __u8 is_favored;   /* at real-time priority, just now */
+    __u8 only_watches; /* to other groups its members are like any task, and they wake no reader */
     __u64 cpus[OBSERVER_CPUS / 64];
 };
 
@@ -143,6 +183,7 @@ struct observed_node {
     __s32 reader;
     __u8 listens;         /* tell when a favored member may keep a task that it waits for waiting */
     __u8 listens_to_all;  /* and take every task to be such */
+    __u8 only_watches;    /* as all groups do, so the causes of tasks' work do not matter */
     __u8 needs_ksoftirqd; /* interrupts leave their work to it, once it is awake */
     __s64 blocks_muted_ns; /* until when not to tell that a member is blocked */
 
@@ -171,15 +212,19 @@ enum observer_question {
 enum observer_event_kind {
     /* These wake the reader. */
     EVENT_BIRTH,   /* of a process; `other` is the maker's ref */
-    EVENT_CLONE,   /* the same for a thread */
+    EVENT_CLONE,   /* the same for a thread; in a group that only watches, for any that lasts */
     EVENT_EXEC,    /* `other` is the id that it had before */
     EVENT_RENAME,  /* of some thread of its process; only for `has_names` */
     EVENT_EXIT,    /* of the first thread of a process */
     EVENT_BUSY,    /* a helper has turned busy, or a rank has waited behind a member for long */
     EVENT_STRAYED, /* to a CPU outside its group's */
     EVENT_DOUBT,   /* it has been moved to another cgroup, or has given birth unseen */
-    EVENT_WAIT,    /* see `listens`; the task need not be a member */
+
+    /* So do these, whether the task is a member or not. */
+    EVENT_WAIT,    /* see `listens` */
     EVENT_STALL,   /* `other` is its state: blocked, or waiting for a slice behind a member */
+    EVENT_UNNAMED, /* it has taken a member's time */
+    EVENT_STALLS,  /* a CPU's log of them is filling up */
 
     /* Wakes nobody. The process `other`, of no group, has a new name or other threads. */
     EVENT_CHANGE

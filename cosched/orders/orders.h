@@ -9,6 +9,7 @@
 #include "cosched/wire/wire.h"
 
 #define ORDER_MAX_CHANGES 256
+#define ORDER_MAX_QUESTIONS 16
 
 /* Processes outside the steps that were born or renamed, or that gained or lost a thread. */
 struct changes {
@@ -32,6 +33,25 @@ struct origin {
     char name[NOISE_NAME_SIZE], unit[NOISE_NAME_SIZE];
 };
 
+/* The tasks whose origins the clerk is to find. It answers with NEWS_ORIGINS. */
+struct inquiry {
+    size_t count;
+    struct question {
+        int64_t born_ns; /* of the task's record in the observer */
+        unsigned ref;
+        pid_t tid;
+    } questions[ORDER_MAX_QUESTIONS];
+};
+
+/* Only of the tasks that were still there. */
+struct answers {
+    size_t count;
+    struct answer {
+        struct question question;
+        struct origin origin;
+    } all[ORDER_MAX_QUESTIONS];
+};
+
 /* How things should be. Each order replaces the last, so a lost one does no lasting harm. */
 struct order {
     struct isolation_plan isolation;
@@ -43,6 +63,7 @@ struct order {
     unsigned shrinking; /* 0, or a number that is new each time the guard is to be shrunk */
     bool lifts;         /* the throttling as well */
     struct housework housework;
+    struct inquiry inquiry;
 };
 
 /* All that the daemon needs to know of a step that may join. */
@@ -84,6 +105,7 @@ enum {
     NEWS_FD_NODE,
     NEWS_FD_TASKS,
     NEWS_FD_EVENTS,
+    NEWS_FD_STALLS,
     NEWS_MAX_FDS
 };
 
@@ -95,6 +117,7 @@ struct news {
         NEWS_ISOLATION,
         NEWS_SHRINKING,
         NEWS_OBSERVER,
+        NEWS_ORIGINS,
     } kind;
     union {
         struct admission admission;
@@ -102,6 +125,7 @@ struct news {
         struct isolation_result isolation;
         struct shrinking_result shrinking;
         struct observer_result observer;
+        struct answers origins;
     };
 };
 

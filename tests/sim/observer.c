@@ -22,6 +22,7 @@
 static struct maps {
     struct observed_node node;
     struct observed_task tasks[OBSERVER_TASKS];
+    struct observed_stalls stalls[OBSERVER_CPUS];
     struct observer_event ring[RING_ROOM];
     size_t produced, consumed;
     int events_fd;
@@ -52,6 +53,16 @@ static __s64 now_ns(void)
 static __u32 this_cpu(void)
 {
     return present_cpu;
+}
+
+static struct observed_stalls *stalls_here(void)
+{
+    return &maps->stalls[present_cpu];
+}
+
+static __u32 current_uid(void)
+{
+    return present_thread ? present_thread->uid : 0;
 }
 
 static __u64 current_ids(const struct observed_node *node)
@@ -155,6 +166,16 @@ void trace_tick(int cpu, const struct sim_thread *running)
         on_tick(the_node(), id_of(running));
 }
 
+void sim_take_interrupt(int cpu, unsigned taker, int64_t length_ns)
+{
+    if (!begin(cpu, NULL, SKIP_NOTHING))
+        return;
+    sim.now_ns -= length_ns;
+    on_interrupt(cpu_at(the_node(), cpu), taker);
+    sim.now_ns += length_ns;
+    on_interrupt_end(the_node(), cpu_at(the_node(), cpu));
+}
+
 void trace_birth(const struct sim_thread *maker, const struct sim_thread *born)
 {
     if (begin(maker->cpu, maker, SKIP_BIRTHS))
@@ -206,12 +227,18 @@ bool SIMULATED(observer_open)(struct observer *observer, const int fds[OBSERVER_
     maps->events_fd = fds[NEWS_FD_EVENTS];
     maps->node.namespace_inode = !sim.in_first_namespace;
     maps->node.reader = sim_find(0)->tid;
-    *observer = (struct observer){&maps->node, maps->tasks, .events_fd = maps->events_fd,
+    *observer = (struct observer){&maps->node,
+                                  maps->tasks,
+                                  maps->stalls,
+                                  sim.cpu_count,
+                                  4 * NS_PER_MS,
+                                  .events_fd = maps->events_fd,
                                   open("/proc/loadavg", O_RDONLY)};
     for (int cpu = 0; sim.tickless && cpu < sim.cpu_count; cpu++)
         CPU_SET(cpu, &observer->tickless);
     close(fds[NEWS_FD_NODE]);
     close(fds[NEWS_FD_TASKS]);
+    close(fds[NEWS_FD_STALLS]);
     return true;
 }
 

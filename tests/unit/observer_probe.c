@@ -30,7 +30,8 @@ static int attach(void **unused)
         return fprintf(stderr, "%s\n", problem.text);
     if (!observer_open(&observer, (int[]){dup(loader_map(attachment, "node")),
                                           dup(loader_map(attachment, "tasks")),
-                                          dup(loader_map(attachment, "events"))}))
+                                          dup(loader_map(attachment, "events")),
+                                          dup(loader_map(attachment, "stalls"))}))
         return -1;
     cpu_set_t cpus = cpus_of_one(home = sched_getcpu());
     sched_setaffinity(0, sizeof(cpus), &cpus);
