@@ -8,6 +8,7 @@ static const struct {
     const char *word, *sentence;
 } reasons[WIRE_WHYS] = {
     [WIRE_WHY_BUSY] = {"busy", "favored, as a busy thread"},
+    [WIRE_WHY_WATCHED] = {"watched", "its class only watches"},
     [WIRE_WHY_HELPER] = {"helper", "favored, as a thread that mostly sleeps"},
     [WIRE_WHY_WINDOW] = {"window", "it is the window"},
     [WIRE_WHY_LIGHT] = {"light", "Balance gives way to a rank with more work"},

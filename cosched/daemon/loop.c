@@ -104,10 +104,11 @@ static void hear(struct loop *loop, const struct pollfd *sources, bool is_due)
 
     /* Ends come before admissions, lest a step clash with the one that it follows. */
     for (size_t i = 0; i < node->facts.step_count; i++) {
-        if (sources[SOURCE_FIRST_STEP + i].revents) {
+        if (!sources[SOURCE_FIRST_STEP + i].revents)
+            continue;
+        if (!serve_hear_plugin(&node->books, node->facts.steps[i]))
             node_remove_step(node, node->facts.steps[i]);
-            return;
-        }
+        return;
     }
     if (sources[SOURCE_SIGNAL].revents)
         hear_signal(loop);

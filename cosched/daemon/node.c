@@ -135,7 +135,7 @@ void node_remove_step(struct node *node, const struct step *step)
 {
     struct agenda agenda = find_agenda(node);
 
-    agenda.looks = agenda.reviews = true;
+    agenda.looks = agenda.reviews = agenda.reads_stalls = agenda.reads_steal = true;
     pass(node, agenda, NULL);
     drop(node, step);
 }

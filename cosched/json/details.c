@@ -89,7 +89,7 @@ static json_t *json_collections(const struct wire_collections *collections)
     return object;
 }
 
-static json_t *json_helpers(const struct wire_rival *rivals)
+static json_t *json_helpers(const struct noise_program *rivals)
 {
     json_t *helpers = json_array();
 

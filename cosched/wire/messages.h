@@ -186,12 +186,6 @@ struct wire_collections {
     int64_t times_ns[WIRE_COLLECTION_KINDS];
 };
 
-/* The step's helper threads of one name. */
-struct wire_rival {
-    char name[16];
-    int64_t taken_ns; /* from its ranks, in the favored span */
-};
-
 /* The totals that a tally has no room for. */
 struct wire_details {
     struct wire_header header;
@@ -200,7 +194,7 @@ struct wire_details {
     int64_t paused_ns[WIRE_PAUSES];
     struct wire_trial trial;
     struct wire_collections collections;
-    struct wire_rival rivals[WIRE_RIVALS];
+    struct noise_program rivals[WIRE_RIVALS]; /* its own helpers, in the favored span */
     struct wire_class class;
     struct wire_clock clock;
 };
@@ -372,7 +366,7 @@ struct wire_step {
     uint32_t detached_threads;
     uint32_t exempt_threads;
     char class_name[WIRE_NAME_SIZE];
-    char state[WIRE_NAME_SIZE]; /* "favored", "window", "paused" or "trial" */
+    char state[WIRE_NAME_SIZE]; /* "favored", "window", "paused", "trial" or "watched" */
     char reason[WIRE_TEXT_SIZE];
     uint32_t pin; /* these three as in the class */
     uint32_t measures;
@@ -386,6 +380,7 @@ struct wire_step {
     uint64_t flip_count;
     struct wire_flip flips[WIRE_MAX_FLIPS]; /* a ring: flip N is at N % WIRE_MAX_FLIPS */
     struct wire_details details;
+    struct noise_sums noise;
 };
 
 struct wire_switch {
@@ -413,6 +408,7 @@ enum wire_why {
     WIRE_WHY_LIMITED,
     WIRE_WHY_RESCUE,
     WIRE_WHY_DEFERRED,
+    WIRE_WHY_WATCHED,
     WIRE_WHYS
 };
 

@@ -17,6 +17,7 @@
 #define NOISE_RANKS 1024
 #define NOISE_GRAINS 12 /* bin N has those below 4 to the N + 1 microseconds, and the last all */
 #define NOISE_NO_RANK UINT16_MAX
+#define NOISE_TOLD_NS 10000000000LL /* a watched step of this length ends with a line */
 
 enum noise_kind {
     NOISE_UNKNOWN, /* tasks that ended before they were named, and causes that found no room */
@@ -34,6 +35,12 @@ enum noise_kind {
     NOISE_KINDS
 };
 
+/* The tasks of one name. */
+struct noise_program {
+    char name[16];
+    int64_t taken_ns;
+};
+
 struct noise_cause {
     char name[NOISE_NAME_SIZE];
     char unit[NOISE_NAME_SIZE]; /* or "" */
@@ -49,10 +56,7 @@ struct noise_cause {
     int64_t first_spell_ns, last_spell_ns; /* their starts */
     int64_t active_until_ns;
 
-    struct noise_program {
-        char name[16];
-        int64_t taken_ns;
-    } programs[NOISE_PROGRAMS]; /* that have taken the most, in that order */
+    struct noise_program programs[NOISE_PROGRAMS]; /* that have taken the most, in that order */
 };
 
 struct noise_sums {
@@ -90,7 +94,7 @@ struct noise_detail {
     int64_t start_ns, slot_ns;
     struct noise_slot {
         float lost_s; /* the timed stalls as one, and a mean rank's brief ones */
-        float most_s; /* that the next has taken at a time */
+        float lead_s; /* of its chief cause over the others */
         uint32_t cause;
     } slots[NOISE_SLOTS];
 
@@ -99,7 +103,7 @@ struct noise_detail {
         uint16_t rank, cause;
     } longest[NOISE_LONGEST]; /* the longest first; vacant ones have no length */
 
-    /* Every timed stall of the seconds that come first by noise_draw(), as far as there is room. */
+    /* Every timed stall of the seconds with the lowest draws, as far as there is room. */
     int64_t seconds[NOISE_SECONDS]; /* 0 where vacant */
     uint32_t draw_limit;            /* 0, or the least draw of a second that has been left out */
     uint32_t stall_count;

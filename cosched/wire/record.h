@@ -19,4 +19,5 @@ struct wire_record {
     char node_list[16384]; /* "" if it is longer */
     uint32_t restart;      /* how often the job has been requeued */
     char program[64];
+    struct wire_noise noise; /* all zeros if none has come */
 };

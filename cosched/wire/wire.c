@@ -140,6 +140,16 @@ static void terminate_details(struct wire_details *details)
     TERMINATE(details->clock.chrony_socket);
 }
 
+static void terminate_noise(struct noise_sums *sums)
+{
+    for (struct noise_cause *cause = sums->causes; cause < sums->causes + NOISE_CAUSES; cause++) {
+        TERMINATE(cause->name);
+        TERMINATE(cause->unit);
+        for (int i = 0; i < NOISE_PROGRAMS; i++)
+            TERMINATE(cause->programs[i].name);
+    }
+}
+
 static int check_fields(void *message, unsigned type)
 {
     if (type == WIRE_JOIN) {
@@ -176,6 +186,13 @@ static int check_fields(void *message, unsigned type)
         TERMINATE(step->state);
         TERMINATE(step->reason);
         terminate_details(&step->details);
+        terminate_noise(&step->noise);
+    } else if (type == WIRE_NOISE) {
+        struct wire_noise *noise = message;
+        terminate_noise(&noise->sums);
+        if (noise->detail.stall_count > NOISE_STALLS || noise->detail.rank_count > NOISE_RANKS ||
+            noise->detail.paced_by >= NOISE_RANKS)
+            return fail(EPROTO);
     } else if (type == WIRE_DETAILS) {
         terminate_details(message);
     } else if (type == WIRE_SWITCH) {
@@ -266,4 +283,24 @@ const char *wire_pause_name(enum wire_pause pause)
     };
 
     return names[pause];
+}
+
+const char *wire_noise_kind(int32_t kind)
+{
+    static const char *const names[NOISE_KINDS] = {
+        [NOISE_UNKNOWN] = "unknown",
+        [NOISE_SERVICE] = "service",
+        [NOISE_SCRIPT] = "script",
+        [NOISE_PROCESS] = "process",
+        [NOISE_KERNEL_THREAD] = "kernel-thread",
+        [NOISE_INTERRUPT] = "interrupt",
+        [NOISE_TICK] = "tick",
+        [NOISE_STEAL] = "steal",
+        [NOISE_HELPER] = "helper",
+        [NOISE_COSCHED] = "cosched",
+        [NOISE_JOB] = "job",
+        [NOISE_USER] = "user",
+    };
+
+    return names[(uint32_t)kind % NOISE_KINDS];
 }

@@ -51,6 +51,14 @@ struct wire_step_name wire_step_name(uint32_t step_id);
 /* As records, JSON and metrics spell it. */
 const char *wire_pause_name(enum wire_pause pause);
 
+const char *wire_noise_kind(int32_t kind);
+
+/* Whether the sums say anything of a step of that length. */
+static inline bool wire_noise_is_told(const struct noise_sums *sums, int64_t length_ns)
+{
+    return sums->ranks_ns > 0 && sums->seen_ns >= length_ns / 4;
+}
+
 /* The other pauses are no fault, and so are not what a record names as the cause. */
 static inline bool wire_pause_is_loss(enum wire_pause pause)
 {

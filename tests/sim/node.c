@@ -150,7 +150,8 @@ struct sim_step *sim_launch(const char *class_name, int first_cpu, int tasks)
 
 const char *sim_told(struct sim_step *step)
 {
-    union {
+    static union {
+        struct wire_noise noise;
         struct wire_word word;
         struct wire_joined joined;
         struct wire_tally tally;
@@ -163,6 +164,8 @@ const char *sim_told(struct sim_step *step)
         step->refused |= message.word.header.type == WIRE_REFUSED;
         if (message.word.header.type == WIRE_TALLY)
             step->join.tally = message.tally;
+        else if (message.word.header.type == WIRE_NOISE)
+            step->noise = message.noise;
         else if (message.word.header.type == WIRE_DETAILS)
             step->join.details = message.details;
         else if (message.word.header.type != WIRE_JOINED)
@@ -194,6 +197,8 @@ void sim_join(struct sim_step *step, uint32_t flags)
         sim_run(NS_PER_MS);
         sim_told(step);
     }
+    if (step->noise.header.magic)
+        wire_send(step->daemon, &step->noise);
     for (int i = 0; i < step->task_count && !(flags & WIRE_REJOIN); i++)
         sim_behave(step->tasks[i], 1);
 }
@@ -254,6 +259,12 @@ struct wire_process sim_tell_collections(const struct sim_thread *thread,
     call(thread, &(struct wire_collected){wire_header(WIRE_COLLECTED), collections}, &reply,
          sizeof(reply));
     return reply;
+}
+
+void sim_tell_pace(const struct sim_thread *thread, struct wire_pace pace)
+{
+    pace.header = wire_header(WIRE_PACE);
+    call(thread, &pace, &(struct wire_process){0}, sizeof(struct wire_process));
 }
 
 struct wire_process sim_query(const struct sim_thread *thread)

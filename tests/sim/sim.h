@@ -89,7 +89,8 @@ struct sim_thread {
 };
 
 struct sim_step {
-    struct wire_join join; /* with the totals that the daemon has sent */
+    struct wire_join join;   /* with the totals that the daemon has sent */
+    struct wire_noise noise; /* likewise */
     struct job_class class;
     struct sim_thread *stepd;
     struct sim_thread *tasks[CPU_SETSIZE];
@@ -167,6 +168,9 @@ struct wire_process sim_query(const struct sim_thread *thread);
 struct wire_process sim_tell_progress(const struct sim_thread *thread,
                                       struct wire_progress progress);
 
+/* What the hook sends under the word "profile". */
+void sim_tell_pace(const struct sim_thread *thread, struct wire_pace pace);
+
 /* What libcosched-gc sends. */
 struct wire_process sim_tell_collections(const struct sim_thread *thread,
                                          struct wire_collections collections);
@@ -188,6 +192,9 @@ void sim_block(struct sim_thread *thread); /* in the state D */
 /* The thread is bound to that CPU, and wants all of it until it sleeps or blocks. */
 void sim_wake(struct sim_thread *waker, struct sim_thread *thread, int cpu);
 void sim_interrupt(enum observed_source source, struct sim_thread *thread, int cpu);
+
+/* The observer sees an interrupt that has just ended. It takes no thread's CPU. */
+void sim_take_interrupt(int cpu, unsigned taker, int64_t length_ns);
 
 /* It wants that share of a CPU. With less than 1, a timer wakes it for each piece of work. */
 void sim_behave(struct sim_thread *thread, double share);

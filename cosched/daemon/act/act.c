@@ -67,7 +67,8 @@ void act_remove_step(struct acts *acts, const struct facts *facts, const struct 
     /* The records stay, for the clerk to find the step's autogroup by. */
     FOR_EACH_THREAD (thread, leaving)
         release(acts, step, facts, thread);
-    undo_inherited(acts->journal, step->record, roster_members(leaving));
+    if (!step_is_watched(leaving))
+        undo_inherited(acts->journal, step->record, roster_members(leaving));
     step->record->state = STEP_ENDED;
     acts->steps[leaving->slot] = NULL;
     acts->owes_order = true;
@@ -217,6 +218,20 @@ static void act_on_step(struct acts *acts, struct step_acts *step, const struct 
     }
 }
 
+/* Nothing of it is changed, and so nothing is journalled. */
+static void watch_step(struct step_acts *step, const struct facts *facts)
+{
+    const struct step_plan *plan = step->plan;
+
+    for (const struct thread *thread = plan->step->first_gone; thread; thread = thread->next_gone)
+        advise_on_leaving(facts, thread);
+    if (step->changes != plan->changes)
+        FOR_EACH_THREAD (thread, plan->step)
+            advise_on_thread(plan, facts, thread);
+    step->changes = plan->changes;
+    step->has_priority = plan->is_ready;
+}
+
 void act(struct acts *acts, const struct plan *plan, const struct facts *facts)
 {
     const struct timetable *timetable = &plan->timetable;
@@ -229,7 +244,9 @@ void act(struct acts *acts, const struct plan *plan, const struct facts *facts)
     FOR_EACH_STEP (step, facts) {
         struct step_acts *each = acts->steps[step->slot];
         each->rebound.count = 0;
-        if (!facts->agenda.flips)
+        if (!facts->agenda.flips && step_is_watched(step))
+            watch_step(each, facts);
+        else if (!facts->agenda.flips)
             act_on_step(acts, each, facts);
         else if (each->has_priority && each->standing != each->plan->standing)
             change_standing(each, facts);

@@ -30,7 +30,7 @@ struct acts {
     struct journal *journal;
     struct helpers helpers;
     struct step_acts *steps[JOURNAL_STEPS]; /* by slot */
-    struct order order;                     /* the last, without its housework */
+    struct order order;                     /* the last, without its housework and inquiry */
     bool owes_order;                        /* even if it is the same */
     unsigned audits;
     cpu_set_t watched;

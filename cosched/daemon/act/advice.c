@@ -19,8 +19,10 @@ void advise_on_thread(const struct step_plan *step, const struct facts *facts,
     if (!task)
         return;
     ADVISE(task->advice.group, step->step->tag);
-    ADVISE(task->advice.is_helper, own->role == ROLE_HELPER && !thread->is_deferred);
     ADVISE(task->advice.is_rank, plan_is_rank(own));
+    if (step_is_watched(step->step))
+        return;
+    ADVISE(task->advice.is_helper, own->role == ROLE_HELPER && !thread->is_deferred);
     bool only_launches = thread->launches && own->role == ROLE_HELPER && step->census.busy;
     ADVISE(task->advice.only_launches, only_launches);
     ADVISE(task->advice.computes,
@@ -62,6 +64,7 @@ static void advise_on_groups(struct acts *acts, const struct plan *plan, const s
 {
     struct observed_node *node = facts->observer.node;
     cpu_set_t cpus = {0};
+    bool only_watches = true;
 
     FOR_EACH_STEP (step, facts) {
         struct observed_group *group = &node->groups[step->slot];
@@ -70,10 +73,13 @@ static void advise_on_groups(struct acts *acts, const struct plan *plan, const s
         ADVISE(group->has_names, *step->terms.class.defer != '\0');
         ADVISE(group->is_followed, plan->steps[step->slot]->follows_births);
         ADVISE(group->is_full, step->is_too_large);
+        ADVISE(group->only_watches, step_is_watched(step));
         ADVISE(group->tag, step->tag);
+        only_watches &= step_is_watched(step);
         if (plan_watches_cpus(plan->steps[step->slot]))
             CPU_OR(&cpus, &cpus, &step->terms.cpus);
     }
+    ADVISE(node->only_watches, only_watches);
     if (CPU_EQUAL(&cpus, &acts->watched) && acts->advised_observer == facts->attaching.number)
         return;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)

@@ -16,14 +16,15 @@ void order_clerk(struct acts *acts, const struct plan *plan, const struct facts 
     order.shrinking = plan->shrinking.number;
     order.lifts = plan->shrinking.lifts;
     FOR_EACH_STEP (step, facts) {
-        if (step_is_dormant(step) || !plan->steps[step->slot]->is_ready)
+        if (step_is_dormant(step) || step_is_watched(step) || !plan->steps[step->slot]->is_ready)
             continue;
         order.weighs_little[step->slot] = plan->steps[step->slot]->weighs_little;
         memcpy(order.protect, facts->policy.protect, sizeof(order.protect));
     }
     /* A false difference costs one order. */
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
-    if (!acts->owes_order && !facts->agenda.audits && !memcmp(&order, &acts->order, sizeof(order)))
+    bool is_same = !memcmp(&order, &acts->order, sizeof(order));
+    if (is_same && !acts->owes_order && !facts->agenda.audits && !facts->inquiry.count)
         return;
     memcpy(&acts->order, &order, sizeof(order));
     acts->owes_order = false;
@@ -31,5 +32,6 @@ void order_clerk(struct acts *acts, const struct plan *plan, const struct facts 
         order.housework = (struct housework){
             facts->agenda.until_ns - (facts->agenda.until_ns - facts->now_ns) / 4,
             ++acts->audits % AUDITS_PER_ISOLATION == 0, facts->changes};
+    order.inquiry = facts->inquiry;
     helpers_order(&acts->helpers, &order);
 }

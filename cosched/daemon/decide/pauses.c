@@ -79,6 +79,8 @@ static enum wire_pause find_pause(const struct step_plan *each, const struct pla
         return PAUSE_OFF;
     if (!facts->sees || !step->is_listed)
         return PAUSE_BLIND;
+    if (step_is_watched(step))
+        return PAUSE_NONE;
     if (step->outcome.is_denied)
         return PAUSE_DENIED;
     if (step->stepd_is_stopped)
@@ -115,7 +117,8 @@ void pauses_review(struct step_plan *step, const struct plan *plan, const struct
     note_births(pauses, step->step, facts->now_ns);
     if (pauses->is_crowded)
         hold_extend(&pauses->crowded, facts->now_ns, SHORTEST_HOLD_NS);
-    bool follows_births = facts->now_ns >= pauses->churn.until_ns && !step->step->is_too_large;
+    bool follows_births = step_is_watched(step->step) ||
+                          (facts->now_ns >= pauses->churn.until_ns && !step->step->is_too_large);
     step->changes += follows_births != step->follows_births;
     step->follows_births = follows_births;
     pauses->now = find_pause(step, plan, facts);

@@ -36,8 +36,9 @@ static void review(struct step_plan *step, const struct thread *thread, int64_t 
     if (step->placing.places)
         note_eagerness(step, thread, now_ns);
     /* Threads that spin on sched_yield() share their CPU, so their waiting counts too. */
-    if (step->standing == STANDING_FAVORED && step->standing_since_ns <= since_ns &&
-        step->lowered_ns <= since_ns && wanted_ns >= lately.at_ns / 16)
+    bool was_favored = step->standing == STANDING_FAVORED && step->standing_since_ns <= since_ns &&
+                       step->lowered_ns <= since_ns;
+    if ((was_favored || step_is_watched(step->step)) && wanted_ns >= lately.at_ns / 16)
         wanted_ns += lately.waited_ns;
     /* Reviews come on the grid, where a thread that a timer wakes may be awake every time. */
     bool is_eager =

@@ -8,7 +8,7 @@ static enum standing follow_schedule(struct step_plan *step, const struct facts 
     if (windows_follow(&step->windows, &step->step->terms.class, &step->phase, step->pauses.now,
                        facts->grid_ns, facts->now_ns))
         return STANDING_WINDOW;
-    return step->pauses.now ? STANDING_OUT : STANDING_FAVORED;
+    return step->pauses.now || step_is_watched(step->step) ? STANDING_OUT : STANDING_FAVORED;
 }
 
 static void review_window(struct step_plan *step, const struct facts *facts)

@@ -98,7 +98,8 @@ static bool is_steady(const struct step_plan *step, const struct facts *facts)
                               cpus_overlap(&step->step->terms.cpus, &facts->observer.tickless);
 
     /* A request or a poll ends these, and another step may have the CPUs meanwhile. */
-    if (step_is_dormant(step->step) || step->pauses.now == PAUSE_DISPLACED)
+    if (step_is_dormant(step->step) || step_is_watched(step->step) ||
+        step->pauses.now == PAUSE_DISPLACED)
         return !step->step->wants_list;
     return !plan_is_interrupted(step) && !census->unsettled && !census->strayed &&
            !step->step->wants_list && !step->step->has_renames && !has_silent_helpers &&
@@ -177,7 +178,9 @@ struct agenda decide_agenda(const struct plan *plan, int64_t now_ns)
                            .checks = audits || timetable->checks,
                            .polls = audits || polls,
                            .audits = audits,
-                           .reads_efforts = now_ns >= timetable->efforts_ns};
+                           .reads_efforts = now_ns >= timetable->efforts_ns,
+                           .reads_stalls = audits,
+                           .reads_steal = audits};
 }
 
 int64_t decide_next_pass(const struct plan *plan)

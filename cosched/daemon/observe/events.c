@@ -1,5 +1,6 @@
 #include "cosched/daemon/observe/events.h"
 
+#include "cosched/daemon/observe/origins.h"
 #include "cosched/daemon/observe/roster.h"
 #include "cosched/daemon/observe/threads.h"
 #include "cosched/linux/clock.h"
@@ -63,6 +64,9 @@ bool events_read(struct facts *facts)
     for (int count = 1; observer_next(&facts->observer, &event); count++) {
         if (event.kind == EVENT_CHANGE)
             note_change(&facts->changes, event.other);
+        if (event.kind == EVENT_UNNAMED)
+            origins_find(facts, event.ref);
+        facts->agenda.reads_stalls |= event.kind == EVENT_STALLS;
         facts->agenda.looks |= event.kind == EVENT_WAIT || event.kind == EVENT_STALL;
         facts->heard_ref = event.kind == EVENT_WAIT ? event.ref : facts->heard_ref;
         facts->has_heard_block |= event.kind == EVENT_STALL && event.other == OBSERVED_BLOCKED;

@@ -81,6 +81,8 @@ struct step {
     struct off_switch off; /* that of the node, or else that of the job */
     bool stepd_is_stopped, is_suspended;
     struct outcome outcome;
+    int64_t stolen_ns; /* from its CPUs, by a hypervisor, since the first reading */
+    int64_t steal_total_ns, steal_read_ns;
 
     struct reporter *reporters;
     size_t reporter_count;
@@ -126,6 +128,36 @@ struct queues {
     } cpus[CPU_SETSIZE];
 };
 
+/* One of the stalled step's own threads, or all zeros for anything else. */
+struct party {
+    const struct thread *thread;
+    bool is_rank; /* of one that is not enrolled, by the looks of it */
+};
+
+/* A time in which a thread of a step has wanted a CPU, or a sum of brief ones. */
+struct stall {
+    const struct step *step;
+    struct party victim, taker;
+    int64_t from_ns;
+    uint32_t length_ns, briefs;
+    bool is_realtime;
+
+    /* All of this may be shown to the step's user. */
+    enum noise_kind kind;
+    const struct origin *origin; /* or NULL */
+    char name[40];               /* of the program beneath the origin, or else of the cause */
+};
+
+struct stalls {
+    struct stall *all; /* that this pass has read */
+    size_t count;
+    struct device {
+        unsigned number; /* of its interrupt */
+        char name[28];
+    } * devices;
+    bool has_no_steal;
+};
+
 /* What a pass looks at, beside the observer's events. */
 struct agenda {
     bool flips;   /* and looks at nothing but the time */
@@ -135,7 +167,7 @@ struct agenda {
     bool checks;  /* RLIMIT_RTTIME */
     bool polls;   /* the clock source and the switches, and whether Slurm has stopped a step */
     bool audits;  /* whatever else no event tells of */
-    bool reads_switches, reads_efforts;
+    bool reads_switches, reads_efforts, reads_stalls, reads_steal;
     int64_t until_ns;
 };
 
@@ -151,6 +183,8 @@ struct facts {
     struct step *steps[JOURNAL_STEPS];
     size_t step_count;
     struct queues queues;
+    struct stalls stalls;
+    struct inquiry inquiry; /* of this pass */
     struct changes changes; /* since the last audit */
 
     const struct journal *previous; /* of a daemon that died with steps, or NULL */
@@ -163,6 +197,7 @@ struct facts {
 
     struct member *owners;      /* by ref */
     struct stranger *strangers; /* likewise */
+    struct origins *origins;    /* private to origins.c */
     uint64_t lost_events;
     int64_t events_read_ns;
     uint32_t step_serial;
@@ -198,6 +233,12 @@ const struct step *facts_find_tag(const struct facts *facts, uint32_t tag);
 static inline bool step_is_dormant(const struct step *step)
 {
     return step->off.thrown || step->is_suspended;
+}
+
+/* To the rules for other steps, its threads are those of a plain job. */
+static inline bool step_is_watched(const struct step *step)
+{
+    return class_only_watches(&step->terms.class);
 }
 
 /* One of those that Slurm has started, to compute. */

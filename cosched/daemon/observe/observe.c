@@ -2,8 +2,10 @@
 
 #include "cosched/daemon/observe/efforts.h"
 #include "cosched/daemon/observe/events.h"
+#include "cosched/daemon/observe/origins.h"
 #include "cosched/daemon/observe/queues.h"
 #include "cosched/daemon/observe/roster.h"
+#include "cosched/daemon/observe/stalls.h"
 #include "cosched/daemon/observe/strangers.h"
 #include "cosched/daemon/observe/threads.h"
 #include "cosched/linux/log.h"
@@ -25,7 +27,8 @@ bool observe_start(struct facts *facts)
     facts->strangers = calloc(1 + OBSERVER_TASKS, sizeof(*facts->strangers));
     facts->queues.all = calloc(MAX_QUEUED, sizeof(*facts->queues.all));
     facts->off = switch_read(0);
-    return facts->owners && facts->strangers && facts->queues.all;
+    return facts->owners && facts->strangers && facts->queues.all && origins_start(facts) &&
+           stalls_start(facts);
 }
 
 void observe_dead_daemon(struct facts *facts, const struct journal *journal, int64_t until_ns)
@@ -100,6 +103,7 @@ static void forget_records(struct facts *facts)
         facts->changes.incomplete |= facts->steps[i]->count > 0;
     }
     facts->queues.count = facts->lost_events = 0;
+    origins_forget(facts);
 }
 
 void observe_close_observer(struct facts *facts)
@@ -135,6 +139,8 @@ void observe_news(struct facts *facts, const struct news *news, const int fds[NE
         hear_of_observer(facts, news->observer, fds);
     if (news->kind == NEWS_SHRINKING)
         facts->shrinking = news->shrinking;
+    if (news->kind == NEWS_ORIGINS)
+        origins_hear(facts, &news->origins);
 }
 
 bool observe_outcome(struct step *step, struct outcome outcome, const struct id_list *rebound)
@@ -234,6 +240,7 @@ static void begin_pass(struct facts *facts, struct agenda agenda)
         facts->changes.count = facts->changes.incomplete = 0;
     facts->agenda = agenda;
     facts->heard_ref = facts->has_heard_block = 0;
+    facts->stalls.count = facts->inquiry.count = 0;
     facts->grid_ns = grid_read(&facts->grid);
     facts->now_ns = facts->grid.now.monotonic_ns;
     for (size_t i = 0; i < facts->step_count; i++) {
@@ -256,6 +263,10 @@ void observe(struct facts *facts, struct agenda agenda, struct caller *caller)
     if (agenda.polls)
         poll_node(facts);
     bool is_behind = facts->sees && !events_read(facts);
+    if (facts->sees && facts->agenda.reads_stalls)
+        stalls_read(facts);
+    if (agenda.reads_steal)
+        stalls_read_steal(facts);
     if (caller)
         caller->state =
             is_behind || facts->now_ns < facts->rejoins_until_ns ? WIRE_UNKNOWN_YET : WIRE_OUTSIDE;

@@ -7,7 +7,8 @@ static struct member owner(const struct facts *facts, unsigned ref)
 {
     struct member member = facts->owners[ref];
 
-    return member.thread && member.thread->id == observer_task(&facts->observer, ref)->id
+    return member.thread && !step_is_watched(member.step) &&
+                   member.thread->id == observer_task(&facts->observer, ref)->id
                ? member
                : (struct member){0};
 }
@@ -45,8 +46,9 @@ static void read_cpu(struct facts *facts, int number, int64_t since_ns)
         queued->waited_lately_ns = observer_lately(task, facts->now_ns).waited_ns;
         queue->count++;
         /* A thread that is too young or too short-lived to be enrolled holds up nobody. */
-        if (!queued->member.thread && !task->advice.is_outside &&
-            facts_find_tag(facts, task->advice.group))
+        const struct step *step =
+            queued->member.thread ? NULL : facts_find_tag(facts, task->advice.group);
+        if (step && !step_is_watched(step) && !task->advice.is_outside)
             queued->task.priority = 0;
         queue->has_awake |= queued->member.thread
                                 ? task->state == OBSERVED_BLOCKED || task->state == OBSERVED_WAITING
@@ -75,9 +77,13 @@ void queues_read(struct facts *facts)
 
     /* Two jobs' threads that share a CPU stir nothing. */
     bool reads_all = false;
+    const struct step *last = NULL;
     FOR_EACH_STEP (step, facts) {
+        if (step_is_watched(step))
+            continue;
         CPU_OR(&cpus, &cpus, &step->terms.cpus);
-        reads_all |= facts->agenda.surveys && step->terms.job_id != facts->steps[0]->terms.job_id;
+        reads_all |= facts->agenda.surveys && last && step->terms.job_id != last->terms.job_id;
+        last = step;
     }
     queues->count = 0;
     queues->read_ns = facts->now_ns;

@@ -199,7 +199,7 @@ void roster_note_birth(struct facts *facts, struct step *step, const struct obse
         note_launch(step, kin->process);
     if (task->id != event->id || task->advice.group != step->tag || task->ending)
         return;
-    pid_t tid = observer_tid_of_newborn(&facts->observer, event->id);
+    pid_t tid = task->tid > 0 ? task->tid : observer_tid_of_newborn(&facts->observer, event->id);
     if (!tid)
         step->wants_list |= !task->ending;
     else if (is_enrolled(facts, step, tid))

@@ -63,6 +63,7 @@ void thread_read_name(struct step *step, struct thread *thread)
 static void review(const struct facts *facts, struct step *step, struct thread *thread)
 {
     const struct observed_task *task = thread_record(facts, thread);
+    struct observed_times then = thread->sums;
 
     /* Also of one that has ended, which may have lived between two reviews. */
     if (task) {
@@ -77,6 +78,13 @@ static void review(const struct facts *facts, struct step *step, struct thread *
         return;
     }
     thread->lately = observer_lately(task, facts->now_ns);
+    /* No event tells when a watched thread turns busy, so all the time since the last review
+     * counts. */
+    then.at_ns = ns_most(then.at_ns, thread->born_ns);
+    if (step_is_watched(step) && thread->sums.at_ns - then.at_ns > thread->lately.at_ns)
+        thread->lately = (struct observed_times){thread->sums.at_ns - then.at_ns,
+                                                 thread->sums.ran_ns - then.ran_ns,
+                                                 thread->sums.waited_ns - then.waited_ns};
     thread->is_awake = task->state == OBSERVED_WAITING || task->state == OBSERVED_RUNNING;
     step->changes += thread->is_ending != task->ending;
     thread->is_ending = task->ending;
@@ -84,6 +92,8 @@ static void review(const struct facts *facts, struct step *step, struct thread *
         thread->has_run = thread->sums.ran_ns != thread->audited_ran_ns;
         thread->audited_ran_ns = thread->sums.ran_ns;
     }
+    if (step_is_watched(step))
+        return;
     if (thread->is_renamed)
         thread_read_name(step, thread);
     if (thread->has_strayed || (facts->agenda.audits && thread->is_awake) ||

@@ -5,7 +5,15 @@
 #include "cosched/core/trial.h"
 #include "cosched/daemon/act/acts.h"
 
+struct thread_noise {
+    int64_t wanted_ns; /* running or waiting, by the end of the last second */
+    uint16_t row;      /* in this second, or 0 */
+    uint16_t rank;     /* one over its index in the profile, or 0 */
+    bool has_woken;    /* in the last second */
+};
+
 struct thread_books {
+    struct thread_noise noise;
     bool is_booked;                 /* so the next two mean something */
     int64_t waited_ns, taken_ns;    /* as far as they are booked */
     struct observed_times marks[2]; /* at the last two audits */
@@ -19,7 +27,7 @@ struct totals {
     struct tally tally;
     int64_t paused_ns[WIRE_PAUSES];
     struct wire_collections collections;
-    struct wire_rival rivals[WIRE_RIVALS];
+    struct noise_program rivals[WIRE_RIVALS];
     char held_up_by[WIRE_NAME_SIZE]; /* as the user may know it */
     int64_t longest_wait_ns;
     bool has_had_clock;
@@ -64,6 +72,26 @@ struct progress {
     struct trial_series series;
 };
 
+/* The time between two audits. Arrays are by cause. */
+struct noise_second {
+    int64_t since_ns;
+    int64_t ranks_ns, asleep_ns, wanted_ns;
+    int tasks, rows;
+    bool keeps_waking;
+    float least_ns, its_least_ns[NOISE_CAUSES];
+    int64_t taken_ns[NOISE_CAUSES], brief_ns[NOISE_CAUSES];
+};
+
+/* Its pages are touched only as far as the step has ranks and stalls. */
+struct noise_books {
+    struct noise_second second;
+    unsigned seconds;
+    bool ranks_sleep;  /* they did in the last second */
+    int64_t stolen_ns; /* as far as it is booked */
+    struct wire_noise kept;
+    float rows[1 + NOISE_RANKS][NOISE_CAUSES]; /* what a thread has lost in this second */
+};
+
 struct step_books {
     const struct step *step;
     const struct step_plan *plan;
@@ -81,6 +109,8 @@ struct step_books {
         unsigned changes;
         bool weighs_little;
     } logged; /* for LogLevel=debug */
+
+    struct noise_books noise;
 };
 
 struct books {

@@ -12,7 +12,33 @@ struct wire_details totals_details(const struct step_books *step);
 void totals_send(const struct step_books *step);
 
 /* rivals.c */
-void rivals_add(struct wire_rival rivals[WIRE_RIVALS], const char *name, int64_t taken_ns);
+void rivals_add(struct noise_program *rivals, size_t room, const char *name, int64_t taken_ns);
+
+/* noise.c. The first is for when the totals have started, and the rest for after that. */
+void noise_start(struct step_books *step, const struct facts *facts);
+void noise_book(struct step_books *step, const struct facts *facts);
+void noise_conclude(struct step_books *step, const struct facts *facts);
+
+/* stalls.c */
+void stalls_book(struct step_books *step, const struct facts *facts);
+
+/* culprits.c. Returns the index of that cause, which is added if need be. */
+unsigned culprits_find(struct noise_sums *sums, enum noise_kind kind, const char *name);
+void culprits_note_second(struct noise_cause *cause, int64_t taken_ns, int64_t from_ns,
+                          int64_t to_ns);
+void culprits_make_room(struct wire_noise *noise);
+
+/* samples.c. A loss takes that share of the time between its ends. */
+void samples_pass_time(struct noise_detail *detail, int64_t from_ns, int64_t to_ns);
+void samples_add_stall(struct noise_detail *detail, struct noise_long_stall stall);
+void samples_add_loss(struct noise_detail *detail, unsigned cause, int64_t from_ns, int64_t to_ns,
+                      double share);
+void samples_forget_cause(struct noise_detail *detail, unsigned cause);
+
+/* pace.c. The second gives the index of the rank that the thread belongs to, or NOISE_NO_RANK. */
+void pace_hear(struct step_books *step, pid_t process, const struct wire_pace *pace,
+               int64_t grid_ns);
+uint16_t pace_find_rank(const struct step_books *step, const struct thread *thread);
 
 /* trial.c. Returns after when that process should tell of its progress again, or 0 for never. */
 int64_t progress_hear(struct progress *trial, pid_t process, const struct wire_progress *progress,

@@ -31,7 +31,7 @@ void request_prepare(struct request *request, const struct facts *facts, struct 
     enum wire_type type = request->caller.request = request->message.header.type;
 
     request->is_about_caller = is_about_state(type) || type == WIRE_PROGRESS ||
-                               type == WIRE_COLLECTED || type == WIRE_EFFORT;
+                               type == WIRE_COLLECTED || type == WIRE_EFFORT || type == WIRE_PACE;
     agenda->reviews |= type == WIRE_GET_STEP || type == WIRE_GET_THREADS;
     agenda->reads_switches |=
         type == WIRE_SWITCH &&
@@ -92,6 +92,8 @@ static struct wire_process answer_caller(const struct request *request, struct b
     } else if (caller->request == WIRE_COLLECTED) {
         totals_count_collections(&step->totals, &request->message.collected.collections);
         name_periods(caller->step, &facts->grid, &reply);
+    } else if (caller->request == WIRE_PACE) {
+        pace_hear(step, caller->pid, &request->message.pace, facts->grid_ns);
     } else if (schedule_flips(&caller->step->terms.class.schedule)) {
         struct span window = next_window(step->plan, facts->grid_ns);
         reply.window_start_ns = window.start_ns + offset_ns;

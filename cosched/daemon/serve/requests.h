@@ -13,6 +13,7 @@ struct request {
         struct wire_switch throw;
         struct wire_progress progress;
         struct wire_collected collected;
+        struct wire_pace pace;
     } message;
     struct caller caller;
     bool is_about_caller; /* so the pass must find its step */

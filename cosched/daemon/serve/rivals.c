@@ -1,12 +1,12 @@
-/* For report=: which of a step's own helper threads take the most time from its ranks. */
+/* Which programs or threads, by name, take the most time from a step's ranks. */
 #include "cosched/daemon/serve/parts.h"
 
 #include <string.h>
 
 /* The table is sorted. A new name takes the last place if it has taken more than that one. */
-void rivals_add(struct wire_rival rivals[WIRE_RIVALS], const char *name, int64_t taken_ns)
+void rivals_add(struct noise_program *rivals, size_t room, const char *name, int64_t taken_ns)
 {
-    struct wire_rival *rival = rivals, *last = rivals + WIRE_RIVALS - 1;
+    struct noise_program *rival = rivals, *last = rivals + room - 1;
 
     while (rival < last && strcmp(rival->name, name) != 0)
         rival++;

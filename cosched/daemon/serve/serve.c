@@ -8,7 +8,7 @@
 
 bool serve_add_step(struct books *books, const struct step *step, int plugin, bool has_old_clock)
 {
-    struct step_books *added = malloc(sizeof(*added));
+    struct step_books *added = calloc(1, sizeof(*added));
     struct thread_books *threads = calloc(STEP_MAX_THREADS, sizeof(*threads));
 
     if (!added || !threads) {
@@ -16,30 +16,54 @@ bool serve_add_step(struct books *books, const struct step *step, int plugin, bo
         free(threads);
         return false;
     }
-    *added = (struct step_books){step,
-                                 books->plan->steps[step->slot],
-                                 books->acts->steps[step->slot],
-                                 plugin,
-                                 .threads = threads,
-                                 .notices = {.has_old_clock = has_old_clock},
-                                 .progress = {.totals = step->terms.details.trial}};
+    added->step = step;
+    added->plan = books->plan->steps[step->slot];
+    added->acts = books->acts->steps[step->slot];
+    added->plugin = plugin;
+    added->threads = threads;
+    added->notices.has_old_clock = has_old_clock;
+    added->progress.totals = step->terms.details.trial;
     added->progress.totals.block_ns = added->plan->block_ns;
     totals_prepare(&added->totals, &step->terms);
     books->steps[step->slot] = added;
     return true;
 }
 
+static void log_leaving(const struct step_books *step)
+{
+    const struct tally *tally = &step->totals.tally;
+    const char *label = step->step->label;
+
+    if (step_is_watched(step->step))
+        log_line(LOG_INFO, "step %s leaves, watched for %s", label,
+                 duration_format(tally_total(tally)).text);
+    else
+        log_line(LOG_INFO, "step %s leaves after %lld flips, favored for %.1f%% of %s", label,
+                 (long long)tally->flips, 100 * tally_favored_share(tally),
+                 duration_format(tally_total(tally)).text);
+}
+
+bool serve_hear_plugin(struct books *books, const struct step *of)
+{
+    static struct wire_noise earlier;
+    struct step_books *step = books->steps[of->slot];
+
+    if (wire_receive(step->plugin, &earlier, sizeof(earlier)) < 0 ||
+        earlier.header.type != WIRE_NOISE)
+        return false;
+    step->noise.kept = earlier;
+    return true;
+}
+
 void serve_remove_step(struct books *books, const struct step *leaving)
 {
     struct step_books *step = books->steps[leaving->slot];
-    const struct tally *tally = &step->totals.tally;
 
     if (step->totals.has_started) {
         notices_end(step, books->facts);
         totals_send(step);
-        log_line(LOG_INFO, "step %s leaves after %lld flips, favored for %.1f%% of %s",
-                 leaving->label, (long long)tally->flips, 100 * tally_favored_share(tally),
-                 duration_format(tally_total(tally)).text);
+        noise_conclude(step, books->facts);
+        log_leaving(step);
     }
     books->steps[leaving->slot] = NULL;
     free(step->threads);
@@ -50,6 +74,8 @@ void serve_farewell(struct books *books)
 {
     FOR_EACH_STEP (step, books->facts) {
         totals_send(books->steps[step->slot]);
+        if (books->steps[step->slot]->totals.has_started)
+            noise_conclude(books->steps[step->slot], books->facts);
         wire_send_word(books->steps[step->slot]->plugin, WIRE_FAREWELL, WIRE_BLAME_NODE,
                        "coschedd was told to exit");
     }
@@ -117,6 +143,7 @@ static void answer_plugin(struct step_books *step, const struct facts *facts)
     if (terms->class.balance && pause != PAUSE_OFF)
         answer.advice = step->plan->placing.advice;
     totals_start(step, facts);
+    noise_start(step, facts);
     wire_send(step->plugin, &answer);
     log_line(LOG_INFO, "step %s of uid %u joins class %s", step->step->label, terms->uid,
              terms->class.name);
@@ -139,6 +166,8 @@ void serve(struct books *books)
 
     FOR_EACH_STEP (step, facts) {
         totals_book(books->steps[step->slot], facts);
+        if (books->steps[step->slot]->totals.has_started)
+            noise_book(books->steps[step->slot], facts);
         if (!facts->agenda.flips)
             serve_step(books->steps[step->slot], facts);
     }

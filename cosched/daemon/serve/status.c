@@ -52,6 +52,7 @@ static void describe(const struct step_books *step, const struct facts *facts,
     COPY(status->class_name, terms->class.name);
     COPY(status->state, pause == PAUSE_TRIAL                ? "trial"
                         : pause                             ? "paused"
+                        : step_is_watched(step->step)       ? "watched"
                         : plan->standing == STANDING_WINDOW ? "window"
                                                             : "favored");
     COPY(status->reason, pause_cause(plan, pause, facts).text);
@@ -65,6 +66,7 @@ static void describe(const struct step_books *step, const struct facts *facts,
     status->balance_retreats = plan->balancing.balancer.retreats;
     memcpy(status->spent_ns, step->totals.tally.spent_ns, sizeof(status->spent_ns));
     status->details = totals_details(step);
+    status->noise = step->noise.kept.sums;
     status->flip_count = step->totals.flip_count;
     memcpy(status->flips, step->totals.flips, sizeof(status->flips));
 }
@@ -87,6 +89,8 @@ static enum wire_why explain(const struct step_books *step, const struct thread 
 
     if (step->plan->pauses.now)
         return WIRE_WHY_PAUSED;
+    if (step_is_watched(step->step))
+        return WIRE_WHY_WATCHED;
     if (thread->state != WIRE_ATTACHED)
         return WIRE_WHY_DETACHED;
     if (thread->is_limited || thread->has_strayed)
@@ -103,10 +107,12 @@ static enum wire_why explain(const struct step_books *step, const struct thread 
     return own->role == ROLE_BUSY ? WIRE_WHY_BUSY : WIRE_WHY_HELPER;
 }
 
-static struct level spell_out(const struct thread_acts *thread, struct level level)
+static struct level spell_out(const struct thread_acts *thread, pid_t tid, struct level level)
 {
     struct setting own = thread->record ? thread->record->own : (struct setting){0};
 
+    if (!thread->record)
+        task_get(tid, &own);
     return level.kind == LEVEL_OWN ? setting_level(own) : level;
 }
 
@@ -122,8 +128,9 @@ static void add_thread(struct wire_threads *page, const struct step_books *step,
                        const struct thread *thread)
 {
     const struct thread_acts *acts = &step->acts->threads[thread->slot];
-    struct level level = spell_out(acts, acts->level);
-    struct level favored = spell_out(acts, plan_level_at(step->plan, thread, STANDING_FAVORED));
+    struct level level = spell_out(acts, thread->tid, acts->level);
+    struct level favored =
+        spell_out(acts, thread->tid, plan_level_at(step->plan, thread, STANDING_FAVORED));
     struct observed_times then = step->threads[thread->slot].marks[0];
     struct effort effort = find_effort(step->step, thread);
     float elapsed_ns = (float)ns_most(effort.elapsed_ns, 1);

@@ -64,7 +64,7 @@ static void book_thread(struct step_books *step, const struct thread *thread, bo
             ns_most(thread->sums.waited_ns - own->waited_ns, 0);
     if (counts && own->is_booked && was_favored && taken_ns > 0 && thread_is_scheduled(thread) &&
         !plan_is_rank(&step->plan->threads[thread->slot]))
-        rivals_add(totals->rivals, thread->name, taken_ns);
+        rivals_add(totals->rivals, WIRE_RIVALS, thread->name, taken_ns);
     if (!own->marks[0].at_ns || thread->sums.ran_ns < own->marks[1].ran_ns)
         own->marks[0] = own->marks[1] = thread->sums;
     if (audits) {
@@ -126,9 +126,10 @@ void totals_book(struct step_books *step, const struct facts *facts)
         book_time(totals, &facts->grid, facts->now_ns - totals->booked_ns);
     totals->booked_ns = facts->now_ns;
     totals->pause = plan->pauses.now;
-    totals->is_favored = plan->phase.favored;
-    totals->detached_share =
-        plan->census.threads ? (double)plan->census.detached / plan->census.threads : 0;
+    totals->is_favored = plan->phase.favored && !step_is_watched(step->step);
+    totals->detached_share = plan->census.threads && !step_is_watched(step->step)
+                                 ? (double)plan->census.detached / plan->census.threads
+                                 : 0;
     if (totals->flip_count != step->acts->outcome.flips) {
         totals->flips[totals->flip_count++ % WIRE_MAX_FLIPS] = step->acts->last_flip;
         tally_flip(&totals->tally, step->acts->last_flip.lateness_ns);
