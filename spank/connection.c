@@ -6,6 +6,7 @@
 #include "spank/plugin.h"
 #include "spank/thread.h"
 #include "spank/trial.h"
+#include "spank/watch.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -28,7 +29,8 @@ static void tell(struct connection *connection, const char *text, const char *mo
 static bool relay(struct connection *connection, int fd)
 {
     struct pollfd events[] = {{fd, POLLIN, 0}, {connection->command_fd, POLLIN, 0}};
-    union {
+    static union {
+        struct wire_noise noise;
         struct wire_header header;
         struct wire_word word;
         struct wire_tally tally;
@@ -50,6 +52,8 @@ static bool relay(struct connection *connection, int fd)
             connection->request.tally = message.tally;
         } else if (message.header.type == WIRE_DETAILS) {
             connection->request.details = message.details;
+        } else if (message.header.type == WIRE_NOISE) {
+            connection->noise = message.noise;
         } else if (message.header.type == WIRE_FAREWELL) {
             tell(connection, message.word.text, "; the step runs normally from here");
             return true;
@@ -89,6 +93,8 @@ static void stay_joined(struct connection *connection, int fd)
             tell(connection, problem.text, "; it runs normally from here");
             return;
         }
+        if (connection->noise.header.magic)
+            wire_send(fd, &connection->noise);
         tell(connection, "coschedd has died and was started again", "; the step has rejoined");
     }
 }
@@ -100,9 +106,9 @@ static void leave_record(struct connection *connection)
 
     while (!connection->leaving)
         eventfd_read(connection->command_fd, &command);
-    if (!record_finish(connection->record, &connection->request, connection->node_name,
-                       connection->admitted ? "" : connection->refusal.text, connection->left_ns,
-                       &problem))
+    if (!record_finish(connection->record, &connection->request, &connection->noise,
+                       connection->node_name, connection->admitted ? "" : connection->refusal.text,
+                       connection->left_ns, &problem))
         tell(connection, problem.text, "");
 }
 
@@ -144,10 +150,9 @@ static void *run(void *argument)
     if (watches_gc)
         pythons_begin(&connection->pythons);
     bool recorded = connection->record && !connection->leaving;
-    if (recorded) {
+    if (recorded)
         record_start(connection->record, connection->tasks, connection->task_count);
-        mark_start(&connection->request);
-    }
+    mark_start(&connection->request);
     sem_post(&connection->answered);
     if (connection->admitted)
         stay_joined(connection, fd);
@@ -155,6 +160,8 @@ static void *run(void *argument)
         leave_record(connection);
     if (connection->request.details.trial.block_ns && connection->notices.node_index == 0)
         trial_conclude(&connection->request, &connection->notices, connection->node_count);
+    if (connection->leaving && connection->notices.node_index == 0)
+        watch_conclude(connection);
     sem_post(&connection->ended);
     return NULL;
 }

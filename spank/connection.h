@@ -22,6 +22,7 @@ struct connection {
     struct notices notices;
     struct record *record; /* for report=, or NULL */
     struct pythons pythons;
+    struct wire_noise noise; /* the last that the daemon has sent, or zeros */
 
     bool admitted;
     struct join_answer answer;

@@ -61,6 +61,11 @@ struct record *record_prepare(spank_t spank, const char *folder, uint32_t node_i
     return record;
 }
 
+const char *record_folder(const struct record *record)
+{
+    return record->folder;
+}
+
 /* It covers all that the task starts, and can be read after they have ended. */
 static int open_counter(pid_t task, int event)
 {
@@ -114,12 +119,14 @@ static void become_writer(const void *record)
             (char *[]){NULL});
 }
 
-bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
-                   const char *refusal, int64_t ended_ns, struct problem *problem)
+bool record_finish(struct record *record, const struct wire_join *step,
+                   const struct wire_noise *noise, const char *node_name, const char *refusal,
+                   int64_t ended_ns, struct problem *problem)
 {
     struct wire_record *out = &record->out;
 
     out->step = *step;
+    out->noise = *noise;
     out->ended_ns = ended_ns;
     out->realtime_ns = clock_read(CLOCK_REALTIME) - (clock_now() - ended_ns);
     out->switches = add_up(record, 0);

@@ -13,9 +13,13 @@ struct record;
 struct record *record_prepare(spank_t spank, const char *folder, uint32_t node_index,
                               uint32_t node_count);
 
+/* As the user wrote it. */
+const char *record_folder(const struct record *record);
+
 /* While Slurm holds the tasks. */
 void record_start(struct record *record, const pid_t *tasks, size_t count);
 
 /* Waits for a bounded time, and touches no file of the user's. `ended_ns` is monotonic. */
-bool record_finish(struct record *record, const struct wire_join *step, const char *node_name,
-                   const char *refusal, int64_t ended_ns, struct problem *problem);
+bool record_finish(struct record *record, const struct wire_join *step,
+                   const struct wire_noise *noise, const char *node_name, const char *refusal,
+                   int64_t ended_ns, struct problem *problem);

@@ -92,3 +92,18 @@ struct duration_text duration_format(int64_t ns)
     snprintf(out.text + end, sizeof(out.text) - end, "%s", units[i].name);
     return out;
 }
+
+struct duration_text share_format(double share)
+{
+    int hundredths = share < 1 ? (int)(share * 10000 + 0.5) : 10000;
+    struct duration_text out = {"under 0.01%"};
+
+    if (hundredths >= 995)
+        snprintf(out.text, sizeof(out.text), "%d%%", (hundredths + 50) / 100);
+    else if (hundredths >= 100)
+        snprintf(out.text, sizeof(out.text), "%d.%d%%", (hundredths + 5) / 100,
+                 (hundredths + 5) / 10 % 10);
+    else if (share >= 1e-4)
+        snprintf(out.text, sizeof(out.text), "0.%02d%%", hundredths);
+    return out;
+}

@@ -1,4 +1,4 @@
-/* Numbers and durations as people write them, in any locale and with no floating point. */
+/* Numbers and durations as people write them, in any locale. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,6 +22,9 @@ struct duration_text {
 
 /* To four digits or so, in the largest unit that fits: "1.86s", "-300ms". */
 struct duration_text duration_format(int64_t ns);
+
+/* To two digits, and never as nothing: "11%", "0.42%", "under 0.01%". */
+struct duration_text share_format(double share);
 
 static inline int64_t ns_least(int64_t a, int64_t b)
 {

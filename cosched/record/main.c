@@ -3,8 +3,10 @@
  * standard error, on which it reads the wire_record and tells of a failure. It first leaves the
  * step, so that Slurm does not wait for it if the file system hangs.
  */
+#include "cosched/core/level.h"
 #include "cosched/core/tally.h"
 #include "cosched/json/details.h"
+#include "cosched/json/noise.h"
 #include "cosched/linux/startup.h"
 #include "cosched/wire/record.h"
 #include "cosched/wire/wire.h"
@@ -109,6 +111,13 @@ static json_t *describe(const struct wire_record *record, const char *step_name)
                         json_text(longest ? wire_pause_name(longest) : NULL));
     json_object_set_new(object, "exemption", json_text(tally.exemption));
     json_add_details(object, &details);
+    json_object_set_new(
+        object, "watched",
+        json_boolean(details.header.magic && details.class.favored[0] == LEVEL_OWN));
+    json_object_set_new(object, "noise",
+                        record->noise.header.magic
+                            ? json_noise(&record->noise.sums, &record->noise.detail)
+                            : json_null());
     return object;
 }
 
