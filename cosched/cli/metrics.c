@@ -1,4 +1,4 @@
-/* cosched status --prometheus. Every label's value is a number or a name that needs no escape. */
+/* cosched status --prometheus. */
 #include "cosched/cli/survey.h"
 #include "cosched/core/quantity.h"
 
@@ -38,6 +38,21 @@ static void print_pauses(const struct wire_step *step)
             of_step("step_paused_seconds_total", step, label,
                     seconds(step->details.paused_ns[pause]));
     }
+}
+
+static void print_noise(const struct wire_step *steps, const struct wire_step *end)
+{
+    struct labelled_cause causes[NOISE_CAUSES];
+
+    declare("step_rank_seconds_total",
+            "The time of the step's ranks together, as far as it was observed.");
+    for (const struct wire_step *step = steps; step < end; step++)
+        of_step("step_rank_seconds_total", step, "", seconds(step->noise.ranks_ns));
+    declare("step_taken_seconds_total", "What each cause of noise has taken of that.");
+    for (const struct wire_step *step = steps; step < end; step++)
+        for (size_t i = 0, count = causes_label(step, causes); i < count; i++)
+            of_step("step_taken_seconds_total", step, causes[i].labels,
+                    seconds(causes[i].taken_ns));
 }
 
 static void print_steps(const struct wire_step *steps, const struct wire_step *end)
@@ -87,6 +102,7 @@ static void print_steps(const struct wire_step *steps, const struct wire_step *e
             "The time that the step has been out of its schedule, for each cause that it has had.");
     for (step = steps; step < end; step++)
         print_pauses(step);
+    print_noise(steps, end);
 }
 
 void metrics_print(const struct survey *survey, bool answered)

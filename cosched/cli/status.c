@@ -2,6 +2,7 @@
 #include "cosched/cli/survey.h"
 #include "cosched/core/cpus.h"
 #include "cosched/core/printable.h"
+#include "cosched/json/noise.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -35,7 +36,8 @@ static void print_node(const struct wire_node *node)
 static struct job_class extras_of(const struct wire_step *step)
 {
     const struct wire_class *kept = &step->details.class;
-    struct job_class class = {.schedule = {kept->period_ns, kept->favored_ns, kept->longest_ns},
+    struct job_class class = {.favored = {kept->favored[0], kept->favored[1]},
+                              .schedule = {kept->period_ns, kept->favored_ns, kept->longest_ns},
                               .elastic = step->details.windows.elastic,
                               .rescue = kept->rescue,
                               .pin = step->pin,
@@ -103,6 +105,7 @@ static void print_step(const struct wire_step *step, bool first)
         print_line("  %s", step->reason);
     print_details(&step->details);
     print_extras(step);
+    causes_show(step);
 }
 
 static json_t *json_ns(int64_t ns, bool known)
@@ -158,6 +161,7 @@ static json_t *json_step(const struct wire_step *step)
         "balanced_ranks", (int)step->balanced_ranks, "balance_changes", (int)step->balance_changes,
         "balance_retreats", (int)step->balance_retreats);
     json_add_details(effects, &step->details);
+    json_object_set_new(effects, "noise", json_noise(&step->noise, NULL));
     json_object_update(object, effects);
     json_decref(effects);
     return object;

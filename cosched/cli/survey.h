@@ -47,4 +47,13 @@ struct spread survey_lateness(const struct wire_step *step);
 /* Adds the step's threads to the array, or prints them if that is NULL. */
 bool threads_show(struct survey *survey, const struct wire_step *step, json_t *array);
 
+void causes_show(const struct wire_step *step);
+
+/* As metrics have them: each set of labels once. Returns how many there are. */
+struct labelled_cause {
+    char labels[3 * NOISE_NAME_SIZE];
+    int64_t taken_ns;
+};
+size_t causes_label(const struct wire_step *step, struct labelled_cause found[NOISE_CAUSES]);
+
 void metrics_print(const struct survey *survey, bool answered);
