@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from analysis.sources import Source
 
 MOST_LOAD = 0.75  # of a CPU
+LONGEST_GAP = 1e18  # that the engine reads, which is as good as never
 
 
 def nodes_of(shares: tuple[float, float], nodes: int) -> range:
@@ -40,10 +41,8 @@ def crowded_cpus(sources: Sequence[Source], nodes: int, cpus: int) -> int:
 def row(source: Source, nodes: int, cpus: int, crowded: int) -> tuple[float, ...]:
     """As the engine reads it."""
     its = nodes_of(source.nodes, nodes)
-    if source.of_node:
-        cpus = min(cpus, crowded)
-        source = source._replace(gap=source.gap * crowded)
-    return (*source[:5], its.start, its.stop, cpus)
+    gap, cpus = (source.gap * crowded, min(cpus, crowded)) if source.of_node else (source.gap, cpus)
+    return (min(gap, LONGEST_GAP), *source[1:5], its.start, its.stop, cpus)
 
 
 def machine_rate(source: Source, nodes: int, cpus: int) -> float:

@@ -163,6 +163,16 @@ def test_more_cpus_do_not_multiply_a_daemon_and_signatures_add_up(simulate):
     assert many == pytest.approx(few, rel=0.02) and more > few + 0.1
 
 
+def test_a_mere_instant_at_real_time_priority_is_no_fault(simulate):
+    noise = generated.noise([daemon("d.service", 2, 2 * MS)], LENGTH)
+    noise["causes"][0]["realtime_ns"] = 0.5 * US
+    generated.save_step(
+        Path("runs"), [{**noise, "seen_ns": 10**4 * LENGTH, "ranks_ns": 10**4 * LENGTH}]
+    )
+
+    assert simulate(f"--nodes 100 {QUICK}")["slowdown"] < 1.01
+
+
 def several(node):
     return [daemon(f"d{i}.service", 0.5, 3 * MS, 10 * node + i) for i in range(4)]
 
