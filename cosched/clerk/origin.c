@@ -128,20 +128,38 @@ static bool name_script(const struct lineage *lineage, int starter, struct origi
     return false;
 }
 
-/* Until systemd's fork runs its program, it has that one's name in brackets. */
+/*
+ * What systemd starts is first its executor, which is named after the number of a descriptor, and
+ * then has its program's name in brackets.
+ */
+static bool is_being_started(const char *name)
+{
+    return *name == '(' || !name[strspn(name, "0123456789")] || !strcmp(name, "systemd-executo");
+}
+
 static bool is_inits(const struct lineage *lineage, struct unit unit, struct forebear *init)
 {
     const struct forebear *own = own_process(lineage);
 
     if ((own->parent != 1 && own->pid != 1) || !forebear_read(1, init))
         return false;
-    return own->pid == 1 || unit.kind == UNIT_INIT || *own->name == '(' ||
+    return own->pid == 1 || unit.kind == UNIT_INIT || is_being_started(own->name) ||
            (!strcmp(own->name, init->name) && taskstat_has_flag(own->pid, TASK_ONLY_FORKED));
+}
+
+/* The kernel's threads start programs too, such as modprobe. */
+static const struct forebear *find_eldest(const struct lineage *lineage)
+{
+    const struct forebear *eldest = lineage->members;
+
+    while (eldest < own_process(lineage) && taskstat_has_flag(eldest->pid, TASK_OF_KERNEL))
+        eldest++;
+    return eldest;
 }
 
 static void name_system_work(const struct lineage *lineage, struct unit unit, struct origin *origin)
 {
-    const struct forebear *eldest = lineage->members;
+    const struct forebear *eldest = find_eldest(lineage);
     int starter = find_starter(lineage);
     struct forebear init;
     char name[NOISE_NAME_SIZE];

@@ -172,6 +172,11 @@ TEST(kernel_threads_that_do_one_job_have_one_name)
     expect(kthreadd, NOISE_KERNEL_THREAD, "kthreadd", "", NULL);
     for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
         expect(run(kthreadd, names[i][0], ""), NOISE_KERNEL_THREAD, names[i][1], "", NULL);
+
+    struct task *worker = run(kthreadd, "kworker/u8:1", ""),
+                *helper = run(worker, "modprobe", NULL);
+    kthreadd->flags = worker->flags = TASK_OF_KERNEL;
+    expect(helper, NOISE_PROCESS, "modprobe", "", helper);
 }
 
 TEST(the_daemon_and_its_helpers_are_cosched)
@@ -333,6 +338,7 @@ TEST(what_has_yet_to_run_its_program_heads_nothing)
     expect(run(slurmd, "python3", ""), NOISE_PROCESS, "slurmd", "", NULL);
     expect(init, NOISE_PROCESS, "systemd", "", NULL);
     expect(run(init, "9", NULL), NOISE_PROCESS, "systemd", "", NULL);
+    expect(serve("16", SYSTEM "a.service"), NOISE_SERVICE, "a.service", "a.service", NULL);
     expect(serve("(check)", SYSTEM "a.service"), NOISE_SERVICE, "a.service", "a.service", NULL);
 }
 
