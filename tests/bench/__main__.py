@@ -34,7 +34,9 @@ from bench import (
     threads,
     trial,
     waits,
+    watch_cost,
     watch_report,
+    watch_time,
     window,
 )
 from lab import BINDING_NODE, Lab, LabError
@@ -44,6 +46,12 @@ from lab.load import QUIET, OtherLoad
 BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "replay": replay.injected,
     "daemons": replay.real_daemons,
+    "watch-time": watch_time.whole_jobs,
+    "watch-steps": watch_time.short_steps,
+    "watch-cost": watch_cost.against_the_truth,
+    "watch-ranking": watch_cost.ranking,
+    "watch-quiet": watch_cost.quiet,
+    "watch-report": watch_report.whole_machine,
     "window": window.lengths,
     "window-spread": window.spread,
     "window-replies": window.replies,
@@ -95,7 +103,6 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "resolution": measuring.resolution,
     "report": measuring.large_report,
     "records": measuring.many_records,
-    "watch-report": watch_report.whole_machine,
     "prediction": simulator.against_the_lab,
     "papers": simulator.papers,
     "full-scale": simulator.full_scale,

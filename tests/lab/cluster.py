@@ -26,6 +26,7 @@ PTP = "ClockSource=ptp\nPtpInterface=eth0\nPtpMaster=head\n"
 PTP_POLICY = PTP + CLASS90
 # Tests find a fixed window easier to judge. What is measured has the sample's, which is elastic.
 SAMPLE_CLASS90 = "ClassName=class90\n"
+WATCH = "ClassName=watch Favored=none\n"
 SAMPLE_POLICY = "ClockSource=none\n" + SAMPLE_CLASS90
 
 # Lab's arguments for one node of two CPUs, on which Slurm can bind tasks.

@@ -88,4 +88,5 @@ def main() -> None:
     os._exit(0)  # neither freeing the heap nor leaving the group is part of the run
 
 
-main()
+if __name__ == "__main__":
+    main()
