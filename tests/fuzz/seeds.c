@@ -32,7 +32,7 @@ static void write_replies(const char *path, int first, int last)
 
 static void write_messages(void)
 {
-    static struct wire_header packet[4096];
+    static struct wire_header packet[sizeof(struct wire_noise) / sizeof(struct wire_header) + 1];
     char path[32];
 
     for (int type = 0; type < WIRE_TYPES; type++) {

@@ -20,6 +20,7 @@ union message {
     struct wire_tally tally;
     struct wire_details details;
     struct wire_threads threads;
+    struct wire_noise noise;
 };
 
 static bool is_safe_to_use(const union message *m)
@@ -44,6 +45,9 @@ static bool is_safe_to_use(const union message *m)
         return ENDS(m->joined.details.rescues.held_up_by);
     case WIRE_DETAILS:
         return ENDS(m->details.rescues.held_up_by);
+    case WIRE_NOISE:
+        return ENDS(m->noise.sums.causes[1].name) && m->noise.detail.stall_count <= NOISE_STALLS &&
+               m->noise.detail.rank_count <= NOISE_RANKS;
     case WIRE_SWITCH:
         return ENDS(m->throw.reason);
     case WIRE_THREADS:

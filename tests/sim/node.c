@@ -131,7 +131,7 @@ struct sim_step *sim_launch(const char *class_name, int first_cpu, int tasks)
     struct problem problem;
 
     *step = (struct sim_step){.join = {.job_id = ++sim.step_count, .uid = SIM_USER},
-                              policy_find(policy, class_name, &problem)->class,
+                              .class = policy_find(policy, class_name, &problem)->class,
                               sim_fork(NULL, "slurmstepd"),
                               .task_count = tasks,
                               .weight = 100};

@@ -72,7 +72,7 @@ TEST(the_record_names_the_helpers_that_ranks_have_waited_for)
 
     sim_boot(8, POLICY);
     struct sim_step *step = sim_launch("c", 0, 4);
-    const struct wire_rival *rivals = step->join.details.rivals;
+    const struct noise_program *rivals = step->join.details.rivals;
     struct sim_thread *helpers[4][3];
 
     cpus_add_list(&step->join.cpus, "4-7");

@@ -24,7 +24,7 @@ static union {
     struct wire_word word;
     struct wire_node node;
     struct wire_step step;
-    char more[sizeof(struct wire_join) + 100];
+    char more[sizeof(struct wire_noise) + 100];
 } out, in;
 
 static int set_up(void **state)
@@ -76,7 +76,7 @@ TEST(the_frozen_messages_keep_the_number_version_and_size_of_their_release)
         {WIRE_DONE, 2, 1, 524},     {WIRE_REFUSED, 3, 1, 524},   {WIRE_SWITCH, 16, 1, 144},
         {WIRE_QUERY, 6, 1, 8},      {WIRE_DETACH, 7, 1, 8},      {WIRE_ATTACH, 8, 1, 8},
         {WIRE_HOLD, 9, 1, 8},       {WIRE_PROCESS, 10, 1, 32},   {WIRE_EFFORT, 15, 1, 40},
-        {WIRE_PROGRESS, 22, 2, 40}, {WIRE_COLLECTED, 23, 2, 64},
+        {WIRE_PROGRESS, 22, 2, 40}, {WIRE_COLLECTED, 23, 2, 64}, {WIRE_PACE, 24, 3, 136},
     };
 
     for (size_t i = 0; i < sizeof(released) / sizeof(*released); i++) {
