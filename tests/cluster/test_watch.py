@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from jobs import ON_BOTH, ON_N1, status
+from jobs import ON_BOTH, ON_N1, SECOND, status
 from lab import wait_until
 
 POLICY = "ClockSource=none\nClassName=watch Favored=none\n"
@@ -24,8 +24,8 @@ def policy(lab):
 
 
 def causes_now(lab, node):
-    steps = status(lab, node)["steps"]
-    return {cause["name"] for step in steps for cause in step["noise"]["causes"]}
+    noises = [step["noise"] for step in status(lab, node)["steps"]]
+    return {c["name"] for noise in noises if noise["seen_ns"] > SECOND for c in noise["causes"]}
 
 
 @pytest.mark.smoke

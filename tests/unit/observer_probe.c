@@ -112,6 +112,33 @@ TEST(the_sums_are_what_a_thread_has_run)
     assert_int_equal(self->tid, getpid());
 }
 
+TEST(a_rank_learns_what_a_process_and_the_tick_have_taken)
+{
+    static struct observed_stall stalls[OBSERVER_STALLS];
+    int64_t taken_ns = 0, ticks = 0, until_ns = clock_now() + 20 * SEC;
+    struct observer_event event;
+    int ends[2];
+    pid_t pid;
+
+    socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends);
+    const struct observed_task *server = start_server(ends[1], 100 * MSEC, &pid);
+    observer_take_stalls(&observer, home, stalls, OBSERVER_STALLS);
+    assert_int_equal(write(ends[0], "", 1), 1);
+    while (recv(ends[0], &(char){0}, 1, MSG_DONTWAIT) < 0 && clock_now() < until_ns) {
+        spin(10 * MSEC);
+        size_t count = observer_take_stalls(&observer, home, stalls, OBSERVER_STALLS);
+        for (const struct observed_stall *s = stalls; s < stalls + count; s++) {
+            taken_ns += s->taker_id == server->id ? s->length_ns : 0;
+            ticks += s->taker == TAKER_TICK && observer_task(&observer, s->victim) == self;
+        }
+    }
+
+    assert_in_range(taken_ns, 50 * MSEC, server->sums.ran_ns + 10 * MSEC);
+    assert_true(ticks > 0 && server->is_systems);
+    assert_true(is_told(EVENT_UNNAMED, &event));
+    end_process(pid);
+}
+
 static void *note_tid(void *tid)
 {
     *(pid_t *)tid = (pid_t)syscall(SYS_gettid);
@@ -231,6 +258,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(the_sums_are_what_a_thread_has_run, join),
+        cmocka_unit_test_setup(a_rank_learns_what_a_process_and_the_tick_have_taken, join),
         cmocka_unit_test_setup(a_new_thread_joins_the_group_and_is_found_by_its_tid, join),
         cmocka_unit_test_setup(only_a_helper_is_reported_when_it_turns_busy, join),
         cmocka_unit_test_setup(a_member_outside_its_groups_cpus_is_reported, join),

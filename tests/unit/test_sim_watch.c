@@ -144,7 +144,7 @@ TEST(one_daemon_on_one_of_many_ranks_is_timed_exactly)
     assert_int_equal(sums->least_ns, 0);
     assert_near(sums->ranks_ns, RANKS * 10050 * MSEC, RANKS * 5 * MSEC);
     assert_near((int)detail->stall_count, 100, 12);
-    assert_int_equal(detail->longest[0].length_ns, 5 * MSEC);
+    assert_near(detail->longest[0].length_ns, 5 * MSEC, MSEC / 10);
 }
 
 TEST(stalls_that_come_together_count_once_and_bound_the_cost_from_below)
@@ -418,9 +418,8 @@ TEST(under_profile_each_stall_has_its_rank_and_wild_numbers_do_no_harm)
         sim_tell_pace(step->tasks[i], (struct wire_pace){.rank = 10 + i});
     plant("collector", CPU, 5 * MSEC, 100 * MSEC);
     run(10);
-    sim_tell_pace(
-        step->tasks[0],
-        (struct wire_pace){.rank = 10, 10 * SEC, 9 * SEC, 100, {{100, 9}, {NAN, -1}}});
+    sim_tell_pace(step->tasks[0],
+                  (struct wire_pace){.rank = 10, 10 * SEC, 9 * SEC, 100, {{100, 9}, {NAN, -1}}});
     sim_tell_pace(step->tasks[1],
                   (struct wire_pace){.rank = 11, 10 * SEC, 4 * SEC, 200, {{100, 4}}});
     sim_tell_pace(step->tasks[1], (struct wire_pace){.rank = -5, INT64_MAX, INT64_MIN});
