@@ -42,8 +42,8 @@ bool life_start_helpers(struct helpers *helpers, int lock_fd, const char *policy
     close(lifeline[0]);
     helpers->lifeline_fd = lifeline[1];
     if (read(lifeline[1], &ready, 1) != 1)
-        return problem_set(problem, "the guard could not take its priority or drop its "
-                                    "privileges, or is of another release");
+        return problem_set(problem,
+                           "the guard could not drop its privileges, or is of another release");
 
     int listen_fd = rundir_listen(WIRE_CONTROL_SOCKET, 0600, problem);
     if (listen_fd < 0)

@@ -174,6 +174,14 @@ static bool finds_upgrade(struct loop *loop, int64_t now_ns)
     return process_is_outdated();
 }
 
+static bool any_step_acts(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->step_count; i++)
+        if (!class_only_watches(&facts->steps[i]->terms.class))
+            return true;
+    return false;
+}
+
 enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, bool on_demand)
 {
     struct loop loop = {
@@ -184,8 +192,8 @@ enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, 
         int64_t now_ns = clock_now(), due_ns = ns_least(timetable->flip_ns, timetable->poll_ns);
         bool is_idle = !node->facts.step_count;
 
-        helpers_promise(&node->acts.helpers,
-                        ns_most(due_ns, now_ns) + (is_idle ? IDLE_GRACE_NS : 0));
+        helpers_promise(&node->acts.helpers, ns_most(due_ns, now_ns) +
+                                                 (any_step_acts(&node->facts) ? 0 : IDLE_GRACE_NS));
         loop.resume_ns = server_resume(server) ? now_ns + RESUME_NS : INT64_MAX;
         loop.used_ns = is_idle ? loop.used_ns : now_ns;
         if (node->acts.helpers.is_stuck)

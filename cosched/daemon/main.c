@@ -20,6 +20,9 @@
 
 #define LOCK_WAIT_MS 2000
 #define MAPPED_FROM_BYTES (128 * 1024)
+#define NO_PRIORITY                                                                                \
+    "the kernel refuses real-time priority to %s, which needs CAP_SYS_NICE and a CPU cgroup with " \
+    "a real-time budget"
 
 static const char usage[] =
     "Usage: coschedd [--conf PATH] [--foreground | --on-demand | --stop]\n"
@@ -70,22 +73,33 @@ static bool catch_signals(int *signal_fd, struct problem *problem)
     return *signal_fd >= 0 || problem_set(problem, "signalfd: %m");
 }
 
-static bool take_priority(struct problem *problem)
+/* Where the kernel refuses it, the daemon can still watch. */
+static bool take_priority(struct node *node, struct problem *problem)
 {
     struct level level = {LEVEL_FIFO, RUNG_DAEMON};
-    struct setting setting;
 
     /* A unit's cgroup has no real-time budget, and the root has. */
     if (!task_set_level(0, level))
         cgroups_leave_cpu();
-    if (!task_set_level(0, level))
-        return problem_set(problem,
-                           "the kernel refuses real-time priority to coschedd, which needs "
-                           "CAP_SYS_NICE and a CPU cgroup with a real-time budget: %m");
+    if (!task_set_level(0, level)) {
+        problem_set(&node->why_only_watches, NO_PRIORITY ": %m", "coschedd");
+        return true;
+    }
     /* Under a step's filter that call succeeds and changes nothing. */
-    return (task_get(0, &setting) && setting_shows(setting, level)) ||
+    return process_has_rung(PROCESS_DAEMON, 0) ||
            problem_set(problem, "coschedd cannot take its priority inside a co-scheduled step; "
                                 "start it from outside any job");
+}
+
+/* Nothing may be raised that the guard could not lower again. */
+static void check_ladder(struct node *node)
+{
+    struct problem *why = &node->why_only_watches;
+
+    if (!*why->text && !process_has_rung(PROCESS_GUARD, node->acts.helpers.guard))
+        problem_set(why, NO_PRIORITY, "cosched-guard");
+    if (*why->text)
+        log_line(LOG_WARNING, "only classes with Favored=none can run: %s", why->text);
 }
 
 static bool start(struct node *node, const struct arguments *arguments, int lock_fd, int *signal_fd,
@@ -93,7 +107,7 @@ static bool start(struct node *node, const struct arguments *arguments, int lock
 {
     if (arguments->on_demand && !startup_detach(problem))
         return false;
-    bool may_run = take_priority(problem);
+    bool may_run = take_priority(node, problem);
     life_recover(node, journal_open());
     /* On demand, the first step brings the policy, and hears of any fault in it. */
     struct policy *policy = may_run && !arguments->on_demand
@@ -111,6 +125,7 @@ static bool start(struct node *node, const struct arguments *arguments, int lock
         return false;
     if (!process_assume(PROCESS_DAEMON))
         return problem_set(problem, "cannot drop privileges: %m");
+    check_ladder(node);
     /* What is allocated from here on is locked nowhere, and takes memory only as it is used. */
     mallopt(M_MMAP_THRESHOLD, MAPPED_FROM_BYTES);
     if (!node_start(node, arguments->on_demand))

@@ -115,13 +115,21 @@ static bool add_to_stages(struct node *node, const struct admission *admission, 
     return false;
 }
 
+static bool may_have_class(const struct node *node, const struct job_class *class,
+                           struct problem *problem)
+{
+    return class_only_watches(class) || !*node->why_only_watches.text ||
+           problem_set(problem, "%s", node->why_only_watches.text);
+}
+
 void node_add_step(struct node *node, struct admission *admission, int plugin)
 {
     bool has_old_clock = keep_clock(&node->facts, &admission->policy);
     struct problem problem;
 
     observe_suspensions(&node->facts);
-    if (decide_admit(&node->plan, &node->facts, admission, &problem) &&
+    if (may_have_class(node, &admission->class, &problem) &&
+        decide_admit(&node->plan, &node->facts, admission, &problem) &&
         observe_policy(&node->facts, &admission->policy, &problem) &&
         (add_to_stages(node, admission, plugin, has_old_clock) ||
          problem_set(&problem, "coschedd has no room for another step (at most %d)",

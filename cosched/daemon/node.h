@@ -10,7 +10,8 @@ struct node {
     struct plan plan;
     struct acts acts;
     struct books books;
-    bool is_outdated_by_acts; /* so another pass is due at once */
+    bool is_outdated_by_acts;        /* so another pass is due at once */
+    struct problem why_only_watches; /* "" if the daemon and its guard have their rungs */
 };
 
 /* False for lack of memory. */

@@ -59,13 +59,20 @@ bool process_keep_capabilities(uint32_t mask)
 bool process_assume(enum process process)
 {
     prctl(PR_SET_NAME, processes[process].name);
-    if (processes[process].rung &&
-        !task_set_level(0, (struct level){LEVEL_FIFO, processes[process].rung}))
-        return false;
+    if (processes[process].rung)
+        task_set_level(0, (struct level){LEVEL_FIFO, processes[process].rung});
     /* A page fault could wait for a file system whose daemons the job keeps off the CPU. */
     if (process <= PROCESS_CLERK)
         mlockall(MCL_CURRENT | (process == PROCESS_CLERK ? MCL_ONFAULT : 0));
     return process_keep_capabilities(processes[process].capabilities);
+}
+
+bool process_has_rung(enum process process, pid_t pid)
+{
+    struct setting setting;
+
+    return task_get(pid, &setting) &&
+           setting_shows(setting, (struct level){LEVEL_FIFO, processes[process].rung});
 }
 
 /* The kernel knows this without asking the file system, as stat() would. */

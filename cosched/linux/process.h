@@ -25,10 +25,12 @@ enum {
 };
 
 /*
- * Gives this process its name, its rung on the ladder and no more capabilities than its work
- * needs, for good. None keeps CAP_SYS_TIME. Returns false, with errno set, on failure.
+ * Gives this process its name, its rung on the ladder if the kernel allows that, and no more
+ * capabilities than its work needs, for good. None keeps CAP_SYS_TIME. Returns false, with errno
+ * set, on failure.
  */
 bool process_assume(enum process process);
+bool process_has_rung(enum process process, pid_t pid);
 
 /* Drops, for good, all but these of the first 32 capabilities. */
 bool process_keep_capabilities(uint32_t mask);

@@ -20,6 +20,10 @@ job runs normally. Enable the unit *coschedd.service* to spare jobs that delay. 
 host named in *PtpMaster* too, which serves time only while its daemon runs, and where
 Slurm gives jobs a PID namespace of their own.
 
+Where the kernel refuses it real-time priority, the daemon runs at normal priority and logs a warning.
+Until it is started again, it admits only steps whose class has *Favored=none*, and refuses the others
+with that cause.
+
 When an upgrade has replaced its file, the daemon exits as soon as it has no step, with the status
 75. The unit, or else the next step, then starts the new one. Until then, a step whose plugin is of
 another release runs normally, and is told why.
