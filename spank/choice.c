@@ -1,48 +1,22 @@
 #include "spank/choice.h"
 
-#include "cosched/linux/clock.h"
-#include "spank/plugin.h"
-#include "spank/thread.h"
+#include "cosched/core/list.h"
+#include "spank/classes.h"
 
-#include <errno.h>
-#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 
-#define PATIENCE_NS (5 * NS_PER_S)
-
-static struct {
-    bool begun;
-    sem_t done;
-    struct policy *_Atomic policy;
-} reading;
-
-static void *read_policy(void *unused)
-{
-    reading.policy = plugin_load_policy(&(struct problem){""});
-    sem_post(&reading.done);
-    return unused;
-}
-
-/* Its file system can hang. Returns NULL then, and the daemon will find the same and say so. */
-static const struct policy *node_policy(void)
-{
-    struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_NS);
-
-    if (!reading.begun && !sem_init(&reading.done, 0, 0) && !thread_start(read_policy, NULL))
-        while (sem_timedwait(&reading.done, &deadline) < 0 && errno == EINTR)
-            continue;
-    reading.begun = true;
-    return reading.policy;
-}
+/* For the policy's file system. If that hangs, the daemon will find the same and say so. */
+#define PATIENCE_MS 5000
+#define PLAIN_PATIENCE_MS 1000 /* of a step that has asked for nothing */
 
 /* A first word such as "trial" names a class only if the policy has one of that name. */
 static bool parse(const char *text, struct option_value *value, struct problem *problem)
 {
     if (!option_parse(text, value, problem))
         return false;
-    const struct policy *policy = value->class_may_be_word ? node_policy() : NULL;
-    return !policy || policy_find(policy, value->class_name, &(struct problem){""}) ||
+    const struct classes *classes = value->class_may_be_word ? classes_read(PATIENCE_MS) : NULL;
+    return !classes || list_has_any_case(classes->names, value->class_name) ||
            option_take_class_as_word(value, problem);
 }
 
@@ -63,7 +37,21 @@ static bool inherit_from(const char *text, struct option_value *option)
     return other.kind == OPTION_OFF || *other.class_name;
 }
 
-static void inherit(spank_t spank, const char *mp_priority, const char *default_class,
+/* Returns whether that class only watches. */
+static bool take_default(const struct job_facts *facts, int patience_ms,
+                         struct option_value *option)
+{
+    if (*facts->partition) {
+        memcpy(option->class_name, facts->default_class, sizeof(option->class_name));
+        return facts->default_only_watches;
+    }
+    const struct classes *classes = classes_read(patience_ms);
+    snprintf(option->class_name, sizeof(option->class_name), "%s",
+             classes ? classes->general_default : "");
+    return classes && classes->default_only_watches;
+}
+
+static void inherit(spank_t spank, const char *mp_priority, const struct job_facts *facts,
                     struct option_value *option)
 {
     char outranked[sizeof(plugin.option)] = "", *rest = outranked;
@@ -73,10 +61,10 @@ static void inherit(spank_t spank, const char *mp_priority, const char *default_
         if (inherit_from(strsep(&rest, ","), option))
             return;
     if (!inherit_from(mp_priority, option))
-        snprintf(option->class_name, sizeof(option->class_name), "%s", default_class);
+        take_default(facts, PATIENCE_MS, option);
 }
 
-struct choice choice_make(spank_t spank, bool is_batch_step, const char *default_class)
+struct choice choice_make(spank_t spank, bool is_batch_step, const struct job_facts *facts)
 {
     char given[sizeof(plugin.option)] = "", mp_priority[sizeof(plugin.option)] = "";
     const char *text = get(spank, CARRIED_INPUT, given)                     ? given
@@ -88,8 +76,8 @@ struct choice choice_make(spank_t spank, bool is_batch_step, const char *default
     if (!get(spank, CARRIED_MP_PRIORITY, mp_priority))
         get(spank, "MP_PRIORITY", mp_priority);
     if (!text && !*mp_priority) {
-        choice.asked = choice.by_default = *default_class;
-        snprintf(choice.option.class_name, sizeof(choice.option.class_name), "%s", default_class);
+        choice.is_silent = take_default(facts, PLAIN_PATIENCE_MS, &choice.option);
+        choice.asked = choice.by_default = *choice.option.class_name;
         return choice;
     }
     if (!parse(text ? text : mp_priority, &choice.option, &choice.obstacle)) {
@@ -99,7 +87,7 @@ struct choice choice_make(spank_t spank, bool is_batch_step, const char *default
     }
     choice.asked = choice.option.kind == OPTION_CLASS;
     if (choice.asked && !*choice.option.class_name)
-        inherit(spank, mp_priority, default_class, &choice.option);
+        inherit(spank, mp_priority, facts, &choice.option);
     if (choice.asked && !*choice.option.class_name)
         problem_set(&choice.obstacle,
                     "'%.80s' names no class, and the step gets none from its allocation, "

@@ -50,7 +50,10 @@ static bool has_core_spec(void)
     return count && strtol(count, NULL, 10) > 0;
 }
 
-/* Five lines: the account, the partition, its default class, the QOS, and 1 for --core-spec. */
+/*
+ * Six lines: the account, the partition, its default class, the QOS, 1 for --core-spec, and 1 if
+ * that class only watches.
+ */
 static void leave_facts(uint32_t job_id, const struct policy *policy, const char *partition)
 {
     const char *account = getenv("SLURM_JOB_ACCOUNT"), *qos = getenv("SLURM_JOB_QOS");
@@ -63,8 +66,9 @@ static void leave_facts(uint32_t job_id, const struct policy *policy, const char
     problem_set(&its_qos, "%s", qos ? qos : "");
     int fd = open(path_of(job_id).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0)
-        dprintf(fd, "%s\n%s\n%s\n%s\n%d\n", problem.text, partition, class ? class->class.name : "",
-                its_qos.text, has_core_spec());
+        dprintf(fd, "%s\n%s\n%s\n%s\n%d\n%d\n", problem.text, partition,
+                class ? class->class.name : "", its_qos.text, has_core_spec(),
+                class && class_only_watches(&class->class));
 }
 
 struct aged {
@@ -160,7 +164,9 @@ struct job_facts job_read_facts(uint32_t job_id)
     }
     const char *qos = strsep(&rest, "\n");
     snprintf(facts.qos, sizeof(facts.qos), "%s", qos ? qos : "");
-    facts.has_core_spec = rest && *rest == '1';
+    const char *core_spec = strsep(&rest, "\n");
+    facts.has_core_spec = core_spec && *core_spec == '1';
+    facts.default_only_watches = rest && *rest == '1';
     /* So that a job with steps is the last to be forgotten. */
     utimensat(AT_FDCWD, path_of(job_id).text, NULL, 0);
     return facts;

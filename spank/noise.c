@@ -80,14 +80,15 @@ static bool start(const cpu_set_t *cpus, struct problem *problem)
     return injector.pid;
 }
 
-void noise_start(const char *node_name, const cpu_set_t *cpus, struct wire_join *request)
+void noise_start(const char *node_name, const cpu_set_t *cpus, struct wire_join *request,
+                 bool only_watched)
 {
     struct problem *obstacle = &injector.obstacle;
     bool hard = injector.option.signature.hard;
 
     if (!injector.wanted)
         return;
-    if (hard && !request)
+    if (hard && (!request || only_watched))
         problem_set(obstacle, "hard noise needs --cosched with a class that has AllowNoise=yes");
     if (*obstacle->text || !start(cpus, obstacle)) {
         slurm_spank_log("cosched: %s: %s; no noise is injected", node_name, obstacle->text);

@@ -60,8 +60,17 @@ void notices_tell(struct notices *notices, const char *first, const char *second
     notices->last.only_asks = false;
     notices->last.text = (struct problem){""};
     problem_set(&notices->last.text, "%s%s%s", first, second, third);
-    if (may_speak(notices))
-        slurm_spank_log("cosched: %s: %s", notices->last.node_name, notices->last.text.text);
+    if (notices->is_silent || may_speak(notices))
+        notices_tell_for_step(notices, notices->last.node_name, ": ", notices->last.text.text);
+}
+
+void notices_tell_for_step(const struct notices *notices, const char *first, const char *second,
+                           const char *third)
+{
+    if (notices->is_silent)
+        slurm_info("cosched: %s%s%s", first, second, third);
+    else
+        slurm_spank_log("cosched: %s%s%s", first, second, third);
 }
 
 bool notices_has_any_told(struct notices *notices, uint32_t node_count, const char *text,

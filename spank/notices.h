@@ -31,12 +31,17 @@ struct notices {
     size_t address_count;
     uint32_t node_index;
     struct notice last;
+    _Atomic bool is_silent; /* under a site's default that only watches, only slurmd's log hears */
 };
 
 void notices_prepare(struct notices *notices, spank_t spank, const char *node_name,
                      uint32_t node_index);
 void notices_tell(struct notices *notices, const char *first, const char *second,
                   const char *third);
+
+/* The same for a cause that all nodes are known to share, so that the line names none. */
+void notices_tell_for_step(const struct notices *notices, const char *first, const char *second,
+                           const char *third);
 
 /* Returns false if the step has other nodes, and srun does not answer for them. */
 bool notices_has_any_told(struct notices *notices, uint32_t node_count, const char *text,

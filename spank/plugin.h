@@ -61,6 +61,7 @@ struct job_facts {
     char default_class[CLASS_NAME_SIZE];
     char qos[WIRE_TEXT_SIZE];
     bool has_core_spec;
+    bool default_only_watches;
 };
 void job_begin(spank_t spank);
 struct job_facts job_read_facts(uint32_t job_id);
@@ -78,6 +79,7 @@ void remote_end(void);
 
 /* --cosched-noise, from the hooks above and in this order. `request` is NULL without a class. */
 void noise_begin(spank_t spank, uint32_t node_index);
-void noise_start(const char *node_name, const cpu_set_t *cpus, struct wire_join *request);
+void noise_start(const char *node_name, const cpu_set_t *cpus, struct wire_join *request,
+                 bool only_watched);
 void noise_release(bool admitted);
 void noise_end(const char *node_name);

@@ -147,9 +147,10 @@ void remote_begin(spank_t spank)
     if (request->step_id != SLURM_BATCH_SCRIPT)
         noise_begin(spank, step.node_index);
     struct job_facts facts = job_read_facts(request->job_id);
-    step.choice = choice_make(spank, request->step_id == SLURM_BATCH_SCRIPT, facts.default_class);
+    step.choice = choice_make(spank, request->step_id == SLURM_BATCH_SCRIPT, &facts);
     if (!step.choice.asked)
         return;
+    connection.notices.is_silent = step.choice.is_silent;
     memcpy(request->account, facts.account, sizeof(request->account));
     memcpy(request->partition, facts.partition, sizeof(request->partition));
     memcpy(request->qos, facts.qos, sizeof(request->qos));
@@ -199,7 +200,12 @@ static void ask_daemon(spank_t spank)
     if (!quiet && decision == DECISION_REFUSED_HERE)
         notices_tell(&connection.notices, step.choice.obstacle.text, "; ", outcome);
     else if (!quiet && decision == DECISION_REFUSED_EVERYWHERE && step.node_index == 0)
-        slurm_spank_log("cosched: %s; %s", step.choice.obstacle.text, outcome);
+        notices_tell_for_step(&connection.notices, step.choice.obstacle.text, "; ", outcome);
+    /* The policy may have changed since the prolog read it. */
+    if (decision == DECISION_ADMITTED)
+        connection.notices.is_silent =
+            step.choice.by_default &&
+            connection.answer.joined.details.class.favored[0] == LEVEL_OWN;
     bool has_trial =
         decision == DECISION_ADMITTED && connection.answer.joined.details.trial.block_ns;
     if (has_trial && !step.choice.option.trial && step.node_index == 0)
@@ -248,7 +254,7 @@ void remote_task_forked(spank_t spank)
 
     describe_tasks(&connection.request);
     noise_start(connection.node_name, &connection.request.cpus,
-                step.has_connection ? &connection.request : NULL);
+                step.has_connection ? &connection.request : NULL, step.choice.is_silent);
     if (step.choice.asked)
         ask_daemon(spank);
     noise_release(step.shared && step.shared->decision == DECISION_ADMITTED);

@@ -248,7 +248,8 @@ bool submit_may_get_class(void)
     struct policy *policy = plugin_load_policy(&problem);
     bool has_default = false;
     for (size_t i = 0; policy && i < policy->class_count; i++)
-        has_default |= policy->classes[i].lists[DEFAULT_FOR] != NULL;
+        has_default |=
+            policy->classes[i].lists[DEFAULT_FOR] && !class_only_watches(&policy->classes[i].class);
     policy_free(policy);
     return has_default;
 }

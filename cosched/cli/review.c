@@ -74,6 +74,9 @@ static void review_lists(const struct policy_class *entry, const char *partition
                  entry->place, key, list);
         else if (which == ALLOW_PARTITIONS || which == DENY_PARTITIONS || which == DEFAULT_FOR)
             review_partitions(entry, which, partitions, warnings);
+        /* No policy of release 1.0.0 has such a class. */
+        if (class_only_watches(&entry->class))
+            continue;
         if (which == DEFAULT_FOR && list_has_all(list))
             warn(news,
                  "%s: DefaultFor=ALL gives class %s to the jobs of every partition that has no "
@@ -85,8 +88,12 @@ static void review_lists(const struct policy_class *entry, const char *partition
     }
 }
 
-static void review_class(const struct policy_class *entry, const char *guard, json_t *warnings)
+static void review_class(const struct policy *policy, const struct policy_class *entry,
+                         json_t *warnings)
 {
+    const char *guard = policy->node.kernel_guard;
+    bool default_needs_prolog =
+        entry->lists[DEFAULT_FOR] && entry != policy_default_without_facts(policy);
     struct problem problem;
 
     if (policy_class_duty(entry) < entry->duty)
@@ -95,7 +102,7 @@ static void review_class(const struct policy_class *entry, const char *guard, js
              duration_format(GUARD_WINDOW_NS).text);
     if (!access_names_exist(entry, &problem))
         warn(warnings, "%s", problem.text);
-    if ((policy_class_needs_facts(entry) || entry->lists[DEFAULT_FOR]) && slurm_conf_skips_prolog())
+    if ((policy_class_needs_facts(entry) || default_needs_prolog) && slurm_conf_skips_prolog())
         warn(warnings, "%s: " SLURM_CONF_NO_PROLOG ", so %s", entry->place,
              policy_class_needs_facts(entry) ? "this class refuses everyone"
                                              : "DefaultFor does nothing");
@@ -113,7 +120,7 @@ void review_policy(const struct policy *policy, json_t *warnings, json_t *news)
     for (const struct policy_class *c = policy->classes; c < policy->classes + policy->class_count;
          c++) {
         review_lists(c, partitions, warnings, news);
-        review_class(c, policy->node.kernel_guard, warnings);
+        review_class(policy, c, warnings);
         if (policy_class_needs_qos(c))
             warn(news, "%s: " ACCESS_NO_QOS "; without it this class refuses everyone", c->place);
     }

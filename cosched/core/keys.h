@@ -54,14 +54,14 @@ struct policy_class {
 struct key {
     const char *name;
     bool of_class;        /* stored in a policy_class, else in the node_policy */
+    bool acts;            /* it changes a step or its node, which Favored=none never does */
     const char *fallback; /* the default, or NULL */
     const char *expected; /* completes "write ..." */
     bool (*store)(const struct key *key, const char *value, void *field);
     size_t offset;
     size_t size;
     const char *choices; /* for a keyword: separated by commas */
-    bool acts;           /* it changes a step or its node, which Favored=none never does */
-    const char *inert;   /* the value with which such a key asks for nothing, or NULL */
+    const char *inert;   /* the value with which a key that acts asks for nothing, or NULL */
 };
 
 /* Ends with a NULL name, and has fewer than 64 entries. */

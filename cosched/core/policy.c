@@ -365,11 +365,33 @@ bool policy_enabled(const struct policy *policy, struct problem *problem)
            problem_set(problem, "co-scheduling is switched off in the policy (Enabled=no)");
 }
 
+static bool has_other_defaults(const struct policy *policy, const struct policy_class *general)
+{
+    char name[LIST_ITEM_SIZE];
+
+    for (const struct policy_class *c = policy->classes; c < policy->classes + policy->class_count;
+         c++)
+        for (const char *list = c->lists[DEFAULT_FOR]; list_next(&list, name);)
+            if (c != general && strcasecmp(name, "ALL") != 0)
+                return true;
+    return false;
+}
+
 const struct policy_class *policy_default(const struct policy *policy, const char *partition)
 {
     const struct policy_class *named = first_default_for(policy, partition);
 
     return named ? named : first_default_for(policy, "ALL");
+}
+
+const struct policy_class *policy_default_without_facts(const struct policy *policy)
+{
+    const struct policy_class *general = first_default_for(policy, "ALL");
+
+    if (!general || policy_class_needs_facts(general))
+        return NULL;
+    return class_only_watches(&general->class) || !has_other_defaults(policy, general) ? general
+                                                                                       : NULL;
 }
 
 bool policy_class_needs_qos(const struct policy_class *class)
@@ -400,6 +422,15 @@ struct class_text policy_class_format(const struct policy_class *entry)
     else
         snprintf(out.text, sizeof(out.text), "%s all the time", level_format(class->favored).text);
     return out;
+}
+
+size_t policy_count_watching(const struct policy *policy)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < policy->class_count; i++)
+        count += class_only_watches(&policy->classes[i].class);
+    return count;
 }
 
 unsigned policy_measures(const struct policy *policy)

@@ -40,6 +40,12 @@ bool policy_enabled(const struct policy *policy, struct problem *problem);
 /* The class of jobs in that partition which name none, or NULL. */
 const struct policy_class *policy_default(const struct policy *policy, const char *partition);
 
+/*
+ * The same where no prolog has told the partition. That is the class of DefaultFor=ALL, unless it
+ * could act on a job whose partition has another default, or cannot admit a job without the prolog.
+ */
+const struct policy_class *policy_default_without_facts(const struct policy *policy);
+
 bool policy_class_needs_qos(const struct policy_class *class);
 
 /* Whether a key needs what Slurm tells only the prolog. */
@@ -47,6 +53,9 @@ bool policy_class_needs_facts(const struct policy_class *class);
 
 /* Such as "fifo:10 for 90% of every 1s, else idle". */
 struct class_text policy_class_format(const struct policy_class *entry);
+
+/* How many of its classes only watch. */
+size_t policy_count_watching(const struct policy *policy);
 
 /* What any of the classes isolates. */
 unsigned policy_measures(const struct policy *policy);

@@ -300,13 +300,20 @@ ignore it.
 
 A job's account, partition and QOS come from its signed credential, which Slurm shows to the plugin
 in the node's prolog. No query goes to slurmctld, and no *Prolog* script is needed. But their keys,
-and *DefaultFor*, work only if slurmd was started with the plugin in place, and only for jobs that
+and *DefaultFor* with a partition's name, work only if slurmd was started with the plugin in place, and only for jobs that
 started on the node when the policy already had one of them. They cannot work with
 *PrologFlags=RunInJob*, under which Slurm runs no plugin's prolog; *cosched check* says so. Users
 choose their account freely unless Slurm has *AccountingStorageEnforce=associations*.
 
+*DefaultFor=ALL* needs no prolog. Where none has told the job's partition, each step reads the policy
+itself, for at most 1 s. It gets the class of *DefaultFor=ALL* if that class only watches, or if no
+other class is a partition's default. A class that limits accounts, partitions or QOS still needs the
+prolog.
+
 A job overrides the class of *DefaultFor* with *--cosched* or *MP_PRIORITY*, and declines it with
 *--cosched=off*. A job that may not use its default class runs normally, and gets no message.
+A default that only watches tells the user nothing at all, even if the daemon cannot start or dies.
+Such lines go to slurmd's log.
 
 # LEVELS
 

@@ -126,3 +126,19 @@ def test_a_slurm_that_runs_no_prolog_is_named(read, keys, words):
     (warning,) = read(f"ClassName=c {keys}", "PrologFlags = Contain,RunInJob\n")["warnings"]
 
     assert "PrologFlags=RunInJob" in warning and words in warning
+
+
+@pytest.mark.parametrize(
+    ("general", "other", "lines"),
+    [
+        ("", "", []),
+        ("Favored=none", "DefaultFor=a", ["2"]),
+        ("", "DefaultFor=a", ["1", "2"]),
+        ("Favored=none DenyAccounts=x", "", ["1"]),
+    ],
+)
+def test_the_default_for_all_needs_no_prolog_unless_it_could_be_wrong(read, general, other, lines):
+    text = f"ClassName=c DefaultFor=ALL {general}\nClassName=d {other}"
+    warnings = read(text, "PrologFlags=RunInJob\n")["warnings"]
+
+    assert [each.split(":")[1] for each in warnings if "RunInJob" in each] == lines
