@@ -102,7 +102,8 @@ invisible formatting character.
 
 Each finding of *cosched doctor* has a severity. A *fault* keeps jobs from being co-scheduled, and a
 *warning* lessens the gain; both make the exit status 1. *advice* does not change the exit status.
-Each finding comes from one of these checks:
+If every class of the policy only watches, what *clock*, *kernel-guard*, *protect*, *selinux*,
+*services* and *tick* find is advice. Each finding comes from one of these checks:
 
 *plugin*
 	The plugin's line in plugstack.conf is missing, repeated or wrong. Or the plugin's file or the
@@ -110,7 +111,8 @@ Each finding comes from one of these checks:
 
 *policy*
 	*cosched check* has an error or a warning about the policy or its ownership. What it only points
-	out, such as *DefaultFor=ALL*, is advice.
+	out, such as *DefaultFor=ALL*, is advice. So is the line of the class *watch*, which the doctor
+	offers to a policy that has no class with *Favored=none*.
 
 *switch*
 	Co-scheduling is switched off, by *Enabled=no* or by *cosched off*.
@@ -118,7 +120,8 @@ Each finding comes from one of these checks:
 *realtime*
 	The job's CPU cgroup has no real-time budget, so the kernel would refuse real-time priority
 	without *KernelGuard=lift*.
-	Outside a job, the doctor checks slurmd's cgroup.
+	Outside a job, the doctor checks slurmd's cgroup. Or the kernel has refused real-time priority to
+	the daemon itself, and the policy has a class that does more than watch.
 
 *kernel-guard*
 	Real-time throttling or the fair server would interrupt a class's favored span, or

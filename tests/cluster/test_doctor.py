@@ -154,6 +154,15 @@ def test_the_policy(lab, text, severity, check, words):
     assert_finds(doctor(lab), severity, check, words)
 
 
+def test_a_class_that_only_watches_is_offered_and_needs_no_clock(lab):
+    offer = "Add the line: ClassName=watch Favored=none"
+    assert offer in lab.run(covered({}, "cosched doctor"), "n1", check=True, user="root").stdout
+    lab.policy("PtpInterface=ib7 KernelGuard=shrink\nClassName=watch Favored=none")
+    done = lab.run(covered({"/proc/cmdline": "skew_tick=1"}, "cosched doctor"), "n1", "root")
+    assert done.returncode == 0 and "advice: clock: there is no network" in done.stdout
+    assert offer not in done.stdout
+
+
 def test_ptp4l_is_missing(lab):
     lab.policy(QUICK_CLASS + "PtpInterface=eth0")
     assert_finds(doctor(lab, {"/usr/sbin/ptp4l": ""}), "fault", "clock", "needs ptp4l")

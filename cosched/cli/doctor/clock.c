@@ -102,6 +102,8 @@ void check_clock(struct exam *exam)
                   "Mend the time source, and run cosched doctor as root to measure it again.",
                   "the last measurement has failed: %s", survey.clock_failure.text);
     if (answered)
+        check_rungs(exam, survey.node.guard_pid);
+    if (answered)
         check_selinux(exam, survey.node.daemon_pid,
                       !survey.node.synchronized && (!is_unmeasured || *survey.clock_failure.text));
     if (!answered || (is_unmeasured && (exam->quick || *survey.clock_failure.text)))

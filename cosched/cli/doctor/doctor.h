@@ -13,6 +13,7 @@ struct exam {
     bool quick;
     char policy_path[4096]; /* "" until --conf or the plugin's line names one */
     struct policy *policy;  /* NULL if it is not valid */
+    bool only_watches;      /* all of its classes do */
     json_t *findings;
     json_t *clock;           /* "source", "reference" and "error_ns", once it is measured */
     int64_t offset_ns;       /* of the system clock from grid time */
@@ -30,6 +31,7 @@ pid_t exam_find_process(const char *patterns);
 
 void check_plugin(struct exam *exam);
 void check_realtime(struct exam *exam);
+void check_rungs(struct exam *exam, pid_t guard);
 void check_kernel_guard(struct exam *exam);
 void check_tuning(struct exam *exam);
 json_t *check_tick(struct exam *exam); /* returns "period_ns" and "phase_ns" */

@@ -2,6 +2,8 @@
 #include "cosched/cli/doctor/doctor.h"
 #include "cosched/core/slurm_conf.h"
 #include "cosched/linux/cgroups.h"
+#include "cosched/linux/process.h"
+#include "cosched/linux/task.h"
 #include "cosched/linux/throttle.h"
 
 #include <glob.h>
@@ -72,6 +74,18 @@ void check_realtime(struct exam *exam)
                   "rt_group_sched=0, where the kernel has that.",
                   "the CPU cgroup of %s has no real-time budget",
                   pid == getpid() ? "this job" : "slurmd");
+}
+
+/* The guard has the highest. A daemon without them goes on, for the steps that are only watched. */
+void check_rungs(struct exam *exam, pid_t guard)
+{
+    if (!exam->only_watches && task_is_roots(guard, "cosched-guard") &&
+        !process_has_rung(PROCESS_GUARD, guard))
+        exam_find(
+            exam, FAULT, "realtime",
+            "Give it CAP_SYS_NICE and a CPU cgroup with a real-time budget, and start it again.",
+            "the kernel has refused real-time priority to coschedd, so only classes with "
+            "Favored=none can run");
 }
 
 /* It is there from Linux 6.12, and only root can see whether it is switched off. */

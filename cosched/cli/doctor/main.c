@@ -1,4 +1,5 @@
 #include "cosched/cli/doctor/doctor.h"
+#include "cosched/core/list.h"
 #include "cosched/linux/switch.h"
 #include "paths.h"
 
@@ -10,6 +11,9 @@
 
 static const char *const severities[] = {"advice", "warning", "fault"};
 
+/* What these find cannot keep a step from being watched. */
+static const char checks_for_acting[] = "clock,kernel-guard,protect,selinux,services,tick";
+
 void exam_find(struct exam *exam, enum severity severity, const char *check, const char *remedy,
                const char *format, ...)
 {
@@ -19,6 +23,8 @@ void exam_find(struct exam *exam, enum severity severity, const char *check, con
     va_start(arguments, format);
     problem_vset(&text, format, arguments);
     va_end(arguments);
+    if (exam->only_watches && list_has(checks_for_acting, check))
+        severity = ADVICE;
     if (!exam->quick || severity == FAULT)
         json_array_append_new(exam->findings, json_pack("{ss ss so ss}", "check", check, "severity",
                                                         severities[severity], "text",
@@ -54,6 +60,17 @@ static void check_policy(struct exam *exam)
                   "co-scheduling is switched off%s%s", *off.reason ? ": " : "", off.reason);
 }
 
+static void check_watching(struct exam *exam)
+{
+    size_t count = policy_count_watching(exam->policy);
+
+    exam->only_watches = count && count == exam->policy->class_count;
+    if (!count)
+        exam_find(
+            exam, ADVICE, "policy", "Add the line: ClassName=watch Favored=none",
+            "no class only watches, which tells a job what noise costs it and changes nothing");
+}
+
 static json_t *examine(struct exam *exam)
 {
     char host[256] = "";
@@ -63,6 +80,7 @@ static json_t *examine(struct exam *exam)
     check_plugin(exam);
     check_policy(exam);
     if (exam->policy) {
+        check_watching(exam);
         check_realtime(exam);
         check_kernel_guard(exam);
         check_clock(exam);

@@ -93,7 +93,7 @@ static json_t *time_source_of(json_t *report)
 
 /* Gives the finding to each node whose trait is not that of the most nodes. */
 static void blame_minority(struct exam *exam, json_t *reports, json_t *(*trait_of)(json_t *),
-                           const char *remedy, const char *text)
+                           enum severity severity, const char *remedy, const char *text)
 {
     json_t *groups = json_object(), *report, *group, *largest = NULL, *own = exam->findings;
     const char *key;
@@ -114,7 +114,7 @@ static void blame_minority(struct exam *exam, json_t *reports, json_t *(*trait_o
     {
         json_array_foreach (group == largest ? NULL : group, index, report) {
             exam->findings = json_object_get(report, "findings");
-            exam_find(exam, FAULT, "nodes", remedy, "%s %s", text,
+            exam_find(exam, severity, "nodes", remedy, "%s %s", text,
                       json_string_value(json_object_get(json_array_get(largest, 0), "name")));
         }
     }
@@ -155,8 +155,9 @@ static void compare_ticks(struct exam *exam, json_t *reports)
 void nodes_compare(struct exam *exam, json_t *reports)
 {
     compare_ticks(exam, reports);
-    blame_minority(exam, reports, policy_of, "Give all nodes the same one.",
+    blame_minority(exam, reports, policy_of, FAULT, "Give all nodes the same one.",
                    "the policy differs from that of");
-    blame_minority(exam, reports, time_source_of, "Give all nodes one grandmaster or server.",
+    blame_minority(exam, reports, time_source_of, exam->only_watches ? ADVICE : FAULT,
+                   "Give all nodes one grandmaster or server.",
                    "the clock follows another source than that of");
 }
