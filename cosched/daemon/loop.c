@@ -177,7 +177,7 @@ static bool finds_upgrade(struct loop *loop, int64_t now_ns)
 static bool any_step_acts(const struct facts *facts)
 {
     for (size_t i = 0; i < facts->step_count; i++)
-        if (!class_only_watches(&facts->steps[i]->terms.class))
+        if (!step_is_watched(facts->steps[i]))
             return true;
     return false;
 }
