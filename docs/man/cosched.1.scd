@@ -29,12 +29,14 @@ invisible formatting character.
 
 *status* [*--job* _ID_] [*--prometheus*]
 	Show whether the node is switched off, the state of its clock, which CPUs are isolated, and the
-	co-scheduled steps. Root sees all steps, and other users see their own. *--job* adds each of
+	steps, each with the share of its ranks' time that others have taken here and the five causes that
+	took the most. Root sees all steps, and other users see their own. *--job* adds each of
 	that job's threads, with its favored level, its share of a CPU in the last seconds, and its
 	present level with the reason. It fails if the job has no co-scheduled step here.
 	The command also fails if the daemon is of another release.
 	*--prometheus* prints metrics, each with a line of help. *cosched_step_paused_seconds_total* has a
 	label *cause*, with the names of a record's *pauses*; see *spank_cosched*(8).
+	*cosched_step_taken_seconds_total* has the labels *kind* and *cause* for each cause of noise.
 
 *doctor* [*--quick*]
 	Check the node, and give the remedy for each finding; see FINDINGS. Under *srun*, every node is
@@ -254,6 +256,9 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 *detached*, *paused*
 	The thread's process has detached, or its whole step is paused. It has its own level.
 
+*watched*
+	The step's class only watches, so the thread has its own level.
+
 *strayed*, *limited*
 	The thread has moved to CPUs that the step did not start with, or its process has a finite
 	RLIMIT_RTTIME. It has its own level.
@@ -287,7 +292,7 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 
 *steps*
 	A list of the steps, each with its *job*, *step*, *uid* and *class*. Its *state* is favored,
-	window, trial or paused, and *reason* gives the cause of a pause.
+	window, trial, watched or paused, and *reason* gives the cause of a pause.
 
 	*threads* counts the step's threads, and *busy_threads* and *detached_threads* those that are
 	busy and detached. *barred_threads* counts those left out of the schedule because they have
@@ -303,6 +308,11 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 	*windows* says whether they are *elastic*, and has their *count*, their real *time_ns*,
 	*longest_ns* and *last_ns*, their *floor_ns* in a second, and how many *overflowed*. *pauses* lists the
 	*time_ns* of each *cause*. *trial*, *collections* and *helpers* are as in a record; see *spank_cosched*(8).
+
+	*noise* has this node's sums so far, which are *seen_ns*, *ranks_ns*, *asleep_ns*, *taken_ns*, *least_ns* and
+	*stalled_ns*, and its *causes*. Each of those has the last three sums too, and its *name*, *kind*, *unit*, *stalls*,
+	*briefs*, *brief_ns*, *realtime_ns*, *spells*, *spells_ns*, *first_spell_ns*, *last_spell_ns* and *programs*.
+	They are as in a record; see NOISE IN A RECORD in *spank_cosched*(8).
 
 	*window*, *rescue*, *defer*, *pin*, *isolate* and *balance* are the class's settings. Their effects
 	are in *pinned_threads*, *isolated*, *balanced_ranks*, *balance_changes* and *balance_retreats*, the changes that were
