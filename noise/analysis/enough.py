@@ -21,7 +21,8 @@ def _says_something(setting: Setting) -> bool:
     """The runs' own scatter is left out, since more data would not narrow it."""
     values = [engine.simulate(setting).slowdown.value]
     for sources in reversed(setting.alternatives):  # the heaviest first
-        values.append(engine.under(setting, sources))
+        possible = engine.can_simulate(replace(setting, sources=sources))
+        values.append(engine.under(setting, sources) if possible else math.inf)
         if max(values) > WIDEST * min(values):
             return False
     return True

@@ -142,11 +142,10 @@ def _one(setting: Setting, notes: list[str]) -> tuple[dict[str, Any], list[str]]
 
 def _with(setting: Setting, found: Sequence[Source], others: Iterable[list[Source]]) -> Setting:
     """The setting has the signatures so far."""
-    alternatives = (replace(setting, sources=(*setting.sources, *each)) for each in others)
     return replace(
         setting,
         sources=(*setting.sources, *found),
-        alternatives=tuple(each.sources for each in alternatives if engine.can_simulate(each)),
+        alternatives=tuple((*setting.sources, *each) for each in others),
     )
 
 

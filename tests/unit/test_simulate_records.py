@@ -234,6 +234,13 @@ def test_a_class_that_only_watches_is_no_remedy(installed):
     assert "only watches" in installed(*job, "--class=watch").stderr
 
 
+def test_a_mere_launch_bounds_nothing(simulate):
+    at = np.arange(6) * 15 * MS
+    save(lambda _: [Source("a", at, 5 * MS), Source("b", at[:2] + 6 * MS, 7 * MS)], 1, 100 * MS, 1)
+
+    assert simulate("--nodes 2000")["needed"]
+
+
 def test_thin_records_give_only_how_much_more_to_record(run):
     def save_for(seconds):
         lengths = np.tile([60 * MS, 8 * MS, *[MS] * 18], seconds // 5)
