@@ -120,69 +120,45 @@ static void split_on_beat(struct groups *into, uint64_t *random, const struct so
         split_evenly(into, random, source, group, beats * source->beat / source->gap);
 }
 
-/* What extreme_delay() was asked. */
-struct question {
-    enum kinds kinds;
-    struct nodes nodes;
-    double from, work, waited;
-};
-
-/* A part meets the sources that only some CPUs have, and NULL those that all have. */
-static bool meets(const struct model *model, const struct question *question,
-                  const struct part *part, const struct source *source)
+static double delay_of_part(struct model *model, enum kinds kinds, const struct part *part,
+                            double from, double work, double waited)
 {
-    bool common = source->first_node <= question->nodes.first &&
-                  source->end_node >= question->nodes.end && source->cpus == model->cpus;
+    struct groups pair[2], *groups = &pair[0];
+    double longest = -1;
 
-    return question->kinds & (source->hard ? HARD : SOFT) &&
-           (part ? !common && source_strikes(source, part->node, part->cpu) : common);
-}
-
-/* The groups start in the first of the pair, and end in the one that is returned. */
-static const struct groups *disturb(struct model *model, const struct question *question,
-                                    const struct part *part, struct groups pair[2])
-{
-    struct groups *groups = &pair[0];
-
+    groups->draws = groups->sizes = 0;
+    add(groups, part_size(part), 0);
     for (size_t i = 0; i < model->source_count; i++) {
         const struct source *source = &model->sources[i];
         struct groups *next = &pair[groups == &pair[0]];
-        if (!meets(model, question, part, source))
+        if (!(kinds & (source->hard ? HARD : SOFT)) ||
+            !source_strikes(source, part->node, part->cpu))
             continue;
         next->draws = next->sizes = 0;
-        double longest = -1;
+        longest = -1;
         for (int size = groups->sizes; size-- > 0;) {
             struct group group = groups->by_size[size];
             if (group.delay > longest && source->beat)
-                split_on_beat(next, &model->random, source, group, question->from, question->work);
+                split_on_beat(next, &model->random, source, group, from, work);
             else if (group.delay > longest)
-                split(next, &model->random, source, group, question->work, question->waited);
+                split(next, &model->random, source, group, work, waited);
             longest = fmax(longest, group.delay);
         }
         model->draws += next->draws;
         groups = next;
     }
-    return groups;
+    longest = 0;
+    for (int size = 0; size < groups->sizes; size++)
+        longest = fmax(longest, groups->by_size[size].delay);
+    return longest;
 }
 
 double extreme_delay(struct model *model, enum kinds kinds, struct nodes nodes, double from,
                      double work, double waited)
 {
-    struct question question = {kinds, nodes, from, work, waited};
-    struct groups all[2], own[2];
-    const struct groups *groups;
     double longest = 0;
 
-    all->draws = all->sizes = 0;
-    for (struct part part = {0}; part_next(model, nodes, &part);) {
-        own->draws = own->sizes = 0;
-        add(own, part_size(&part), 0);
-        groups = disturb(model, &question, &part, own);
-        for (int size = 0; size < groups->sizes; size++)
-            add(all, groups->by_size[size].count, groups->by_size[size].delay);
-    }
-    groups = disturb(model, &question, NULL, all);
-    for (int size = 0; size < groups->sizes; size++)
-        longest = fmax(longest, groups->by_size[size].delay);
+    for (struct part part = {0}; part_next(model, nodes, &part);)
+        longest = fmax(longest, delay_of_part(model, kinds, &part, from, work, waited));
     return longest;
 }
