@@ -17,7 +17,10 @@ from analysis.in_unison import Key
 from analysis.interval import Estimate
 from analysis.recorded_noise import Recorded
 
-MENDABLE = ("service", "script", "process")
+MENDS = {  # by the kind of cause
+    **dict.fromkeys(("service", "script", "process"), "mend {}"),
+    **dict.fromkeys(("user", "job"), "keep the job's CPUs free of {}"),
+}
 MOST_CAUSES = 3
 SLIGHT = 0.005  # of the run's time
 ABOUT_AS_MUCH = 0.9  # of the best other remedy's gain
@@ -36,7 +39,7 @@ def _suspects(base: Setting, recorded: Recorded) -> list[Key]:
     """Ranked by what each would add to a superstep if it were alone."""
     harm: dict[Key, float] = defaultdict(float)
     for cause, source, _ in recorded.found:
-        if cause[1] in MENDABLE:
+        if cause[1] in MENDS:
             hits = reach.machine_rate(source, base.nodes, base.cpus) * base.grain()
             harm[cause] += -math.expm1(-hits) * source.length + source.load() * base.grain()
     # What a slighter one seemed to gain would be the scatter of the simulation.
@@ -52,7 +55,8 @@ def _choices(
     for cause in _suspects(base, recorded):
         where = recorded.where(cause)
         what = cause[0] + (f" on {where}" if where else "")
-        choices.append(Choice("mend", cause[0], f"mending {what}", f"mend {what}", without(cause)))
+        words = MENDS[cause[1]].format(what)
+        choices.append(Choice("mend", cause[0], f"without {what}", words, without(cause)))
     for each in classes or [NEW_CLASS]:
         words = f"the class {each.name}" if classes else f"a new class, {advice.policy_line(each)}"
         name = f"class {each.name}" if classes else "a new class"
@@ -100,6 +104,8 @@ def decide(
             reason += ", though the records leave it open whether it gains anything"
     elif plain < WORTH_WHILE:
         reason = "since noise costs this job under 1%"
+    elif unsafe:
+        reason = "since the system's work overflows a class's windows, and nothing else gains 1%"
     else:
         reason = "since no mended service, class or spare core gains 1%"
     machine = f"{base.nodes:,} node{'s' * (base.nodes > 1)}"

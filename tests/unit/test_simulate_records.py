@@ -98,6 +98,16 @@ def test_the_two_engines_agree_on_unlike_nodes(installation, monkeypatch, job_cl
     assert engine.simulate(everywhere).slowdown.value - 1 > 2 * (each - 1)
 
 
+def test_a_source_of_half_the_nodes_leaves_the_others_their_share_of_the_rest(
+    installation, monkeypatch
+):
+    monkeypatch.setattr(engine, "ENGINE", paths.BUILD / "libexec/cosched-simulate")
+    noise = Simulated(100e9, 2e6, True, True), Simulated(1e9, 1e3, True, True, nodes=(0, 0.5))
+    setting = engine.Setting(2000, 1, (engine.Superstep(0, 2e6),), noise, 100e9)
+
+    assert engine.simulate(setting).slowdown.value == pytest.approx(1.04, abs=0.005)
+
+
 def test_each_kind_of_cause_has_its_nature_and_its_exact_sum(sources):
     kinds = [
         ("a.service", "service", False),
@@ -183,6 +193,12 @@ def several(node):
         (several, "--cpus 4", "class", "use the class class90,"),
         (several, "--cpus 128", "core", "give up a core"),
         (lambda n: [daemon("nic", 5, MS, n, kind="interrupt")], "", "nothing", "no mended service"),
+        (
+            lambda n: [daemon("another job", 5, MS, n, kind="job")],
+            "",
+            "mend",
+            "free of another job",
+        ),
         (lambda _: [], "--nodes 10", "nothing", "under 1%"),
     ],
 )
