@@ -8,6 +8,7 @@ import pytest
 import manual
 from jobs import ON_N1, status, wait_for
 from lab import paths
+from lab.cluster import DEFAULT_POLICY, WATCH
 
 SECTIONS = manual.sections()
 PAGE = (paths.CHECKOUT / "docs/man/cosched.1.scd").read_text()
@@ -15,6 +16,7 @@ PAGE = (paths.CHECKOUT / "docs/man/cosched.1.scd").read_text()
 
 @pytest.mark.parametrize("place", sorted(SECTIONS.keys() - set(manual.PROCEDURES)), ids=" ".join)
 def test_the_commands_of(lab, place):
+    lab.policy(DEFAULT_POLICY + WATCH)
     env = {}
     if any("$JOB" in command for *_, command in SECTIONS[place]):
         lab.start(f"{ON_N1} --cosched=class90 sleep 60")
