@@ -56,7 +56,8 @@ void watch_conclude(const struct connection *connection)
                       (!is_told || sums->asleep_ns > sums->ranks_ns / 10 * 9);
 
     if (!connection->admitted || connection->request.details.class.favored[0] != LEVEL_OWN ||
-        length_ns < NOISE_TOLD_NS || only_waits || connection->notices.is_silent)
+        connection->notices.is_silent || length_ns < NOISE_TOLD_NS || only_waits ||
+        connection->notices.is_silent)
         return;
     if (is_told)
         slurm_spank_log("cosched: on %s, others took %s of the ranks' time; %s",

@@ -124,6 +124,18 @@ cpu_set_t procfs_online_cpus(void)
     return online;
 }
 
+int procfs_possible_cpus(void)
+{
+    struct cpus_text list = {""};
+
+    procfs_read(list.text, sizeof(list.text), "/sys/devices/system/cpu/possible");
+    const char *last = list.text;
+    while (strpbrk(last, ",-"))
+        last = strpbrk(last, ",-") + 1;
+    long number = strtol(last, NULL, 10);
+    return *last && number < CPU_SETSIZE ? (int)number + 1 : CPU_SETSIZE;
+}
+
 bool procfs_kernel_is_at_least(int major, int minor)
 {
     char release[64] = "";

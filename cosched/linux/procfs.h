@@ -36,6 +36,10 @@ struct process_walk {
 pid_t procfs_walk(struct process_walk *walk);
 
 cpu_set_t procfs_online_cpus(void);
+
+/* One over the highest number that a CPU can have here, and at most CPU_SETSIZE. */
+int procfs_possible_cpus(void);
+
 bool procfs_kernel_is_at_least(int major, int minor);
 
 /* The number after `label` in the text, or -1. */

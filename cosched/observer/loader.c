@@ -1,5 +1,6 @@
 #include "cosched/observer/loader.h"
 
+#include "cosched/linux/procfs.h"
 #include "cosched/observer/obstacle.h"
 #include "cosched/observer/tracefs.h"
 
@@ -112,7 +113,7 @@ static bool load(struct attachment *attachment, const struct image *image)
         return false;
     struct bpf_map *map;
     bpf_object__for_each_map(map, attachment->object) if (!bpf_map__max_entries(map))
-        bpf_map__set_max_entries(map, libbpf_num_possible_cpus());
+        bpf_map__set_max_entries(map, procfs_possible_cpus());
     return bpf_object__load(attachment->object) == 0;
 }
 

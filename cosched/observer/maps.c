@@ -53,17 +53,15 @@ static bool introduce_reader(struct observed_node *node)
 bool observer_open(struct observer *observer, const int maps[OBSERVER_MAPS])
 {
     char list[4096];
-    cpu_set_t possible = {0};
+    int cpu_count = procfs_possible_cpus();
     struct timespec tick = {0};
 
-    if (procfs_read(list, sizeof(list), "/sys/devices/system/cpu/possible"))
-        cpus_add_list(&possible, list);
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    size_t stalls_bytes = CPU_COUNT(&possible) * sizeof(*observer->stalls);
+    size_t stalls_bytes = cpu_count * sizeof(*observer->stalls);
     *observer = (struct observer){map(maps[0], sizeof(*observer->node), PROT_READ | PROT_WRITE, 0),
                                   map(maps[1], TASKS_BYTES, PROT_READ | PROT_WRITE, 0),
                                   map(maps[3], stalls_bytes, PROT_READ | PROT_WRITE, 0),
-                                  CPU_COUNT(&possible),
+                                  cpu_count,
                                   tick.tv_nsec,
                                   .node_fd = maps[0],
                                   maps[1],

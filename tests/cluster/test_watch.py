@@ -9,7 +9,7 @@ import pytest
 from jobs import ON_BOTH, ON_N1, SECOND, status
 from lab import wait_until
 
-POLICY = "ClockSource=none\nClassName=watch Favored=none\n"
+POLICY = "ClockSource=none\nClassName=watch Favored=none DefaultFor=ALL\n"
 NODECHECK = """#!/bin/sh
 for round in $(seq 200); do
     for program in $(seq 10); do ps ax; ls /usr/bin; done >/dev/null
@@ -34,7 +34,8 @@ def test_a_script_of_short_programs_is_named_on_its_node_and_no_user_is(lab):
     lab.run("chmod +x nodecheck; cp /usr/bin/md5sum secret", user="root", check=True)
     lab.start("exec ./nodecheck", "n2", "root")
     option = shlex.quote("--cosched=watch,report=my runs/%j")
-    job = lab.start(f"{ON_BOTH} {option} witness spin 10.2")
+    job = lab.start(f"{ON_BOTH} --oversubscribe {option} witness spin 10.2")
+    by_default = lab.start(f"{ON_N1} --oversubscribe sleep 10.2")
     wait_until(lambda: "nodecheck" in causes_now(lab, "n2"), "status to name the script")
     lab.run("timeout 0.2 ./secret /dev/zero", "n2", "bob")
     wait_until(lambda: "another user" in causes_now(lab, "n2"), "the other user's time")
@@ -50,6 +51,8 @@ def test_a_script_of_short_programs_is_named_on_its_node_and_no_user_is(lab):
     line = re.fullmatch(
         r"cosched: on n1, others took .*% of the ranks' time; for all 2 nodes, run: (.*)\n", stderr
     )
+    assert by_default.communicate(timeout=60) == ("", "")
+    assert lab.syslog("n1").count("leaves, watched for") == 2
     (step,) = json.loads(lab.run(f"{line[1]} --json", check=True).stdout)["steps"]
     (cause,) = (each for each in step["noise"]["causes"] if each["name"] == "nodecheck")
     assert step["verdict"] == "watched" and cause["worst_node"] == "n2"
@@ -66,7 +69,7 @@ def test_the_tasks_see_what_they_see_in_a_plain_step(lab):
 
     plain, watched = (
         lab.run(f"{ON_N1} {option} sh -c {shlex.quote(look)}", check=True)
-        for option in ("", "--cosched=watch,strict")
+        for option in ("--cosched=off", "--cosched=watch,strict")
     )
 
     assert "SCHED_OTHER" in plain.stdout

@@ -139,6 +139,14 @@ static bool render(const char *path, struct file *file, FILE *out)
             runnable += t->state == OBSERVED_WAITING || t->state == OBSERVED_RUNNING;
         return fprintf(out, "0.00 0.00 0.00 %d/%d %d\n", runnable, sim.thread_count, sim.last_id);
     }
+    if (!strcmp(path, "/proc/stat")) {
+        fputs("cpu  1 2 3 4 5 6 7 8 9 10\n", out);
+        for (int cpu = 0; cpu < sim.cpu_count; cpu++)
+            fprintf(out, "cpu%d 1 2 3 4 5 6 7 %d 9 10\n", cpu,
+                    (int)(sim.steal_share * (double)sim.now_ns / NS_PER_S *
+                          (double)sysconf(_SC_CLK_TCK)));
+        return true;
+    }
     if (!strcmp(path, "/proc")) {
         FOR_EACH_LIVING (t)
             if (t->tid == t->process)

@@ -112,7 +112,8 @@ extern struct sim {
     int cpu_count;
     int id_count; /* after which ids are used again */
     pid_t last_id;
-    cpu_set_t stolen; /* by a hypervisor, so that no switch happens there */
+    cpu_set_t stolen;   /* by a hypervisor, so that no switch happens there */
+    double steal_share; /* of each CPU, as /proc/stat tells; no thread loses it */
 
     /* Set these before the first step joins. */
     bool in_first_namespace;

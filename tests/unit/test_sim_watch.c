@@ -282,6 +282,20 @@ TEST(a_flood_of_stalls_and_interrupts_is_added_up_whole)
     assert_near(cause_named("timer tick")->brief_ns, 2 * MSEC, MSEC / 10);
 }
 
+TEST(the_ranks_get_their_share_of_steal_time)
+{
+    sim_boot(8, POLICY);
+    sim.steal_share = 0.02;
+    join("watch", 4);
+    sim_sleep(step->tasks[3]);
+    run(42);
+    leave();
+
+    assert_int_equal(cause_named("steal time")->kind, NOISE_STEAL);
+    assert_near(cause_named("steal time")->brief_ns, 3 * 40 * SEC / 50, 150 * MSEC);
+    assert_int_equal(sums->taken_ns, cause_named("steal time")->taken_ns);
+}
+
 static int count_seconds(const struct noise_detail *of, const struct noise_detail *also_in)
 {
     int count = 0;
@@ -448,6 +462,7 @@ int main(void)
         cmocka_unit_test(nothing_is_told_of_ranks_that_never_run),
         cmocka_unit_test(a_flood_of_stalls_and_interrupts_is_added_up_whole),
         cmocka_unit_test(nodes_choose_the_same_seconds_of_a_long_run_and_keep_a_rare_stall),
+        cmocka_unit_test(the_ranks_get_their_share_of_steal_time),
         cmocka_unit_test(a_late_heavy_cause_finds_room_among_many),
         cmocka_unit_test(a_favored_step_learns_what_remains),
         cmocka_unit_test(a_watched_script_is_rescued_for_its_own_favored_step),
