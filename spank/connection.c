@@ -160,8 +160,12 @@ static void *run(void *argument)
         leave_record(connection);
     if (connection->request.details.trial.block_ns && connection->notices.node_index == 0)
         trial_conclude(&connection->request, &connection->notices, connection->node_count);
-    if (connection->leaving && connection->notices.node_index == 0)
-        watch_conclude(connection);
+    if (connection->admitted && connection->leaving && connection->notices.node_index == 0 &&
+        !connection->notices.is_silent)
+        watch_conclude(
+            (struct ending){&connection->request, &connection->noise.sums, connection->node_name,
+                            connection->record ? record_folder(connection->record) : NULL,
+                            connection->node_count, connection->left_ns});
     sem_post(&connection->ended);
     return NULL;
 }

@@ -5,6 +5,7 @@
 #include "cosched/core/tally.h"
 #include "cosched/wire/wire.h"
 
+#include <slurm/spank.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,46 +27,43 @@ static struct problem quote(const char *folder)
     return word;
 }
 
-static struct problem point_to_report(const struct connection *connection)
+static struct problem point_to_report(struct ending ending)
 {
     char folder[OPTION_MAX_LENGTH + 1], what[32] = "the causes";
     struct problem advice;
 
-    if (connection->node_count > 1)
-        snprintf(what, sizeof(what), "all %u nodes", connection->node_count);
-    if (connection->record &&
-        option_expand_report(record_folder(connection->record), connection->request.job_id, folder,
-                             sizeof(folder)))
+    if (ending.node_count > 1)
+        snprintf(what, sizeof(what), "all %u nodes", ending.node_count);
+    if (ending.folder &&
+        option_expand_report(ending.folder, ending.step->job_id, folder, sizeof(folder)))
         problem_set(&advice, "for %s, run: cosched report %s", what, quote(folder).text);
     else
         problem_set(&advice, "for %s, run it with --cosched=%s,report=DIR", what,
-                    connection->request.class_name);
+                    ending.step->class_name);
     return advice;
 }
 
-void watch_conclude(const struct connection *connection)
+void watch_conclude(struct ending ending)
 {
-    const struct noise_sums *sums = &connection->noise.sums;
+    const struct noise_sums *sums = ending.sums;
     struct tally tally;
 
-    memcpy(&tally, connection->request.tally.totals, sizeof(tally));
-    int64_t length_ns = connection->left_ns - tally.since_ns;
+    memcpy(&tally, ending.step->tally.totals, sizeof(tally));
+    int64_t length_ns = ending.at_ns - tally.since_ns;
     bool is_told = wire_noise_is_told(sums, length_ns);
     /* A script that only waits for its steps leaves the word to them. */
-    bool only_waits = connection->request.step_id == WIRE_BATCH_STEP &&
+    bool only_waits = ending.step->step_id == WIRE_BATCH_STEP &&
                       (!is_told || sums->asleep_ns > sums->ranks_ns / 10 * 9);
 
-    if (!connection->admitted || connection->request.details.class.favored[0] != LEVEL_OWN ||
-        connection->notices.is_silent || length_ns < NOISE_TOLD_NS || only_waits ||
-        connection->notices.is_silent)
+    if (ending.step->details.class.favored[0] != LEVEL_OWN || length_ns < NOISE_TOLD_NS ||
+        only_waits)
         return;
     if (is_told)
-        slurm_spank_log("cosched: on %s, others took %s of the ranks' time; %s",
-                        connection->node_name,
+        slurm_spank_log("cosched: on %s, others took %s of the ranks' time; %s", ending.node_name,
                         share_format((double)sums->taken_ns / (double)sums->ranks_ns).text,
-                        point_to_report(connection).text);
+                        point_to_report(ending).text);
     else
         slurm_spank_log(
             "cosched: on %s, the ranks were seen running too little to tell what others took; %s",
-            connection->node_name, point_to_report(connection).text);
+            ending.node_name, point_to_report(ending).text);
 }

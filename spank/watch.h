@@ -1,7 +1,17 @@
 /* The line with which a watched step ends. */
 #pragma once
 
-#include "spank/connection.h"
+#include "cosched/wire/messages.h"
 
-/* For the step's first node. It says nothing of a short step, or of one that was not watched. */
-void watch_conclude(const struct connection *connection);
+struct ending {
+    const struct wire_join *step;
+    const struct noise_sums *sums;
+    const char *node_name;
+    const char *folder; /* of report=, as the user wrote it; or NULL */
+    uint32_t node_count;
+    int64_t at_ns; /* monotonic */
+};
+
+/* For an admitted step's first node. It says nothing of a short step, or of one that was favored.
+ */
+void watch_conclude(struct ending ending);

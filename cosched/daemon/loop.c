@@ -174,14 +174,6 @@ static bool finds_upgrade(struct loop *loop, int64_t now_ns)
     return process_is_outdated();
 }
 
-static bool any_step_acts(const struct facts *facts)
-{
-    for (size_t i = 0; i < facts->step_count; i++)
-        if (!step_is_watched(facts->steps[i]))
-            return true;
-    return false;
-}
-
 enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, bool on_demand)
 {
     struct loop loop = {
@@ -192,8 +184,9 @@ enum loop_end loop_run(struct node *node, struct server *server, int signal_fd, 
         int64_t now_ns = clock_now(), due_ns = ns_least(timetable->flip_ns, timetable->poll_ns);
         bool is_idle = !node->facts.step_count;
 
-        helpers_promise(&node->acts.helpers, ns_most(due_ns, now_ns) +
-                                                 (any_step_acts(&node->facts) ? 0 : IDLE_GRACE_NS));
+        helpers_promise(&node->acts.helpers,
+                        ns_most(due_ns, now_ns) +
+                            (facts_only_watch(&node->facts) ? IDLE_GRACE_NS : 0));
         loop.resume_ns = server_resume(server) ? now_ns + RESUME_NS : INT64_MAX;
         loop.used_ns = is_idle ? loop.used_ns : now_ns;
         if (node->acts.helpers.is_stuck)

@@ -409,6 +409,19 @@ TEST(another_job_that_is_watched_keeps_its_share_beside_a_favored_step)
     assert_string_equal(sim_told(other), "");
 }
 
+TEST(a_late_daemon_is_spared_while_every_step_is_watched)
+{
+    start("watch", 2);
+    sim_stall(SIM_DAEMON, 1500 * MSEC);
+    run(4);
+    assert_true(sim.ours[SIM_DAEMON]->alive);
+
+    sim_join(sim_launch("class90", 0, 1), 0);
+    sim_stall(SIM_DAEMON, 1500 * MSEC);
+    run(4);
+    assert_false(sim.ours[SIM_DAEMON]->alive);
+}
+
 TEST(the_sums_outlive_a_daemon)
 {
     start("watch", 2);
@@ -467,6 +480,7 @@ int main(void)
         cmocka_unit_test(a_favored_step_learns_what_remains),
         cmocka_unit_test(a_watched_script_is_rescued_for_its_own_favored_step),
         cmocka_unit_test(another_job_that_is_watched_keeps_its_share_beside_a_favored_step),
+        cmocka_unit_test(a_late_daemon_is_spared_while_every_step_is_watched),
         cmocka_unit_test(the_sums_outlive_a_daemon),
         cmocka_unit_test(under_profile_each_stall_has_its_rank_and_wild_numbers_do_no_harm),
     };

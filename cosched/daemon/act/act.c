@@ -237,7 +237,7 @@ void act(struct acts *acts, const struct plan *plan, const struct facts *facts)
     const struct timetable *timetable = &plan->timetable;
 
     /* The lease may date from when no flip was planned, and must cover what is raised here. */
-    if (facts->step_count)
+    if (!facts_only_watch(facts))
         helpers_hasten(&acts->helpers,
                        ns_most(ns_least(timetable->flip_ns, timetable->poll_ns), facts->now_ns));
     advise_on_node(acts, plan, facts);

@@ -64,7 +64,6 @@ static void advise_on_groups(struct acts *acts, const struct plan *plan, const s
 {
     struct observed_node *node = facts->observer.node;
     cpu_set_t cpus = {0};
-    bool only_watches = true;
 
     FOR_EACH_STEP (step, facts) {
         struct observed_group *group = &node->groups[step->slot];
@@ -75,11 +74,10 @@ static void advise_on_groups(struct acts *acts, const struct plan *plan, const s
         ADVISE(group->is_full, step->is_too_large);
         ADVISE(group->only_watches, step_is_watched(step));
         ADVISE(group->tag, step->tag);
-        only_watches &= step_is_watched(step);
         if (plan_watches_cpus(plan->steps[step->slot]))
             CPU_OR(&cpus, &cpus, &step->terms.cpus);
     }
-    ADVISE(node->only_watches, only_watches);
+    ADVISE(node->only_watches, facts_only_watch(facts));
     if (CPU_EQUAL(&cpus, &acts->watched) && acts->advised_observer == facts->attaching.number)
         return;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)

@@ -38,3 +38,11 @@ const struct step *facts_find_tag(const struct facts *facts, uint32_t tag)
             return step;
     return NULL;
 }
+
+bool facts_only_watch(const struct facts *facts)
+{
+    FOR_EACH_STEP (step, facts)
+        if (!step_is_watched(step))
+            return false;
+    return true;
+}

@@ -229,6 +229,9 @@ struct thread *step_find_process(const struct step *step, pid_t process);
 /* The step whose group has that tag, or NULL. */
 const struct step *facts_find_tag(const struct facts *facts, uint32_t tag);
 
+/* No step here has a class that changes anything. */
+bool facts_only_watch(const struct facts *facts);
+
 /* Nothing on the node is to be changed for it. */
 static inline bool step_is_dormant(const struct step *step)
 {
