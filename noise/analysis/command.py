@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import json
@@ -59,6 +60,7 @@ def table(rows: list[list[str]]) -> list[str]:
 
 def main(name: str, arguments: list[str]) -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    gc.set_threshold(1_000_000)  # what is read stays to the end, so searching it often is a waste
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -43,12 +43,12 @@ CODES = {letter: code for code, letter in enumerate(LEGEND)}
 def _draw_shares(axes: Axes, shares: Numbers) -> None:
     """Where several nodes share a row, the worst shows."""
     lefts, height = shares.cumsum(1) - shares, 0.7 if len(shares) <= MOST_LABELS else 1
-    for index, (label, colour) in enumerate(PARTS.values()):
-        axes.barh(
-            range(len(shares)), shares[:, index], height, lefts[:, index], color=colour, label=label
-        )
+    for share, left, (_, colour) in zip(shares.T, lefts.T, PARTS.values()):
+        rows = np.flatnonzero(share)  # each bar takes time to draw
+        axes.barh(rows, share[rows], height, left[rows], color=colour)
     axes.set_xlabel("% of the step's time")
-    axes.legend(ncol=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    handles = [Patch(color=colour, label=label) for label, colour in PARTS.values()]
+    axes.legend(handles=handles, ncol=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
 
 def _draw_schedules(steps: Sequence[Sequence[Record]], figure: SubFigure) -> None:
@@ -103,7 +103,7 @@ def draw(
     noisy = [(nodes, noise) for nodes, noise in drawn if noise and noise["cost_as_seen"]]
     scheduled = [nodes for nodes, _ in drawn if not records.watched(nodes)]
     if not noisy and not scheduled:
-        raise Failure("the records have no node to draw")
+        raise Failure("the records have no noise or schedule to draw")
     heights = [_height([nodes for nodes, _ in noisy]) + bool(noisy), _height(scheduled)]
     heights = [height for height in heights if height]
     figure = Figure(figsize=(10, sum(heights)), layout="constrained")
