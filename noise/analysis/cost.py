@@ -15,6 +15,7 @@ from analysis.overlay import Array, Overlay
 from analysis.records import Record
 
 LEAST_SEEN = 0.25  # of the step, for a node to count; and of that time, for a profile
+LEAST_SEEN_NS = 10**8  # in less time, a step does little but start
 WHOLLY_SEEN, SEEN_MARGIN_NS = 0.9, 2 * 10**9  # against the node that was seen the longest
 NEGLIGIBLE = 0.005
 LEAST_IMBALANCE = 0.02
@@ -36,9 +37,13 @@ REMEDIES = {
 DEFERRABLE = ("service", "script", "process", "kernel-thread", "user", "unknown")
 
 
+def _least_seen(length: int) -> float:
+    return max(LEAST_SEEN * length, LEAST_SEEN_NS)
+
+
 def _unseen(nodes: Sequence[Record], length: int) -> list[dict[str, Any]]:
     best = max((record.noise.seen for record in nodes if record.noise), default=0)
-    enough = max(min(WHOLLY_SEEN * best, best - SEEN_MARGIN_NS), LEAST_SEEN * length, 1)
+    enough = max(min(WHOLLY_SEEN * best, best - SEEN_MARGIN_NS), _least_seen(length))
     return [
         {"node": record.node, "seen_share": min(seen / length, 1), "cause": record.cause or None}
         for record in nodes
@@ -159,7 +164,7 @@ def of_step(nodes: Sequence[Record], missing: bool, watched: bool) -> dict[str, 
     seen = [
         (record, record.noise)
         for record in nodes
-        if record.noise and record.noise.ranks_time and record.noise.seen >= LEAST_SEEN * length
+        if record.noise and record.noise.ranks_time and record.noise.seen >= _least_seen(length)
     ]
     result: dict[str, Any] = {
         **dict.fromkeys(("taken_fraction", "asleep_fraction")),

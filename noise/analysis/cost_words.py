@@ -153,10 +153,7 @@ def _notes(step: dict[str, Any]) -> list[str]:
 def _answer(step: dict[str, Any]) -> str:
     noise = step["noise"]
     if not (cost := noise["cost_as_seen"]):
-        return (
-            "Nothing can be told about this step's noise: "
-            "no rank was seen to run for as much as a quarter of it."
-        )
+        return "Nothing can be told about this step's noise, as its ranks were hardly seen to run."
     subject = "Noise" if step["verdict"] == "watched" else "The noise that remained"
     sentence = f"{subject} cost this step {_amount(cost)} of its time"
     if step["missing"] or noise["unseen"]:

@@ -95,6 +95,12 @@ def test_where_nothing_can_be_told_there_is_no_figure(report, tmp_path, changes)
     assert lines[1].startswith("  Nothing can be told") and "%" not in "".join(lines)
 
 
+def test_a_step_that_only_started_blames_nobody(report, tmp_path):
+    generated.save_step(tmp_path, [node(SHORT, length=7 * MS)])
+
+    assert report("--json")["noise"]["causes"] == []
+
+
 @pytest.mark.parametrize("profile", [None, Profile([0.9, 0.9], [MS] * 90)])
 def test_a_quiet_step_is_not_said_to_have_lost_nothing(report, tmp_path, profile):
     generated.save_step(tmp_path, [node(profile=profile)])
