@@ -137,14 +137,14 @@ static bool is_being_started(const char *name)
     return *name == '(' || !name[strspn(name, "0123456789")] || !strcmp(name, "systemd-executo");
 }
 
-static bool is_inits(const struct lineage *lineage, struct unit unit, struct forebear *init)
+/* Whether it is init, or a child of init's that has yet to run its program. */
+static bool is_inits(const struct forebear *process, struct unit unit, struct forebear *init)
 {
-    const struct forebear *own = own_process(lineage);
-
-    if ((own->parent != 1 && own->pid != 1) || !forebear_read(1, init))
+    if ((process->parent != 1 && process->pid != 1) || !forebear_read(1, init))
         return false;
-    return own->pid == 1 || unit.kind == UNIT_INIT || is_being_started(own->name) ||
-           (!strcmp(own->name, init->name) && taskstat_has_flag(own->pid, TASK_ONLY_FORKED));
+    return process->pid == 1 || unit.kind == UNIT_INIT || is_being_started(process->name) ||
+           (!strcmp(process->name, init->name) &&
+            (*unit.name || taskstat_has_flag(process->pid, TASK_ONLY_FORKED)));
 }
 
 /* The kernel's threads start programs too, such as modprobe. */
@@ -167,7 +167,7 @@ static void name_system_work(const struct lineage *lineage, struct unit unit, st
     memcpy(origin->unit, unit.name, sizeof(origin->unit));
     if (name_script(lineage, starter, origin))
         return;
-    bool of_init = is_inits(lineage, unit, &init), is_started = starter < lineage->count;
+    bool of_init = is_inits(eldest, unit, &init), is_started = starter < lineage->count;
 
     if (*unit.name) {
         bool is_whole = !of_init && !is_started &&

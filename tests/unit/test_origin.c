@@ -338,7 +338,9 @@ TEST(what_has_yet_to_run_its_program_heads_nothing)
     expect(run(slurmd, "python3", ""), NOISE_PROCESS, "slurmd", "", NULL);
     expect(init, NOISE_PROCESS, "systemd", "", NULL);
     expect(run(init, "9", NULL), NOISE_PROCESS, "systemd", "", NULL);
-    expect(serve("16", SYSTEM "a.service"), NOISE_SERVICE, "a.service", "a.service", NULL);
+    struct task *executor = serve("16", SYSTEM "a.service");
+    expect(executor, NOISE_SERVICE, "a.service", "a.service", NULL);
+    expect(forked(executor), NOISE_SERVICE, "a.service", "a.service", NULL);
     expect(serve("(check)", SYSTEM "a.service"), NOISE_SERVICE, "a.service", "a.service", NULL);
 }
 
