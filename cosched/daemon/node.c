@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define PIECE_NS (10 * NS_PER_MS)
+#define MOST_TO_WATCH                                                                              \
+    (JOURNAL_STEPS - 32) /* a site's default must leave room for a class that acts */
 
 bool node_start(struct node *node, bool expects_step)
 {
@@ -84,15 +86,18 @@ void node_flip(struct node *node)
     pass(node, (struct agenda){.flips = true}, NULL);
 }
 
-/* A node has one clock, which its running steps keep. Returns whether the policy names another. */
+/* A node has one clock, which its acting steps keep. Returns whether the policy names another. */
 static bool keep_clock(const struct facts *facts, struct node_policy *policy)
 {
-    if (!facts->step_count)
-        return false;
-    struct wire_clock wanted = kept_from_clock(policy);
-    struct wire_clock kept = kept_from_clock(&facts->steps[0]->terms.policy);
-    kept_to_clock(&kept, policy);
-    return memcmp(&wanted, &kept, sizeof(wanted)) != 0;
+    FOR_EACH_STEP (step, facts) {
+        if (step_is_watched(step))
+            continue;
+        struct wire_clock wanted = kept_from_clock(policy);
+        struct wire_clock kept = kept_from_clock(&step->terms.policy);
+        kept_to_clock(&kept, policy);
+        return memcmp(&wanted, &kept, sizeof(wanted)) != 0;
+    }
+    return false;
 }
 
 /* Each stage takes the step only if those before it have. */
@@ -118,8 +123,11 @@ static bool add_to_stages(struct node *node, const struct admission *admission, 
 static bool may_have_class(const struct node *node, const struct job_class *class,
                            struct problem *problem)
 {
-    return class_only_watches(class) || !*node->why_only_watches.text ||
-           problem_set(problem, "%s", node->why_only_watches.text);
+    if (class_only_watches(class))
+        return node->facts.step_count < MOST_TO_WATCH ||
+               problem_set(problem, "coschedd watches no further step while it has %d",
+                           MOST_TO_WATCH);
+    return !*node->why_only_watches.text || problem_set(problem, "%s", node->why_only_watches.text);
 }
 
 void node_add_step(struct node *node, struct admission *admission, int plugin)

@@ -69,7 +69,9 @@ APART __s64 worth(__u32 ref)
 
     if (!node || !task || !task->id || task->state == OBSERVED_DEAD)
         return 0;
-    if (any_group_of(node, task))
+    /* Nothing limits a watched group's births in time, so its other threads give way like any task.
+     */
+    if (group_of(node, task) || (task->advice.is_rank && any_group_of(node, task)))
         return __INT64_MAX__;
     return task->sums.at_ns + (task->state == OBSERVED_ASLEEP ? 0 : __INT64_MAX__ / 2);
 }
