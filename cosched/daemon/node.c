@@ -152,7 +152,11 @@ void node_remove_step(struct node *node, const struct step *step)
     struct agenda agenda = find_agenda(node);
 
     agenda.looks = agenda.reviews = agenda.reads_stalls = agenda.reads_steal = true;
-    pass(node, agenda, NULL);
+    do {
+        pass(node, agenda, NULL);
+        agenda.reads_stalls = agenda.reads_steal = false;
+    } while (node->facts.sees && node->facts.stalls.cpus_left &&
+             clock_now() < node->plan.timetable.flip_ns);
     drop(node, step);
 }
 

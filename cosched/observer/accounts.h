@@ -264,6 +264,9 @@ APART int leave(__u32 ref, __u32 state, __s64 at_ns)
         outlive_cause(task, at_ns);
         return arrive(ref, number, at_ns);
     }
+    if (state == OBSERVED_DEAD && any_group_of(node, task) && observed_seems_busy(task))
+        __sync_fetch_and_add(&node->unenrolled_ns[task->advice.group % OBSERVER_GROUPS],
+                             task->sums.ran_ns + task->sums.waited_ns);
     if (task->state == OBSERVED_BLOCKED || !holds_cpus(node, task))
         cpu->stirred_ns = at_ns;
     if (task->cause != CAUSE_OWN)

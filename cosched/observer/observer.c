@@ -50,14 +50,14 @@ pid_t observer_tid_of_newborn(const struct observer *observer, pid_t id)
     return 0;
 }
 
-size_t observer_take_stalls(struct observer *observer, int cpu, struct observed_stall *stalls,
-                            size_t room)
+size_t observer_take_stalls(struct observer *observer, int cpu,
+                            struct observed_stall stalls[OBSERVER_STALLS])
 {
     struct observed_stalls *log = &observer->stalls[cpu];
     __u16 first = log->consumed;
     size_t count = (__u16)(__atomic_load_n(&log->produced, __ATOMIC_ACQUIRE) - first);
 
-    if (!(count = count < room ? count : room))
+    if (!(count = count < OBSERVER_STALLS ? count : OBSERVER_STALLS))
         return 0;
     __atomic_store_n(&log->closed, first + count, __ATOMIC_SEQ_CST);
     for (size_t i = 0; i < count; i++)

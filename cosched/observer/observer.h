@@ -35,9 +35,9 @@ void observer_close(struct observer *observer);
 
 bool observer_next(struct observer *observer, struct observer_event *event);
 
-/* Takes up to `room` of a CPU's stalls, the oldest first, and returns how many. */
-size_t observer_take_stalls(struct observer *observer, int cpu, struct observed_stall *stalls,
-                            size_t room);
+/* Takes a CPU's stalls, the oldest first, and returns how many. */
+size_t observer_take_stalls(struct observer *observer, int cpu,
+                            struct observed_stall stalls[OBSERVER_STALLS]);
 
 /* NULL for the ref 0. */
 static inline struct observed_task *observer_task(const struct observer *observer, unsigned ref)

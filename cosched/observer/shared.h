@@ -102,6 +102,9 @@ struct observed_task {
     struct task_advice advice;
     __u8 is_named;    /* the reader knows whose work it does, or has been told of the member */
     __u8 names_heirs; /* so are the tasks that it makes, and it stays so in another program */
+    __u8 is_enrolled; /* the reader books the member's time itself */
+    __u8
+        is_kthread; /* by the kernel's word, where `of_kernel` is by a name that anybody can take */
 
     struct observed_times sums;     /* when it entered its state */
     struct observed_times marks[2]; /* the older first; a stretch or more apart */
@@ -198,6 +201,9 @@ struct observed_node {
     __u64 lost_tasks;                               /* that have found no record */
     __s64 changes_paid_ns, changes_lost_until_ns;   /* a token bucket for EVENT_CHANGE */
 
+    /* By group: the time of the busy members that have ended before the reader enrolled them. */
+    __s64 unenrolled_ns[OBSERVER_GROUPS] __attribute__((aligned(64)));
+
     struct observed_group groups[OBSERVER_GROUPS] __attribute__((aligned(64)));
     __s32 ids[OBSERVER_TASKS / OBSERVER_WAYS][OBSERVER_WAYS] __attribute__((aligned(64)));
     struct observed_cpu cpus[OBSERVER_CPUS];
@@ -270,6 +276,13 @@ static inline int observed_blocks_job(const struct observed_task *task)
 {
     return task->state == OBSERVED_BLOCKED && task->is_pressing && task->cause != CAUSE_OWN &&
            !task->advice.is_quiet;
+}
+
+/* Of a member that the reader has not enrolled, and so has given no role. */
+static inline int observed_seems_busy(const struct observed_task *task)
+{
+    return !task->is_enrolled && 100 * (task->sums.ran_ns + task->sums.waited_ns) >=
+                                     OBSERVER_BUSY_PERCENT * (task->sums.at_ns - task->born_ns);
 }
 
 static inline int observed_sleeps(const struct observed_task *task)

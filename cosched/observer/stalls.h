@@ -1,6 +1,6 @@
 /*
  * The kernel's side: who has kept a member from its CPU, and for how long. See records.h. Whoever
- * includes this also defines stalls_here() and current_uid().
+ * includes this also defines stalls_here(), current_uid() and current_is_kthread().
  */
 #pragma once
 
@@ -23,6 +23,8 @@ APART int learn_ids(__u32 ref)
         task->process = ids ? (__s32)(ids >> 32) : -1;
     }
     task->is_systems = current_uid() <= OBSERVER_LAST_SYSTEM_UID;
+    if (task->of_kernel && task->is_systems && !task->is_kthread && !task->ending)
+        task->is_kthread = current_is_kthread();
     return 0;
 }
 
@@ -127,7 +129,7 @@ APART int charge(__u32 ref, __u32 number, __s64 at_ns)
     /* It may be gone before the reader next looks, and only /proc knows whose work it does. */
     if (number == this_cpu())
         learn_ids(ref);
-    if (task->is_named || task->process < 0 || (task->of_kernel && task->is_systems) ||
+    if (task->is_named || task->process < 0 || (task->of_kernel && task->is_kthread) ||
         any_group_of(node, task))
         return 0;
     cpu->unnamed_ns += at_ns - from_ns;

@@ -267,6 +267,14 @@ void sim_tell_pace(const struct sim_thread *thread, struct wire_pace pace)
     call(thread, &pace, &(struct wire_process){0}, sizeof(struct wire_process));
 }
 
+void sim_ask_for_status(void)
+{
+    static struct wire_step reply;
+
+    call(sim.ours[SIM_GUARD], &(struct wire_get_step){wire_header(WIRE_GET_STEP), 0}, &reply,
+         sizeof(reply));
+}
+
 struct wire_process sim_query(const struct sim_thread *thread)
 {
     return ask(thread, WIRE_QUERY);

@@ -65,6 +65,11 @@ static __u32 current_uid(void)
     return present_thread ? present_thread->uid : 0;
 }
 
+static bool current_is_kthread(void)
+{
+    return present_thread && present_thread->parent == 1 && *present_thread->name == 'k';
+}
+
 static __u64 current_ids(const struct observed_node *node)
 {
     (void)node;

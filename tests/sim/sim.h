@@ -169,6 +169,9 @@ struct wire_process sim_query(const struct sim_thread *thread);
 struct wire_process sim_tell_progress(const struct sim_thread *thread,
                                       struct wire_progress progress);
 
+/* What cosched status sends, for its first step. */
+void sim_ask_for_status(void);
+
 /* What the hook sends under the word "profile". */
 void sim_tell_pace(const struct sim_thread *thread, struct wire_pace pace);
 

@@ -122,11 +122,11 @@ TEST(a_rank_learns_what_a_process_and_the_tick_have_taken)
 
     socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends);
     const struct observed_task *server = start_server(ends[1], 100 * MSEC, &pid);
-    observer_take_stalls(&observer, home, stalls, OBSERVER_STALLS);
+    observer_take_stalls(&observer, home, stalls);
     assert_int_equal(write(ends[0], "", 1), 1);
     while (recv(ends[0], &(char){0}, 1, MSG_DONTWAIT) < 0 && clock_now() < until_ns) {
         spin(10 * MSEC);
-        size_t count = observer_take_stalls(&observer, home, stalls, OBSERVER_STALLS);
+        size_t count = observer_take_stalls(&observer, home, stalls);
         for (const struct observed_stall *s = stalls; s < stalls + count; s++) {
             taken_ns += s->taker_id == server->id ? s->length_ns : 0;
             ticks += s->taker == TAKER_TICK && observer_task(&observer, s->victim) == self;

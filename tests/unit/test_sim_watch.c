@@ -95,6 +95,12 @@ TEST(nothing_is_changed_and_nothing_pauses_it)
     for (int i = 0; i < 9000; i++)
         sim_sleep(sim_clone(step->tasks[0]));
     run(35);
+    sim_signal(SIM_DAEMON, SIGKILL);
+    sim_run(MSEC);
+    sim_start_daemon();
+    sim_join(step, WIRE_REPORT | WIRE_REJOIN);
+    assert_true(step->admitted);
+    run(2);
     assert_int_equal(sim_ask(step->tasks[1], WIRE_DETACH), WIRE_DETACHED);
     leave();
 
@@ -104,8 +110,8 @@ TEST(nothing_is_changed_and_nothing_pauses_it)
     assert_int_equal(step->weight, 100);
     assert_string_equal(step->told, "");
     for (int pause = 0; pause < PAUSE_KINDS; pause++)
-        assert_int_equal(step->join.details.paused_ns[pause], 0);
-    assert_near(sums->seen_ns, 36 * SEC, SEC);
+        assert_true(!step->join.details.paused_ns[pause] || pause == PAUSE_NO_DAEMON);
+    assert_near(sums->seen_ns, 33 * SEC, 2 * SEC);
     assert_int_equal(detail->unsynchronized_ns, sums->seen_ns);
 }
 
@@ -200,6 +206,7 @@ TEST(no_name_is_kept_that_another_user_has_chosen)
     run_program(hub, "secret2", SIM_USER + 1, 10 * MSEC);
     run_program(hub, "secret/3", SIM_USER + 1, 10 * MSEC);
     run_program(login, "secret4", 0, 10 * MSEC);
+    run_program(login, "rcu_secret", 0, 10 * MSEC);
     run_program(watched->tasks[0], "secret5", SIM_USER, 10 * MSEC);
     run_program(plain->tasks[0], "secret6", SIM_USER, 10 * MSEC);
     run(2);
@@ -207,7 +214,7 @@ TEST(no_name_is_kept_that_another_user_has_chosen)
 
     assert_null(memmem(&step->noise, sizeof(step->noise), "secret", strlen("secret")));
     assert_near(cause_named("hub")->taken_ns, 10 * MSEC, MSEC);
-    assert_near(cause_named("another user")->taken_ns, 30 * MSEC, MSEC);
+    assert_near(cause_named("another user")->taken_ns, 40 * MSEC, MSEC);
     assert_near(cause_named("another job")->taken_ns, 20 * MSEC, MSEC);
 }
 
@@ -288,12 +295,90 @@ TEST(the_ranks_get_their_share_of_steal_time)
     sim.steal_share = 0.02;
     join("watch", 4);
     sim_sleep(step->tasks[3]);
-    run(42);
+    run(21);
+    sim.switched_off = true;
+    run(100);
+    sim.switched_off = false;
+    run(21);
     leave();
 
     assert_int_equal(cause_named("steal time")->kind, NOISE_STEAL);
-    assert_near(cause_named("steal time")->brief_ns, 3 * 40 * SEC / 50, 150 * MSEC);
+    assert_near(cause_named("steal time")->brief_ns, 3 * 40 * SEC / 50, 400 * MSEC);
     assert_int_equal(sums->taken_ns, cause_named("steal time")->taken_ns);
+}
+
+TEST(the_time_of_short_lived_programs_is_the_ranks_time)
+{
+    start("watch", 4);
+    struct sim_thread *programs[4];
+    for (int i = 0; i < 4; i++) {
+        sim_sleep(step->tasks[i]);
+        plant("collector", i, MSEC, 10 * MSEC);
+    }
+    for (int round = 0; round < 500; round++) {
+        for (int i = 0; i < 4; i++)
+            sim_behave(programs[i] = sim_fork(step->tasks[i], "program"), 1);
+        sim_run(round % 2 ? 10 * MSEC : 50 * MSEC);
+        for (int i = 0; i < 4; i++)
+            sim_exit(programs[i]);
+        sim_told(step);
+    }
+    leave();
+
+    assert_near(sums->ranks_ns, 60 * SEC, 2 * SEC);
+    assert_near(sums->taken_ns, 6 * SEC, 300 * MSEC);
+}
+
+TEST(a_look_at_the_status_makes_no_rank_of_a_helper)
+{
+    start("watch", 2);
+    struct sim_thread *sampler = sim_clone(step->tasks[0]);
+    sim_rename(sampler, "sampler");
+    sim_play(sampler, 0, SCRIPT(NAP(800 * MSEC), COMPUTE(100 * MSEC)));
+    run(2);
+    for (int i = 0; i < 1000; i++) {
+        sim_ask_for_status();
+        sim_run(9 * MSEC);
+    }
+    leave();
+
+    assert_near(cause_named("sampler")->taken_ns, sampler->ran_ns, 100 * MSEC);
+    assert_near(sums->ranks_ns, 2 * sums->seen_ns, 100 * MSEC);
+}
+
+TEST(every_cpu_of_a_large_and_noisy_node_is_read)
+{
+    int64_t ran_ns = 0;
+    struct sim_thread *daemons[RANKS];
+
+    start("watch", RANKS);
+    for (int cpu = 0; cpu < RANKS; cpu++)
+        daemons[cpu] =
+            plant(cpu < RANKS - 1 ? "kworker/0:1" : "collector", cpu, MSEC / 10, 4 * MSEC);
+    run(3);
+    leave();
+
+    for (int cpu = 0; cpu < RANKS; cpu++)
+        ran_ns += daemons[cpu]->ran_ns;
+    assert_near(sums->taken_ns, ran_ns, ran_ns / 100);
+    assert_near(cause_named("collector")->taken_ns, daemons[RANKS - 1]->ran_ns, 2 * MSEC);
+    assert_int_equal(cause_named("kworker")->kind, NOISE_KERNEL_THREAD);
+}
+
+TEST(watched_threads_leave_a_favored_step_its_records)
+{
+    sim_boot(2, POLICY);
+    sim.ids_collide = true;
+    join("watch", 1);
+    for (int i = 0; i < 2 * OBSERVER_WAYS; i++)
+        sim_sleep(sim_clone(step->tasks[0]));
+    struct sim_step *favored = sim_launch("class90", 1, 1);
+
+    sim_join(favored, 0);
+    sim_run_to(500 * MSEC);
+
+    assert_string_equal(sim_told(favored), "");
+    assert_true(setting_is_realtime(favored->tasks[0]->setting));
 }
 
 static int count_seconds(const struct noise_detail *of, const struct noise_detail *also_in)
@@ -476,6 +561,10 @@ int main(void)
         cmocka_unit_test(a_flood_of_stalls_and_interrupts_is_added_up_whole),
         cmocka_unit_test(nodes_choose_the_same_seconds_of_a_long_run_and_keep_a_rare_stall),
         cmocka_unit_test(the_ranks_get_their_share_of_steal_time),
+        cmocka_unit_test(the_time_of_short_lived_programs_is_the_ranks_time),
+        cmocka_unit_test(a_look_at_the_status_makes_no_rank_of_a_helper),
+        cmocka_unit_test(every_cpu_of_a_large_and_noisy_node_is_read),
+        cmocka_unit_test(watched_threads_leave_a_favored_step_its_records),
         cmocka_unit_test(a_late_heavy_cause_finds_room_among_many),
         cmocka_unit_test(a_favored_step_learns_what_remains),
         cmocka_unit_test(a_watched_script_is_rescued_for_its_own_favored_step),

@@ -19,6 +19,7 @@ void advise_on_thread(const struct step_plan *step, const struct facts *facts,
     if (!task)
         return;
     ADVISE(task->advice.group, step->step->tag);
+    ADVISE(task->is_enrolled, true);
     ADVISE(task->advice.is_rank, plan_is_rank(own));
     if (step_is_watched(step->step))
         return;

@@ -144,7 +144,7 @@ void timetable_finish(struct plan *plan, const struct facts *facts)
     bool has_windows = false, is_in_window = false, awaits_clock = !facts->step_count;
 
     timetable->flip_ns = timetable->boundary_ns = INT64_MAX;
-    timetable->soon = false;
+    timetable->soon = facts->sees && facts->stalls.cpus_left;
     FOR_EACH_STEP (step, facts) {
         const struct step_plan *each = plan->steps[step->slot];
         plan_step(timetable, each, facts);

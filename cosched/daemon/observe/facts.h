@@ -26,8 +26,8 @@ struct thread {
     /* As of the last review. */
     bool is_awake;
     bool has_run; /* between the last two audits */
-    struct observed_times sums, lately;
-    int64_t taken_ns, audited_ran_ns;
+    struct observed_times sums, lately, audited;
+    int64_t taken_ns;
     char name[OBSERVER_NAME_SIZE];
 
     /* Its record in the observer, unless the ref is 0. */
@@ -81,7 +81,8 @@ struct step {
     struct off_switch off; /* that of the node, or else that of the job */
     bool stepd_is_stopped, is_suspended;
     struct outcome outcome;
-    int64_t stolen_ns; /* from its CPUs, by a hypervisor, since the first reading */
+    int64_t stolen_ns;     /* from its CPUs, by a hypervisor, since the first reading */
+    int64_t unenrolled_ns; /* of its busy threads that ended before they were enrolled */
     int64_t steal_total_ns, steal_read_ns;
 
     struct reporter *reporters;
@@ -155,6 +156,7 @@ struct stalls {
         unsigned number; /* of its interrupt */
         char name[28];
     } * devices;
+    int cpu, cpus_left; /* the last that was read, and how many this round has yet to read */
     bool has_no_steal;
 };
 

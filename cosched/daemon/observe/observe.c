@@ -102,7 +102,7 @@ static void forget_records(struct facts *facts)
         /* For a step that is only starting, the clerk has yet to look at all processes anyway. */
         facts->changes.incomplete |= facts->steps[i]->count > 0;
     }
-    facts->queues.count = facts->lost_events = 0;
+    facts->queues.count = facts->lost_events = facts->stalls.cpus_left = 0;
     origins_forget(facts);
 }
 
@@ -263,7 +263,7 @@ void observe(struct facts *facts, struct agenda agenda, struct caller *caller)
     if (agenda.polls)
         poll_node(facts);
     bool is_behind = facts->sees && !events_read(facts);
-    if (facts->sees && facts->agenda.reads_stalls)
+    if (facts->sees) /* before the threads that have ended are swept away */
         stalls_read(facts);
     if (agenda.reads_steal)
         stalls_read_steal(facts);

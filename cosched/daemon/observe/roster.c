@@ -274,7 +274,8 @@ static void begin_listing(struct facts *facts, struct step *step)
         thread->is_renamed = true;
     }
     roster_sweep(facts, step);
-    step->is_too_large = roster->members.incomplete || roster->members.count > STEP_MAX_THREADS;
+    step->is_too_large = roster->members.incomplete ||
+                         (roster->members.count > STEP_MAX_THREADS && !step_is_watched(step));
     step->wants_list = false;
     step->is_listing = true;
 }

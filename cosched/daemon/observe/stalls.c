@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_STALLS 32768 /* in one pass; the rest wait for the next */
+#define MAX_STALLS 4096 /* in one pass, which so takes a millisecond or two */
 #define DEVICES 1024
 #define STEAL_NS (5 * NS_PER_S - NS_PER_S / 2) /* on a large node, /proc/stat is dear */
 #define STAT_BYTES (128 * (CPU_SETSIZE + 1))
@@ -77,7 +77,7 @@ static void blame_task(struct facts *facts, unsigned ref, struct stall *stall)
     const struct observed_task *task = observer_task(&facts->observer, ref);
     const struct step *owner = facts_find_tag(facts, task->advice.group);
     const struct admission *terms = &stall->step->terms;
-    bool is_kernels = !owner && task->of_kernel && task->is_systems;
+    bool is_kernels = !owner && task->of_kernel && task->is_kthread;
     struct finding found = owner || is_kernels ? (struct finding){0} : origins_find(facts, ref);
     enum noise_kind kind = found.origin ? found.origin->kind : NOISE_UNKNOWN;
     char name[OBSERVER_NAME_SIZE] = "";
@@ -101,13 +101,6 @@ static void blame_task(struct facts *facts, unsigned ref, struct stall *stall)
     }
 }
 
-/* A thread may live too briefly to be enrolled, or to be given a role. */
-static bool seems_rank(const struct observed_task *task)
-{
-    return task->advice.is_rank || role_ran_busy(task->sums.ran_ns + task->sums.waited_ns,
-                                                 task->sums.at_ns - task->born_ns);
-}
-
 static struct party find_party(const struct facts *facts, const struct step *step, unsigned ref)
 {
     const struct observed_task *task = observer_task(&facts->observer, ref);
@@ -115,7 +108,8 @@ static struct party find_party(const struct facts *facts, const struct step *ste
 
     if (member.step == step && member.thread->id == task->id)
         return (struct party){.thread = member.thread};
-    return (struct party){.is_rank = task->advice.group == step->tag && seems_rank(task)};
+    return (struct party){.is_rank = task->advice.group == step->tag &&
+                                     (task->advice.is_rank || observed_seems_busy(task))};
 }
 
 static void take(struct facts *facts, const struct observed_stall *entry)
@@ -143,10 +137,18 @@ static void take(struct facts *facts, const struct observed_stall *entry)
 void stalls_read(struct facts *facts)
 {
     static struct observed_stall entries[OBSERVER_STALLS];
+    struct stalls *stalls = &facts->stalls;
+    struct observer *observer = &facts->observer;
 
-    for (int cpu = 0; cpu < facts->observer.cpu_count; cpu++) {
-        size_t room = ns_least(MAX_STALLS - (int64_t)facts->stalls.count, OBSERVER_STALLS);
-        size_t count = observer_take_stalls(&facts->observer, cpu, entries, room);
+    if (facts->agenda.reads_stalls)
+        stalls->cpus_left = observer->cpu_count;
+    for (size_t i = 0; facts->agenda.reads_stalls && i < facts->step_count; i++)
+        facts->steps[i]->unenrolled_ns += __atomic_exchange_n(
+            &observer->node->unenrolled_ns[facts->steps[i]->slot], 0, __ATOMIC_RELAXED);
+    for (; stalls->cpus_left && stalls->count + OBSERVER_STALLS <= MAX_STALLS;
+         stalls->cpus_left--) {
+        stalls->cpu = (stalls->cpu + 1) % observer->cpu_count;
+        size_t count = observer_take_stalls(observer, stalls->cpu, entries);
         for (size_t i = 0; i < count; i++)
             take(facts, &entries[i]);
     }

@@ -6,7 +6,7 @@
 /* False for lack of memory. */
 bool stalls_start(struct facts *facts);
 
-/* Before the threads that have ended are swept away. */
+/* Begins a round of the CPUs if the agenda says so, or goes on with the last. */
 void stalls_read(struct facts *facts);
 
 /* The hypervisor's share, which has no events. */

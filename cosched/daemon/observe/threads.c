@@ -31,7 +31,7 @@ void thread_read_cpus(struct step *step, struct thread *thread)
     if (sched_getaffinity(thread->tid, sizeof(cpus), &cpus) < 0 || CPU_EQUAL(&cpus, &thread->cpus))
         return;
     thread->cpus = cpus;
-    thread->has_strayed = !cpus_within(&cpus, &step->terms.cpus);
+    thread->has_strayed = !step_is_watched(step) && !cpus_within(&cpus, &step->terms.cpus);
     step->changes++;
 }
 
@@ -60,10 +60,20 @@ void thread_read_name(struct step *step, struct thread *thread)
     thread->is_renamed = false;
 }
 
+/* A watched thread is judged by whole seconds, lest a helper's burst make it a rank for good. */
+static struct observed_times since_audit(const struct facts *facts, const struct thread *thread)
+{
+    struct observed_times now = thread->sums, then = thread->audited;
+
+    if (!facts->agenda.audits)
+        return (struct observed_times){0};
+    return (struct observed_times){now.at_ns - ns_most(then.at_ns, thread->born_ns),
+                                   now.ran_ns - then.ran_ns, now.waited_ns - then.waited_ns};
+}
+
 static void review(const struct facts *facts, struct step *step, struct thread *thread)
 {
     const struct observed_task *task = thread_record(facts, thread);
-    struct observed_times then = thread->sums;
 
     /* Also of one that has ended, which may have lived between two reviews. */
     if (task) {
@@ -77,20 +87,14 @@ static void review(const struct facts *facts, struct step *step, struct thread *
         step->wants_list |= !task && observer_id_of(&facts->observer, thread->tid) == thread->id;
         return;
     }
-    thread->lately = observer_lately(task, facts->now_ns);
-    /* No event tells when a watched thread turns busy, so all the time since the last review
-     * counts. */
-    then.at_ns = ns_most(then.at_ns, thread->born_ns);
-    if (step_is_watched(step) && thread->sums.at_ns - then.at_ns > thread->lately.at_ns)
-        thread->lately = (struct observed_times){thread->sums.at_ns - then.at_ns,
-                                                 thread->sums.ran_ns - then.ran_ns,
-                                                 thread->sums.waited_ns - then.waited_ns};
+    thread->lately =
+        step_is_watched(step) ? since_audit(facts, thread) : observer_lately(task, facts->now_ns);
     thread->is_awake = task->state == OBSERVED_WAITING || task->state == OBSERVED_RUNNING;
     step->changes += thread->is_ending != task->ending;
     thread->is_ending = task->ending;
     if (facts->agenda.audits) {
-        thread->has_run = thread->sums.ran_ns != thread->audited_ran_ns;
-        thread->audited_ran_ns = thread->sums.ran_ns;
+        thread->has_run = thread->sums.ran_ns != thread->audited.ran_ns;
+        thread->audited = thread->sums;
     }
     if (step_is_watched(step))
         return;

@@ -86,8 +86,8 @@ struct noise_second {
 struct noise_books {
     struct noise_second second;
     unsigned seconds;
-    bool ranks_sleep;  /* they did in the last second */
-    int64_t stolen_ns; /* as far as it is booked */
+    bool ranks_sleep;                 /* they did in the last second */
+    int64_t stolen_ns, unenrolled_ns; /* as far as they are booked */
     struct wire_noise kept;
     float rows[1 + NOISE_RANKS][NOISE_CAUSES]; /* what a thread has lost in this second */
 };

@@ -78,7 +78,6 @@ static void book_steal(struct step_books *step, int64_t length_ns)
     int64_t ns =
         (int64_t)((double)(step->step->stolen_ns - books->stolen_ns) * (share < 1 ? share : 1));
 
-    books->stolen_ns = step->step->stolen_ns;
     if (ns <= 0)
         return;
     unsigned index = culprits_find(&books->kept.sums, NOISE_STEAL, "steal time");
@@ -130,6 +129,9 @@ static void end_second(struct step_books *step, const struct facts *facts)
 
     FOR_EACH_THREAD (thread, step->step)
         count_thread(step, thread, facts->now_ns);
+    int64_t unenrolled_ns = step->step->unenrolled_ns - books->unenrolled_ns;
+    if (unenrolled_ns)
+        count_rank(books, &(struct thread_noise){0}, unenrolled_ns, unenrolled_ns);
     /* As on GPUs. A program that wakes only to start and to end has no such second. */
     if (!second->ranks_ns && second->keeps_waking) {
         second->ranks_ns = length_ns * ns_most(second->tasks, 1);
@@ -140,8 +142,17 @@ static void end_second(struct step_books *step, const struct facts *facts)
         samples_pass_time(&books->kept.detail, facts->grid_ns - length_ns, facts->grid_ns);
     if (is_seen && second->ranks_ns > 0)
         book_second(step, facts, length_ns);
+    books->stolen_ns = step->step->stolen_ns;
+    books->unenrolled_ns = step->step->unenrolled_ns;
     culprits_make_room(&books->kept);
     begin_second(books, facts->now_ns);
+}
+
+/* By the plugin, for a record or for the step's last line. */
+static bool is_wanted(const struct step_books *step)
+{
+    return step->step->terms.flags & WIRE_REPORT ||
+           (step_is_watched(step->step) && tally_total(&step->totals.tally) >= NOISE_TOLD_NS / 2);
 }
 
 void noise_book(struct step_books *step, const struct facts *facts)
@@ -153,13 +164,13 @@ void noise_book(struct step_books *step, const struct facts *facts)
     if (!facts->agenda.audits)
         return;
     end_second(step, facts);
-    if (++step->noise.seconds % SECONDS_PER_MESSAGE == 0 && step->step->terms.flags & WIRE_REPORT)
+    if (++step->noise.seconds % SECONDS_PER_MESSAGE == 0 && is_wanted(step))
         wire_send(step->plugin, &step->noise.kept);
 }
 
 void noise_conclude(struct step_books *step, const struct facts *facts)
 {
     end_second(step, facts);
-    if (step->step->terms.flags & WIRE_REPORT || tally_total(&step->totals.tally) >= NOISE_TOLD_NS)
+    if (is_wanted(step))
         wire_send(step->plugin, &step->noise.kept);
 }
