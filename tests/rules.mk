@@ -91,7 +91,7 @@ test-arm64: ## Cross-compile for arm64, and run the unit tests under emulation, 
 soak: ## Run 1,000 mixed steps with random kills, as root
 	$(MAKE) test TESTS='--capture=no tests/cluster/soak.py'
 
-demo: ## Show the main job on a two-node cluster, as root
+demo: ## Watch a job, and then co-schedule it, on a two-node cluster, as root
 	tests/lab/install-deps build lab
 	$(RUN_PYTHON) -m lab.demo
 

@@ -1,4 +1,4 @@
-"""Shows the noise move into the window: one MPI job on two nodes, plain and co-scheduled."""
+"""Watches an MPI job on two nodes and names its noise, and then moves noise into the window."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from analysis.interval import Estimate
-from lab import paths, picture, replay
-from lab.cluster import PTP, SAMPLE_CLASS90, Lab
+from lab import paths, picture, replay, watching
+from lab.cluster import PTP, SAMPLE_CLASS90, WATCH, Lab
 from lab.errors import LabError
 from lab.experiment import CLASS90, PLAIN, Run, measure, noise_everywhere
 from lab.load import QUIET, OtherLoad
@@ -34,6 +34,13 @@ def table(runs: Mapping[str, Sequence[Run]]) -> str:
         )
         rows.append([name, *means])
     return "\n".join(f"{name:<18}" + "".join(f"{c:>14}" for c in cells) for name, *cells in rows)
+
+
+def show_watching(lab: Lab) -> None:
+    node = lab.nodes[-1]
+    print(f"\nA faulty health check, {watching.DAEMON}, runs on {node}.", end=" ")
+    print(f"Watching a job for {watching.SECONDS} s.\n", flush=True)
+    print(watching.watch(lab, node), flush=True)
 
 
 def take_turns(lab: Lab, rounds: int, seconds: int) -> dict[str, list[Run]]:
@@ -63,22 +70,25 @@ def replay_many(lab: Lab, ranks: int) -> dict[str, Estimate]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m lab.demo", description=__doc__)
     parser.add_argument("--rounds", type=int, default=2, help="runs of each setting (default 2)")
-    parser.add_argument("--seconds", type=int, default=5, help="of each run (default 5)")
-    parser.add_argument("--ranks", type=int, default=40, help="to replay (default 40)")
+    parser.add_argument("--seconds", type=int, default=4, help="of each run (default 4)")
+    parser.add_argument("--ranks", type=int, default=32, help="to replay (default 32)")
     args = parser.parse_args()
     if min(args.rounds, args.seconds, args.ranks) < 1:
         parser.error("--rounds, --seconds and --ranks must be at least 1")
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("demo: each of the two nodes needs a CPU of its own, and this machine has one")
 
-    print("Building cosched, and starting Slurm and PTP on two nodes.")
-    print("On each node, a daemon will work for 2.5 ms at a time, at random.", flush=True)
+    print("Building cosched, and starting Slurm and PTP on two nodes.", flush=True)
     try:
         with Lab() as lab:
             # A slow machine delays PTP.
-            lab.start_ptp_master(PTP + SAMPLE_CLASS90 + "MaxClockError=10ms\n")
+            lab.start_ptp_master(PTP + SAMPLE_CLASS90 + "MaxClockError=10ms\n" + WATCH)
             other_load = OtherLoad()
             try:
+                show_watching(lab)
+                print(
+                    "Now the class. On each node, a daemon works for 2.5 ms at a time, at random."
+                )
                 runs = take_turns(lab, args.rounds, args.seconds)
                 replayed = replay_many(lab, args.ranks)
                 busy = other_load.share()
