@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,13 @@ import numpy as np
 
 import generated
 from bench import jobs
-from bench.estimate import exact
+from bench.estimate import exact, ratio
 from bench.table import Row
 from generated import MS, SECOND, US, Profile, Source
 from lab import Lab
 
 NODES, FEWER_NODES, RANKS, CAUSES = 2000, 500, 128, 32
+ROUNDS = 4
 HOUR = 3600 * SECOND
 STALLS_A_SECOND = generated.STALLS // generated.SECONDS
 
@@ -72,14 +72,15 @@ def write(folder: Path, nodes: int, profiled: bool) -> None:
 def whole_machine(lab: Lab) -> Iterator[Row]:
     """cosched report on an hour of 2,000 nodes of 128 ranks, without and with a profile"""
     for name, profiled in (("bounds", False), ("profile", True)):
-        used = {}
-        for nodes in (FEWER_NODES, NODES):
-            write(lab.shared / "many", nodes, profiled)
-            used[nodes] = jobs.resources(lab, "cosched report many")
-            shutil.rmtree(lab.shared / "many")
-        (fewer_s, fewer_mib), (took_s, mib) = used.values()
-        yield Row(f"Time, {name}", exact(took_s), "s", at_most=20)
-        yield Row(f"Memory, {name}", exact(mib), "MiB", at_most=1024)
-        for what, growth in (("Time", took_s / fewer_s), ("Memory", mib / fewer_mib)):
+        folders = {f"{name}-{nodes}": nodes for nodes in (FEWER_NODES, NODES)}
+        for folder, nodes in folders.items():
+            write(lab.shared / folder, nodes, profiled)
+        rounds = [
+            [jobs.resources(lab, f"cosched report {folder}") for folder in folders]
+            for _ in range(ROUNDS)
+        ]
+        for index, (what, unit, most) in enumerate([("Time", "s", 20), ("Memory", "MiB", 1024)]):
+            fewer, all_nodes = ([used[index] for used in each] for each in zip(*rounds))
+            yield Row(f"{what}, {name}", exact(max(all_nodes)), unit, at_most=most)
             measure = f"{what} / that for {FEWER_NODES} nodes, {name}"
-            yield Row(measure, exact(growth), "×", at_most=NODES / FEWER_NODES)
+            yield Row(measure, ratio(all_nodes, fewer), "×", at_most=NODES / FEWER_NODES)
