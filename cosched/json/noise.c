@@ -117,8 +117,9 @@ static json_t *json_profile(const struct noise_detail *detail)
                                   json_pack("{sI sI}", "count", (json_int_t)g->count, "time_ns",
                                             (json_int_t)((double)g->seconds * NS_PER_S)));
     for (const struct noise_rank *r = detail->ranks; r < detail->ranks + detail->rank_count; r++) {
-        double taken = r->taken_s < r->elapsed_s ? r->taken_s / r->elapsed_s : r->taken_s > 0;
-        json_array_append_new(ranks, json_pack("[iff]", r->number, r->computing, taken));
+        double taken = r->elapsed_s > 0 ? r->taken_s / r->elapsed_s : 0;
+        json_array_append_new(ranks,
+                              json_pack("[iff]", r->number, r->computing, taken < 1 ? taken : 1));
     }
     return json_pack("{sI sI sI so so}", "start_ns", (json_int_t)detail->profile_start_ns,
                      "time_ns", (json_int_t)detail->profile_ns, "waits", (json_int_t)detail->waits,
