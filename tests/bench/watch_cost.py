@@ -63,7 +63,7 @@ class Case(NamedTuple):
 
 
 def _told(noise: Any, name: str, part: str, fields: Sequence[str]) -> list[float]:
-    found = next((cause[part] for cause in noise["causes"] if cause["name"] == name), {})
+    found: Any = next((cause[part] for cause in noise["causes"] if cause["name"] == name), {})
     return [math.nan if found.get(field) is None else found[field] for field in fields]
 
 
