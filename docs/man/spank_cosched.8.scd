@@ -229,8 +229,9 @@ is that of the last pause.
 # NOISE IN A RECORD
 
 A stall is a time in which a rank wanted a CPU and something else had it. A stall of 50 µs or more is
-timed, up to the 512 longest of a node's second and about 256 of a CPU's. The others are brief, and are only added up. Instants
-are grid time. The field *noise* of a record has these parts.
+timed, up to the 512 longest of a node's second and about 256 of a CPU's. The others are brief, and
+are only added up. Each cause that has a part in a stall has an entry of its own, which can be shorter.
+Instants are grid time. The field *noise* of a record has these parts.
 
 *seen_ns*, *ranks_ns*, *asleep_ns*
 	The time in which the step had ranks that ran, and was observed; that time once for each of those

@@ -257,18 +257,21 @@ TEST(the_wait_of_a_helper_counts_only_where_the_ranks_sleep)
     }
 }
 
-TEST(nothing_is_told_of_ranks_that_never_run)
+TEST(nothing_is_told_of_a_program_that_wakes_only_to_start_and_to_end)
 {
-    start("watch", 2);
-    sim_run(MSEC);
-    sim_sleep(step->tasks[0]);
-    sim_sleep(step->tasks[1]);
-    plant("collector", CPU, 10 * MSEC, 100 * MSEC);
-    run(12);
-    leave();
+    for (int64_t launch_ns = 0; launch_ns < SEC; launch_ns += 20 * MSEC) {
+        sim_boot(2, POLICY);
+        sim_run(2 * SEC + launch_ns);
+        join("watch", 1);
+        sim_play(step->tasks[0], 0,
+                 SCRIPT(COMPUTE(MSEC), NAP(40 * MSEC), COMPUTE(MSEC), NAP(10 * SEC)));
+        run(2);
+        sim_exit(step->tasks[0]);
+        leave();
 
-    assert_int_equal(step->noise.header.type, WIRE_NOISE);
-    assert_false(wire_noise_is_told(sums, 12 * SEC));
+        assert_int_equal(step->noise.header.type, WIRE_NOISE);
+        assert_false(wire_noise_is_told(sums, 2 * SEC));
+    }
 }
 
 TEST(a_flood_of_stalls_and_interrupts_is_added_up_whole)
@@ -352,9 +355,11 @@ TEST(every_cpu_of_a_large_and_noisy_node_is_read)
     struct sim_thread *daemons[RANKS];
 
     start("watch", RANKS);
-    for (int cpu = 0; cpu < RANKS; cpu++)
-        daemons[cpu] =
-            plant(cpu < RANKS - 1 ? "kworker/0:1" : "collector", cpu, MSEC / 10, 4 * MSEC);
+    for (int cpu = 0; cpu < RANKS; cpu++) {
+        daemons[cpu] = sim_fork(NULL, cpu < RANKS - 1 ? "kworker/0:1" : "collector");
+        daemons[cpu]->cpus = cpus_of_one(cpu);
+        sim_behave(daemons[cpu], 0.025);
+    }
     run(3);
     leave();
 
@@ -557,7 +562,7 @@ int main(void)
         cmocka_unit_test(no_name_is_kept_that_another_user_has_chosen),
         cmocka_unit_test(a_helper_is_a_cause_and_a_second_busy_thread_is_none),
         cmocka_unit_test(the_wait_of_a_helper_counts_only_where_the_ranks_sleep),
-        cmocka_unit_test(nothing_is_told_of_ranks_that_never_run),
+        cmocka_unit_test(nothing_is_told_of_a_program_that_wakes_only_to_start_and_to_end),
         cmocka_unit_test(a_flood_of_stalls_and_interrupts_is_added_up_whole),
         cmocka_unit_test(nodes_choose_the_same_seconds_of_a_long_run_and_keep_a_rare_stall),
         cmocka_unit_test(the_ranks_get_their_share_of_steal_time),

@@ -64,8 +64,9 @@ static void count_thread(struct step_books *step, const struct thread *thread, i
         count_rank(&step->noise, own, wanted_ns, time_ns);
     second->wanted_ns += wanted_ns;
     second->tasks += thread_is_task(step->step, thread);
-    second->keeps_waking |= wanted_ns && own->has_woken;
-    *own = (struct thread_noise){total_ns, .rank = own->rank, .has_woken = wanted_ns > 0};
+    second->keeps_waking |= wanted_ns && own->has_woken && !thread->has_ended;
+    *own = (struct thread_noise){total_ns, .rank = own->rank,
+                                 .has_woken = wanted_ns && time_ns >= NS_PER_S / 2};
 }
 
 /* The hypervisor takes a CPU from whoever has it, so the ranks get their share of that. */
