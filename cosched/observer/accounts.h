@@ -416,10 +416,13 @@ INLINE void on_birth(struct observed_node *node, __s32 maker_id, __s32 id, bool 
     task->waker = made_by;
     task->maker = made_by ? made_by : make(maker_id);
     learn_ids(task->maker);
-    task->is_named = task->names_heirs = maker && !group && maker->names_heirs;
+    maker = task_at(task->maker);
+    task->account = maker && maker->account == ACCOUNT_USERS ? ACCOUNT_USERS : ACCOUNT_UNSEEN;
+    task->is_named = maker && !group && maker->heirs;
+    task->heirs = task->is_named ? HEIRS_OF_HEIR : HEIRS_UNKNOWN;
     task->cpu = this_cpu();
     task->unannounced = !group;
-    if (group && !group->is_full) {
+    if (maker && group && !group->is_full) {
         maker->has_given_birth = true;
         task->advice.group = maker->advice.group;
         task->advice.is_outside = maker->advice.is_outside;
@@ -445,7 +448,7 @@ INLINE void on_cgroup_move(__s32 id)
     struct observed_task *task = task_at(ref);
 
     if (task)
-        task->maker = task->is_named = task->names_heirs = 0;
+        task->maker = task->is_named = task->heirs = 0;
     tell(EVENT_DOUBT, ref, 0, true);
 }
 
@@ -455,8 +458,10 @@ INLINE void on_exec(struct observed_node *node, __s32 id, __s32 old_id)
     __u32 ref = find(old_id);
     struct observed_task *old = task_at(ref);
 
-    if (old && !any_group_of(node, old))
-        old->is_named = old->names_heirs;
+    if (id == old_id)
+        learn_ids(ref);
+    if (old && !any_group_of(node, old) && old->heirs != HEIRS_OF_HEIR)
+        old->is_named = old->heirs = 0;
     if (old && id != old_id) {
         __u32 group = old->advice.group;
         struct observed_task *task = task_at(ref = make(id));

@@ -59,6 +59,20 @@ enum observed_cause {
     CAUSE_NETWORK
 };
 
+enum observed_account {
+    ACCOUNT_UNSEEN,
+    ACCOUNT_SYSTEMS,
+    ACCOUNT_USERS /* now or once, itself or an ancestor */
+};
+
+/* Whether the tasks that it makes do the same work as it does. */
+enum observed_heirs {
+    HEIRS_UNKNOWN,
+    HEIRS_OF_HEAD, /* until it runs another program, which may be one that starts all kinds of
+                      things */
+    HEIRS_OF_HEIR
+};
+
 /* What a task has run and waited, in all, by some time. */
 struct observed_times {
     __s64 at_ns, ran_ns, waited_ns;
@@ -89,7 +103,7 @@ struct observed_task {
     __u8 is_pressing;  /* the job may wait for that work, though no thread sleeps for it */
     __u8 is_passed_on; /* that work, by another task */
     __u8 is_in_demand; /* its last work for others was pressing, and came soon after more */
-    __u8 is_systems;   /* its user, when it last ran */
+    __u8 account;      /* an enum observed_account */
     __u16 maker;       /* unless that record is the younger; 0 after a move to another cgroup */
     __u16 waker;       /* while it is being woken */
     __u16 asker;       /* the member that has asked for that work, or may have; or 0 */
@@ -101,7 +115,7 @@ struct observed_task {
     };
     struct task_advice advice;
     __u8 is_named;    /* the reader knows whose work it does, or has been told of the member */
-    __u8 names_heirs; /* so are the tasks that it makes, and it stays so in another program */
+    __u8 heirs;       /* an enum observed_heirs */
     __u8 is_enrolled; /* the reader books the member's time itself */
     __u8
         is_kthread; /* by the kernel's word, where `of_kernel` is by a name that anybody can take */

@@ -22,8 +22,9 @@ APART int learn_ids(__u32 ref)
         task->tid = (__s32)ids;
         task->process = ids ? (__s32)(ids >> 32) : -1;
     }
-    task->is_systems = current_uid() <= OBSERVER_LAST_SYSTEM_UID;
-    if (task->of_kernel && task->is_systems && !task->is_kthread && !task->ending)
+    if (task->account != ACCOUNT_USERS)
+        task->account = current_uid() <= OBSERVER_LAST_SYSTEM_UID ? ACCOUNT_SYSTEMS : ACCOUNT_USERS;
+    if (task->of_kernel && task->account == ACCOUNT_SYSTEMS && !task->is_kthread && !task->ending)
         task->is_kthread = current_is_kthread();
     return 0;
 }

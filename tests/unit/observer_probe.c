@@ -134,7 +134,7 @@ TEST(a_rank_learns_what_a_process_and_the_tick_have_taken)
     }
 
     assert_in_range(taken_ns, 50 * MSEC, server->sums.ran_ns + 10 * MSEC);
-    assert_true(ticks > 0 && server->is_systems);
+    assert_true(ticks > 0 && server->account == ACCOUNT_SYSTEMS);
     assert_true(is_told(EVENT_UNNAMED, &event));
     end_process(pid);
 }

@@ -193,6 +193,22 @@ TEST(short_programs_count_to_the_script_that_slurmd_has_started)
     assert_true(sim.wakes[SIM_CLERK] - wakes < 30);
 }
 
+TEST(a_wrapper_that_becomes_slurmd_does_not_name_its_scripts)
+{
+    start("watch", 2);
+    struct sim_thread *wrapper = sim_fork(NULL, "wrapper");
+    work(wrapper, 10 * MSEC);
+    sim_sleep(wrapper);
+    sim_rename(wrapper, "slurmd");
+    sim_exec(wrapper);
+
+    run_program(wrapper, "nodecheck", 0, 50 * MSEC);
+    run(2);
+    leave();
+
+    assert_near(cause_named("nodecheck")->taken_ns, 50 * MSEC, MSEC);
+}
+
 TEST(no_name_is_kept_that_another_user_has_chosen)
 {
     start("watch", 2);
@@ -205,6 +221,9 @@ TEST(no_name_is_kept_that_another_user_has_chosen)
     run_program(hub, "logrotate", 0, 10 * MSEC);
     run_program(hub, "secret2", SIM_USER + 1, 10 * MSEC);
     run_program(hub, "secret/3", SIM_USER + 1, 10 * MSEC);
+    struct sim_thread *session = sim_fork(hub, "secret7");
+    session->uid = SIM_USER + 1;
+    run_program(session, "secret8", 0, 10 * MSEC); /* as by sudo */
     run_program(login, "secret4", 0, 10 * MSEC);
     run_program(login, "rcu_secret", 0, 10 * MSEC);
     run_program(watched->tasks[0], "secret5", SIM_USER, 10 * MSEC);
@@ -214,7 +233,7 @@ TEST(no_name_is_kept_that_another_user_has_chosen)
 
     assert_null(memmem(&step->noise, sizeof(step->noise), "secret", strlen("secret")));
     assert_near(cause_named("hub")->taken_ns, 10 * MSEC, MSEC);
-    assert_near(cause_named("another user")->taken_ns, 40 * MSEC, MSEC);
+    assert_near(cause_named("another user")->taken_ns, 50 * MSEC, MSEC);
     assert_near(cause_named("another job")->taken_ns, 20 * MSEC, MSEC);
 }
 
@@ -559,6 +578,7 @@ int main(void)
         cmocka_unit_test(one_daemon_on_one_of_many_ranks_is_timed_exactly),
         cmocka_unit_test(stalls_that_come_together_count_once_and_bound_the_cost_from_below),
         cmocka_unit_test(short_programs_count_to_the_script_that_slurmd_has_started),
+        cmocka_unit_test(a_wrapper_that_becomes_slurmd_does_not_name_its_scripts),
         cmocka_unit_test(no_name_is_kept_that_another_user_has_chosen),
         cmocka_unit_test(a_helper_is_a_cause_and_a_second_busy_thread_is_none),
         cmocka_unit_test(the_wait_of_a_helper_counts_only_where_the_ranks_sleep),

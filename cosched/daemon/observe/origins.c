@@ -38,14 +38,15 @@ static struct note *find_note(const struct facts *facts, unsigned ref)
     return task->is_named && note->born_ns == task->born_ns ? note : NULL;
 }
 
-static void keep_note(struct facts *facts, unsigned ref, struct note note, bool has_heirs)
+static void keep_note(struct facts *facts, unsigned ref, struct note note,
+                      enum observed_heirs heirs)
 {
     struct observed_task *task = observer_task(&facts->observer, ref);
 
     note.born_ns = task->born_ns;
     facts->origins->notes[ref] = note;
     task->is_named = true;
-    task->names_heirs = has_heirs;
+    task->heirs = heirs;
 }
 
 static unsigned find_maker(const struct facts *facts, unsigned ref)
@@ -68,7 +69,7 @@ static void ask(struct facts *facts, unsigned ref)
         (note && (note->origin || facts->now_ns < note->asked_ns + ASK_AGAIN_NS)))
         return;
     inquiry->questions[inquiry->count++] = (struct question){task->born_ns, ref, task->tid};
-    keep_note(facts, ref, (struct note){.asked_ns = facts->now_ns}, false);
+    keep_note(facts, ref, (struct note){.asked_ns = facts->now_ns}, HEIRS_UNKNOWN);
 }
 
 struct finding origins_find(struct facts *facts, unsigned ref)
@@ -81,10 +82,10 @@ struct finding origins_find(struct facts *facts, unsigned ref)
         note = find_note(facts, line[depth++] = at);
 
     struct finding found = {note ? note->origin : NULL, note ? note->job_id : 0, false};
-    found.is_sure = found.origin &&
-                    (depth == 1 || observer_task(&facts->observer, line[depth - 1])->names_heirs);
+    found.is_sure =
+        found.origin && (depth == 1 || observer_task(&facts->observer, line[depth - 1])->heirs);
     for (unsigned i = 0; found.is_sure && i + 1 < depth; i++)
-        keep_note(facts, line[i], *note, true);
+        keep_note(facts, line[i], *note, HEIRS_OF_HEIR);
     /* A script's program may be gone before the clerk looks, and its maker is the next best. */
     for (unsigned i = 0; !found.is_sure && i < depth && i < 2; i++)
         ask(facts, line[i]);
@@ -103,21 +104,23 @@ static const struct origin *remember(struct origins *origins, const struct origi
     return &origins->all[origins->count++];
 }
 
+static void hear(struct facts *facts, const struct answer *answer)
+{
+    const struct observed_task *task = observer_task(&facts->observer, answer->question.ref);
+    const struct origin *origin = &answer->origin;
+
+    /* The task may have run another program since it was asked about. */
+    if (task->born_ns != answer->question.born_ns || !task->is_named)
+        return;
+    struct note note = {0, facts->now_ns, remember(facts->origins, origin), origin->job_id};
+    unsigned head = note.origin && origin->head ? observer_meet(&facts->observer, origin->head) : 0;
+    keep_note(facts, answer->question.ref, note, head ? HEIRS_OF_HEIR : HEIRS_UNKNOWN);
+    if (head)
+        keep_note(facts, head, note, HEIRS_OF_HEAD);
+}
+
 void origins_hear(struct facts *facts, const struct answers *answers)
 {
-    for (const struct answer *a = answers->all; facts->sees && a < answers->all + answers->count;
-         a++) {
-        const struct observed_task *task = observer_task(&facts->observer, a->question.ref);
-        struct note note = {0, facts->now_ns, remember(facts->origins, &a->origin),
-                            a->origin.job_id};
-        pid_t head_tid = note.origin ? a->origin.head : 0;
-        unsigned head = head_tid ? observer_meet(&facts->observer, head_tid) : 0;
-
-        if (head)
-            keep_note(facts, head, note, true);
-        /* The answer is out of date if the task has run another program since it was asked about.
-         */
-        if (task->born_ns == a->question.born_ns && (task->is_named || head_tid))
-            keep_note(facts, a->question.ref, note, head_tid);
-    }
+    for (size_t i = 0; facts->sees && i < answers->count; i++)
+        hear(facts, &answers->all[i]);
 }

@@ -93,7 +93,8 @@ static void blame_task(struct facts *facts, unsigned ref, struct stall *stall)
         blame(stall, NOISE_HELPER, name);
     } else if (owner || kind == NOISE_JOB) {
         blame(stall, NOISE_JOB, "another job");
-    } else if (found.origin ? kind == NOISE_USER || !task->is_systems : task->process < 0) {
+    } else if (found.origin ? kind == NOISE_USER || task->account != ACCOUNT_SYSTEMS
+                            : task->process < 0) {
         blame(stall, NOISE_USER, "another user");
     } else if (found.origin) {
         blame(stall, kind, found.is_sure && kind != NOISE_KERNEL_THREAD ? name : "");
