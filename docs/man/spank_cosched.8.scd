@@ -254,6 +254,7 @@ Instants are grid time. The field *noise* of a record has these parts.
 	*briefs* and *brief_ns* are the number and the time of its brief ones, on all ranks together. Steal
 	time is all in *brief_ns*, with no number. *realtime_ns* is the part of *taken_ns* that it took at
 	a real-time priority. *programs* has the *name* and *time_ns* of up to four programs that ran beneath it.
+	Where there were more, these times can be too low.
 
 	A spell is a run of seconds in each of which the cause took 1 ms or more. *spells* counts them,
 	*spells_ns* is their length in all, and *first_spell_ns* and *last_spell_ns* are the starts of the

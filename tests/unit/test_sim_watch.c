@@ -176,6 +176,8 @@ TEST(short_programs_count_to_the_script_that_slurmd_has_started)
     for (int round = 0; round < 3; round++) {
         struct sim_thread *script = sim_fork(slurmd, "nodecheck");
         sim_exec(script);
+        for (const char *name = "abcdefgh"; !round && *name; name++)
+            run_program(script, name, 0, 2 * MSEC);
         for (int i = 0; i < 100; i++)
             run_program(script, i % 4 ? "ps" : "ls", 0, 600 * NS_PER_US);
         sim_exit(script);
@@ -185,7 +187,7 @@ TEST(short_programs_count_to_the_script_that_slurmd_has_started)
 
     const struct noise_cause *cause = cause_named("nodecheck");
     assert_int_equal(cause->kind, NOISE_SCRIPT);
-    assert_near(cause->taken_ns, 180 * MSEC, 3 * MSEC);
+    assert_near(cause->taken_ns, 196 * MSEC, 3 * MSEC);
     assert_string_equal(cause->programs[0].name, "ps");
     assert_string_equal(cause->programs[1].name, "ls");
     assert_int_equal(cause->spells, 3);

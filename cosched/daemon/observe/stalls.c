@@ -71,6 +71,12 @@ static void blame(struct stall *stall, enum noise_kind kind, const char *name)
     snprintf(stall->name, sizeof(stall->name), "%s", name);
 }
 
+/* Until systemd's fork runs a program, it is named for a descriptor's number, or in brackets. */
+static bool is_program(const char *name)
+{
+    return *name != '(' && name[strspn(name, "0123456789")];
+}
+
 /* This is where a name that another user has chosen is held back. */
 static void blame_task(struct facts *facts, unsigned ref, struct stall *stall)
 {
@@ -97,7 +103,8 @@ static void blame_task(struct facts *facts, unsigned ref, struct stall *stall)
                             : task->process < 0) {
         blame(stall, NOISE_USER, "another user");
     } else if (found.origin) {
-        blame(stall, kind, found.is_sure && kind != NOISE_KERNEL_THREAD ? name : "");
+        blame(stall, kind,
+              found.is_sure && kind != NOISE_KERNEL_THREAD && is_program(name) ? name : "");
         stall->origin = found.origin;
     }
 }
