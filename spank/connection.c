@@ -1,5 +1,6 @@
 #include "spank/connection.h"
 
+#include "cosched/core/level.h"
 #include "cosched/core/tally.h"
 #include "cosched/linux/clock.h"
 #include "cosched/linux/process.h"
@@ -151,7 +152,9 @@ static void *run(void *argument)
         pythons_begin(&connection->pythons);
     bool recorded = connection->record && !connection->leaving;
     if (recorded)
-        record_start(connection->record, connection->tasks, connection->task_count);
+        record_start(connection->record, connection->tasks, connection->task_count,
+                     connection->admitted &&
+                         connection->request.details.class.favored[0] == LEVEL_OWN);
     mark_start(&connection->request);
     sem_post(&connection->answered);
     if (connection->admitted)

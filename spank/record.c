@@ -75,14 +75,15 @@ static int open_counter(pid_t task, int event)
     return (int)syscall(SYS_perf_event_open, &wanted, task, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-void record_start(struct record *record, const pid_t *tasks, size_t count)
+void record_start(struct record *record, const pid_t *tasks, size_t count, bool is_watched)
 {
     char link[32];
 
     snprintf(link, sizeof(link), "/proc/%d/cwd", *tasks);
     if (readlink(link, record->start, sizeof(record->start) - 1) < 0)
         *record->start = '\0';
-    record->counters = calloc(count, sizeof(*record->counters));
+    /* A counter makes each of a task's switches about a quarter slower. */
+    record->counters = is_watched ? NULL : calloc(count, sizeof(*record->counters));
     record->task_count = record->counters ? count : 0;
     for (size_t i = 0; i < record->task_count; i++) {
         record->counters[i][0] = open_counter(tasks[i], PERF_COUNT_SW_CONTEXT_SWITCHES);

@@ -17,7 +17,7 @@ struct record *record_prepare(spank_t spank, const char *folder, uint32_t node_i
 const char *record_folder(const struct record *record);
 
 /* While Slurm holds the tasks. */
-void record_start(struct record *record, const pid_t *tasks, size_t count);
+void record_start(struct record *record, const pid_t *tasks, size_t count, bool is_watched);
 
 /* Waits for a bounded time, and touches no file of the user's. `ended_ns` is monotonic. */
 bool record_finish(struct record *record, const struct wire_join *step,

@@ -168,7 +168,7 @@ is that of the last pause.
 
 *context_switches*, *migrations*
 	The totals over all the step's threads on this node. They are null if the kernel has no perf
-	events.
+	events, and for a watched step, whose switches the counting would slow.
 
 *waited*
 	How long the threads together waited for a CPU, in the favored spans (*favored_ns*) and in the

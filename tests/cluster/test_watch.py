@@ -60,7 +60,7 @@ def test_a_script_of_short_programs_is_named_on_its_node_and_no_user_is(lab):
     for path in lab.shared.glob("my runs/*/*.json"):
         text = path.read_text()
         assert "secret" not in text and ("nodecheck" in text) == path.name.endswith("n2.json")
-        assert "timer tick" in text
+        assert "timer tick" in text and '"context_switches": null' in text
 
 
 def test_the_tasks_see_what_they_see_in_a_plain_step(lab):
