@@ -188,7 +188,8 @@ the programs that ran beneath it, and one of these remedies:
 	The nodes' ticks are apart; align them with *cosched ticks*.
 
 *defer*
-	The cause is a thread of the job, which a class can name in *Defer*.
+	The cause is a thread of the job. It needs a CPU of its own or, if no rank waits for it, a class that
+	names it in *Defer*.
 
 *separate*
 	Another job or user shares the step's CPUs; give the step its own.

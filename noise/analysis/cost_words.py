@@ -20,7 +20,7 @@ REMEDIES = {
     "move": "Move it off the ranks' CPUs.",
     "class": "A class that favors the job would defer it.",
     "ticks": "Align the nodes' ticks; see cosched ticks.",
-    "defer": "It is the job's own thread; name it in a class's Defer.",
+    "defer": "It is the job's own: give it a CPU, or Defer it if no rank waits for it.",
     "separate": "Give the step CPUs of its own.",
     "nothing": "There is nothing to do.",
 }
