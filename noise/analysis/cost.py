@@ -20,6 +20,7 @@ WHOLLY_SEEN, SEEN_MARGIN_NS = 0.9, 2 * 10**9  # against the node that was seen t
 NEGLIGIBLE = 0.005
 LEAST_IMBALANCE = 0.02
 MOST_PROGRAMS = 4
+AFTERMATH = 1.1  # upper ends allow for what follows a stall unseen, such as refilling the caches
 
 # By kind. "class" stands only where priority would defer the cause, and no class does so yet.
 REMEDIES = {
@@ -131,9 +132,10 @@ def _estimate(overlay: Overlay, names: Sequence[str], watched: bool) -> dict[str
 
     def costs(index: int) -> dict[str, Any]:
         low, value, high = (float(each[index]) for each in found)
+        high, most = (min(AFTERMATH * each, 1) for each in (high, float(limits.high[index])))
         return {
             "cost": {"low": low, "value": None if math.isnan(value) else value, "high": high},
-            "bounds": {"low": float(limits.low[index]), "high": float(limits.high[index])},
+            "bounds": {"low": float(limits.low[index]), "high": most},
         }
 
     causes = [

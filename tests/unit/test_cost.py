@@ -7,6 +7,7 @@ import pytest
 
 import generated
 from analysis import figure, verdict
+from analysis.cost import AFTERMATH
 from generated import MS, SECOND, US, Source
 from unit.synchronous import Job
 
@@ -64,7 +65,7 @@ def test_the_bounds_and_the_figure_hold_at_any_grain(told, work, grain, aligned)
 
     assert plain["timing"] == ("together" if aligned else "in turn")
     if work == BALANCED and grain <= MS:
-        assert plain["bounds"]["high"] < 1.25 * truth
+        assert plain["bounds"]["high"] < 1.25 * AFTERMATH * truth
 
 
 def test_a_mix_of_grains_and_much_time_in_mpi(told):
@@ -117,7 +118,9 @@ def test_a_cron_job_counts_once_whether_or_not_the_sample_has_it(told, sampled, 
 
     for noise in check(told, Job(nodes, [[1]] * 3, [100 * MS], length))[:2]:
         first = noise["causes"][0]
-        assert first["name"] == "cron" and first["bounds"]["high"] == pytest.approx(0.002, rel=0.05)
+        assert first["name"] == "cron" and first["bounds"]["high"] == pytest.approx(
+            AFTERMATH * 0.002, rel=0.05
+        )
 
 
 def test_a_light_cause_on_the_slowest_rank_ranks_above_a_heavy_one_that_meets_slack(told):
@@ -156,7 +159,9 @@ def test_ticks_count_by_their_phase(told, grain, apart, remedy):
 
     plain, _, _ = check(told, Job(nodes, BALANCED, [grain], SECOND))
 
-    assert plain["bounds"] == pytest.approx({"low": 0.01, "high": 0.03 if apart else 0.01})
+    assert plain["bounds"] == pytest.approx(
+        {"low": 0.01, "high": AFTERMATH * (0.03 if apart else 0.01)}
+    )
     assert plain["causes"][0]["remedy"] == remedy
 
 
@@ -185,7 +190,9 @@ def test_only_the_seconds_that_all_nodes_have_are_laid_over_each_other(told):
     first = told(nodes)["causes"][0]
 
     assert len(nodes[0]["sample"]["seconds"]) > len(nodes[1]["sample"]["seconds"])
-    assert first["name"] == "common" and first["bounds"]["high"] == pytest.approx(0.05, rel=0.02)
+    assert first["name"] == "common" and first["bounds"]["high"] == pytest.approx(
+        AFTERMATH * 0.05, rel=0.02
+    )
 
 
 def test_without_a_common_clock_the_nodes_are_taken_to_stall_in_turn(told):
@@ -196,5 +203,7 @@ def test_without_a_common_clock_the_nodes_are_taken_to_stall_in_turn(told):
 
     noise = told(nodes)
 
-    assert noise["timing"] == "assumed in turn" and noise["bounds"]["high"] == pytest.approx(0.15)
+    assert noise["timing"] == "assumed in turn" and noise["bounds"]["high"] == pytest.approx(
+        AFTERMATH * 0.15
+    )
     assert holds(noise["cost"], truth) and noise["cost"]["value"] > 2 * truth

@@ -9,6 +9,7 @@ import pytest
 
 import generated
 from analysis import records, verdict
+from analysis.cost import AFTERMATH
 from generated import MS, SECOND, US, Profile, Source
 
 LENGTH = 100 * SECOND
@@ -38,11 +39,11 @@ def test_a_watched_step_leads_with_the_answer_and_is_drawn(installed):
 
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines() == [
-        "Noise cost this step up to 12% of its time. The most came from check.service, on n2.",
+        "Noise cost this step up to 13% of its time. The most came from check.service, on n2.",
         "  Step 7.0: watched; class watch, 3 nodes, 100 s",
-        "  check.service, on n2: up to 11%; 5 times, about every 20 s, for 2.2 s each.",
+        "  check.service, on n2: up to 12%; 5 times, about every 20 s, for 2.2 s each.",
         "    It ran python3 and ps. Mend it, move it off the ranks' CPUs, or let a class defer it.",
-        "  kworker, on n3: up to 0.8%; stalls of 400 us, 20 a second.",
+        "  kworker, on n3: up to 0.9%; stalls of 400 us, 20 a second.",
         "    A class that favors the job would defer it.",
         "  The cost may be far less. For a figure, run an MPI job with --cosched=watch,profile.",
     ]
@@ -80,7 +81,7 @@ def test_a_favored_step_gets_the_noise_that_remained_beneath_its_own_lines(repor
 
     assert lines[0].startswith("Step 7.0: co-scheduled;") and lines[1].startswith("  Time: ")
     assert lines[2] == "  Threads left out of the schedule on n1: too many"
-    assert lines[-2].startswith("  The noise that remained cost this step up to 0.4% of its time.")
+    assert lines[-2].startswith("  The noise that remained cost this step up to 0.5% of its time.")
 
 
 @pytest.mark.parametrize("changes", [{"ranks_ns": 0}, {"seen_ns": 20 * SECOND}, None])
@@ -124,7 +125,7 @@ def test_a_node_that_was_not_seen_leaves_the_cost_open(report, tmp_path, changes
     noise, lines = report("--json")["noise"], report()
 
     assert noise["cost"] == {"low": 0, "value": None, "high": 1}
-    assert noise["cost_as_seen"]["high"] == pytest.approx(0.11)
+    assert noise["cost_as_seen"]["high"] == pytest.approx(AFTERMATH * 0.11)
     assert "may have cost more on the others" in lines[0] and lines[-1] == f"  {said}"
 
 
@@ -172,7 +173,7 @@ def test_more_causes_than_fit_become_one(report, tmp_path):
     noise = report("--json")["noise"]
 
     assert noise["causes"][0]["name"] == "other causes" and len(report()) < 12
-    assert noise["bounds"]["high"] == pytest.approx(128 / 2000)
+    assert noise["bounds"]["high"] == pytest.approx(AFTERMATH * 128 / 2000)
 
 
 def changed(data, value):
