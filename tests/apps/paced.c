@@ -72,7 +72,7 @@ int main(int argc, char **argv)
         else if (action == 'f')
             MPI_File_write_all();
         else if (action == 'w')
-            while (access("go", F_OK))
+            for (int error = errno; access("go", F_OK); errno = error)
                 usleep(1000);
         else if (action == 'i')
             MPI_Ibarrier(0, &request);

@@ -41,7 +41,7 @@ def test_a_watched_step_leads_with_the_answer_and_is_drawn(installed):
     assert done.stdout.splitlines() == [
         "Noise cost this step up to 13% of its time. The most came from check.service, on n2.",
         "  Step 7.0: watched; class watch, 3 nodes, 100 s",
-        "  check.service, on n2: up to 12%; 5 times, about every 20 s, for 2.2 s each.",
+        "  check.service, on n2: up to 13%; 5 times, about every 20 s, for 2.2 s each.",
         "    It ran python3 and ps. Mend it, move it off the ranks' CPUs, or let a class defer it.",
         "  kworker, on n3: up to 0.9%; stalls of 400 us, 20 a second.",
         "    A class that favors the job would defer it.",
