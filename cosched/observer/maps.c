@@ -65,6 +65,7 @@ bool observer_open(struct observer *observer, const int maps[OBSERVER_MAPS])
                                   tick.tv_nsec,
                                   .node_fd = maps[0],
                                   maps[1],
+                                  maps[3],
                                   maps[2],
                                   open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
                                   map(maps[2], page_size(), PROT_READ | PROT_WRITE, 0),
@@ -74,7 +75,6 @@ bool observer_open(struct observer *observer, const int maps[OBSERVER_MAPS])
                 introduce_reader(observer->node);
     int error = errno;
 
-    close(maps[3]);
     if (procfs_read(list, sizeof(list), "/sys/devices/system/cpu/nohz_full"))
         cpus_add_list(&observer->tickless, list);
     if (!done)
@@ -100,6 +100,7 @@ void observer_close(struct observer *observer)
     unmap(observer->produced, ring_bytes());
     close(observer->node_fd);
     close(observer->tasks_fd);
+    close(observer->stalls_fd);
     close(observer->events_fd);
     close(observer->loadavg_fd);
     *observer = (struct observer){0};

@@ -22,7 +22,7 @@ struct observer {
     int64_t tick_ns;
     cpu_set_t tickless; /* where nothing tells that a task has turned busy */
 
-    int node_fd, tasks_fd;
+    int node_fd, tasks_fd, stalls_fd;
     int events_fd; /* readable when observer_next() has an event */
     int loadavg_fd;
     unsigned long *consumed;
