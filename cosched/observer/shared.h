@@ -176,6 +176,7 @@ struct observed_stall {
 /* One CPU's log. Entries go on growing until the reader has closed them. */
 struct observed_stalls {
     __u16 produced, closed, consumed;
+    __u16 stand_in; /* see find_stand_in() */
     __u32 overflows;
     __u16 sums[OBSERVER_SUMS]; /* the numbers of entries, by a hash of victim and taker */
     struct observed_stall entries[OBSERVER_STALLS];

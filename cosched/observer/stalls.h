@@ -42,6 +42,32 @@ INLINE struct observed_stall *find_open(struct observed_stalls *log, __u16 numbe
                : 0;
 }
 
+/* In a favored span, that would be noise of our own. */
+INLINE bool may_wake_for(const struct observed_task *victim)
+{
+    struct observed_node *node = the_node();
+    struct observed_group *group = node ? group_of(node, victim) : 0;
+
+    return !group || !group->is_favored;
+}
+
+/* A step's helpers of one name are one cause, so in a crowded log the first stands for them all. */
+APART __u32 find_stand_in(__u32 ref, __u32 group)
+{
+    struct observed_stalls *log = stalls_here();
+    struct observed_task *task = task_at(ref), *other = log ? task_at(log->stand_in) : 0;
+
+    if (!log || !task || task->advice.group != group)
+        return ref;
+    if (!other || other->advice.group != group || other->advice.is_rank ||
+        (task->name_words[0] ^ other->name_words[0]) |
+            (task->name_words[1] ^ other->name_words[1]) |
+            (task->name_words[2] ^ other->name_words[2]) |
+            (task->name_words[3] ^ other->name_words[3]))
+        log->stand_in = ref;
+    return log->stand_in;
+}
+
 APART int append_stall(__u32 ref, __u32 taker, __s64 from_ns, __u32 length_ns)
 {
     struct observed_stalls *log = stalls_here();
@@ -63,7 +89,7 @@ APART int append_stall(__u32 ref, __u32 taker, __s64 from_ns, __u32 length_ns)
     }
     __asm__ volatile("" ::: "memory"); /* the entry comes before the count */
     log->produced++;
-    if (used == OBSERVER_STALLS * 3 / 4)
+    if (used == OBSERVER_STALLS * 3 / 4 && may_wake_for(victim))
         tell(EVENT_STALLS, ref, 0, true);
     return 1;
 }
@@ -88,6 +114,9 @@ APART int log_stall(__u32 victim, __u32 taker, __s64 began_ns, __s64 from_ns, __
     if (length_ns >= ALWAYS_TIMED_NS || (has_room && at_ns - began_ns >= OBSERVER_BRIEF_NS))
         return append_stall(victim, taker, at_ns - length_ns, length_ns);
 
+    struct observed_task *stalled = has_room ? 0 : task_at(victim);
+    if (stalled)
+        taker = find_stand_in(taker, stalled->advice.group);
     __u16 *open = &log->sums[(taker ^ taker >> 12 ^ victim * 5) % OBSERVER_SUMS];
     struct observed_stall *sum = find_open(log, *open, victim, taker);
     if (sum && !sum->from_ns) {
@@ -137,7 +166,7 @@ APART int charge(__u32 ref, __u32 number, __s64 at_ns)
     if (cpu->unnamed_ns < OBSERVER_UNNAMED_NS)
         return 0;
     cpu->unnamed_ns = 0;
-    return tell(EVENT_UNNAMED, ref, 0, true);
+    return tell(EVENT_UNNAMED, ref, 0, may_wake_for(victim));
 }
 
 /* One that comes in the middle of a softirq is a part of that. */

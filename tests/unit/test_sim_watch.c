@@ -485,6 +485,34 @@ TEST(a_favored_step_learns_what_remains)
         assert_true(detail->stalls[i].at_us >= 900000);
 }
 
+TEST(hundreds_of_helpers_on_one_cpu_are_added_up_and_wake_nobody_in_the_favored_span)
+{
+    int64_t ran_ns = 0;
+    struct sim_thread *helpers[600];
+
+    start("class90", 1);
+    for (int i = 0; i < 600; i++) {
+        sim_sleep(helpers[i] = sim_clone(step->tasks[0]));
+        sim_run(10 * MSEC);
+    }
+    run(2);
+    sim_run_to(20 * MSEC);
+    long before = sim.wakes[SIM_DAEMON];
+    for (int i = 0; i < 3000; i++) {
+        sim_interrupt(WOKEN_BY_TIMER, helpers[i % 600], 0);
+        sim_run(20 * NS_PER_US);
+        sim_sleep(helpers[i % 600]);
+        sim_run(250 * NS_PER_US);
+    }
+    assert_int_equal(sim.wakes[SIM_DAEMON], before);
+    run(1);
+    leave();
+
+    for (int i = 0; i < 600; i++)
+        ran_ns += helpers[i]->ran_ns;
+    assert_near(cause_named("rank")->taken_ns, ran_ns, ran_ns / 20);
+}
+
 TEST(a_watched_script_is_rescued_for_its_own_favored_step)
 {
     static struct sim_flag asked, answered;
@@ -594,6 +622,8 @@ int main(void)
         cmocka_unit_test(watched_threads_leave_a_favored_step_its_records),
         cmocka_unit_test(a_late_heavy_cause_finds_room_among_many),
         cmocka_unit_test(a_favored_step_learns_what_remains),
+        cmocka_unit_test(
+            hundreds_of_helpers_on_one_cpu_are_added_up_and_wake_nobody_in_the_favored_span),
         cmocka_unit_test(a_watched_script_is_rescued_for_its_own_favored_step),
         cmocka_unit_test(another_job_that_is_watched_keeps_its_share_beside_a_favored_step),
         cmocka_unit_test(a_late_daemon_is_spared_while_every_step_is_watched),
