@@ -43,7 +43,7 @@ def test_both_nodes_flip_on_the_second(lab):
 
 
 def test_a_long_period_has_a_window_in_every_second(lab):
-    lab.policy("ClockSource=none\nClassName=long Period=2s Duty=90 Window=fixed\n")
+    lab.policy("ClockSource=none\nClassName=long Period=2s Duty=90 Window=fixed Rescue=no\n")
 
     seen = spans(lab.run(f"{ON_N1} --cosched=long witness doze 5.1", check=True).stdout)["n1"]
 
