@@ -1,9 +1,9 @@
 #include "spank/connection.h"
 
-#include "cosched/core/level.h"
 #include "cosched/core/tally.h"
 #include "cosched/linux/clock.h"
 #include "cosched/linux/process.h"
+#include "cosched/wire/wire.h"
 #include "spank/plugin.h"
 #include "spank/thread.h"
 #include "spank/trial.h"
@@ -154,7 +154,7 @@ static void *run(void *argument)
     if (recorded)
         record_start(connection->record, connection->tasks, connection->task_count,
                      connection->admitted &&
-                         connection->request.details.class.favored[0] == LEVEL_OWN);
+                         wire_class_only_watches(&connection->request.details.class));
     mark_start(&connection->request);
     sem_post(&connection->answered);
     if (connection->admitted)

@@ -1,6 +1,7 @@
 #include "spank/filter.h"
 
 #include "cosched/core/level.h"
+#include "cosched/wire/wire.h"
 
 #include <linux/audit.h>
 #include <linux/filter.h>
@@ -47,7 +48,7 @@ struct filter filter_for(const struct wire_class *class)
     struct filter filter = {0};
     int strongest = 0, weakest = 0;
 
-    if (class->favored[0] == LEVEL_OWN)
+    if (wire_class_only_watches(class))
         return filter;
     for (int i = 0; i < (class->favored_ns < class->period_ns ? 2 : 1); i++) {
         bool is_nice = levels[i][0] == LEVEL_NICE;

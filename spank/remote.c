@@ -205,7 +205,7 @@ static void ask_daemon(spank_t spank)
     if (decision == DECISION_ADMITTED)
         connection.notices.is_silent =
             step.choice.by_default &&
-            connection.answer.joined.details.class.favored[0] == LEVEL_OWN;
+            wire_class_only_watches(&connection.answer.joined.details.class);
     bool has_trial =
         decision == DECISION_ADMITTED && connection.answer.joined.details.trial.block_ns;
     if (has_trial && !step.choice.option.trial && step.node_index == 0)

@@ -1,6 +1,5 @@
 #include "spank/watch.h"
 
-#include "cosched/core/level.h"
 #include "cosched/core/option.h"
 #include "cosched/core/tally.h"
 #include "cosched/wire/wire.h"
@@ -55,7 +54,7 @@ void watch_conclude(struct ending ending)
     bool only_waits = ending.step->step_id == WIRE_BATCH_STEP &&
                       (!is_told || sums->asleep_ns > sums->ranks_ns / 10 * 9);
 
-    if (ending.step->details.class.favored[0] != LEVEL_OWN || length_ns < NOISE_TOLD_NS ||
+    if (!wire_class_only_watches(&ending.step->details.class) || length_ns < NOISE_TOLD_NS ||
         only_waits)
         return;
     if (is_told)

@@ -155,8 +155,7 @@ INLINE __u32 follow(struct observed_node *node, __s32 id, __u32 number)
 INLINE void describe(struct observed_task *task, __u32 ref, const struct sighting *seen)
 {
     task->priority = seen->priority;
-    if ((task->name_words[0] ^ seen->name[0]) | (task->name_words[1] ^ seen->name[1]) |
-        (task->name_words[2] ^ seen->name[2]) | (task->name_words[3] ^ seen->name[3])) {
+    if (names_differ(task->name_words, seen->name)) {
         __builtin_memcpy(task->name_words, seen->name, sizeof(seen->name));
         note_name(ref);
     }

@@ -112,8 +112,9 @@ static bool load(struct attachment *attachment, const struct image *image)
     if (!attachment->object)
         return false;
     struct bpf_map *map;
-    bpf_object__for_each_map(map, attachment->object) if (!bpf_map__max_entries(map))
-        bpf_map__set_max_entries(map, procfs_possible_cpus());
+    bpf_object__for_each_map (map, attachment->object)
+        if (!bpf_map__max_entries(map))
+            bpf_map__set_max_entries(map, procfs_possible_cpus());
     return bpf_object__load(attachment->object) == 0;
 }
 

@@ -50,6 +50,11 @@ INLINE bool waits_on(const struct observed_task *task, __u32 cpu)
     return task && task->state == OBSERVED_WAITING && task->cpu == cpu;
 }
 
+INLINE bool names_differ(const __u32 *one, const __u32 *other)
+{
+    return (one[0] ^ other[0]) | (one[1] ^ other[1]) | (one[2] ^ other[2]) | (one[3] ^ other[3]);
+}
+
 APART __u32 find(__s32 id)
 {
     struct observed_node *node = the_node();

@@ -3,16 +3,15 @@
  * read only a tracepoint's own record, never a task_struct. A classic program must return 1, or
  * others who use its tracepoint lose their events.
  */
+#include "cosched/observer/kthread.h"
 #include "cosched/observer/shared.h"
 
 #include <linux/bpf.h>
-#include <linux/errno.h>
 
 #include <bpf/bpf_helpers.h>
 #include <stdbool.h>
 
 #define CLONE_THREAD 0x10000
-#define NO_SUCH_SIGNAL 0x7fffffff
 #define STATE_ANY 0xff
 #define STATE_BLOCKED 0x02
 #define STATE_DEAD 0x30
@@ -79,12 +78,6 @@ static __always_inline struct observed_stalls *stalls_here(void)
 static __always_inline __u32 current_uid(void)
 {
     return (__u32)bpf_get_current_uid_gid();
-}
-
-/* The helper tests the task's flags before it rejects the signal, so nothing is ever sent. */
-static __always_inline bool current_is_kthread(void)
-{
-    return bpf_send_signal(NO_SUCH_SIGNAL) == -EPERM;
 }
 
 /* The running task's process, above its tid, as the reader knows them; or 0. */

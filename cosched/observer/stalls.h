@@ -60,10 +60,7 @@ APART __u32 find_stand_in(__u32 ref, __u32 group)
     if (!log || !task || task->advice.group != group)
         return ref;
     if (!other || other->advice.group != group || other->advice.is_rank ||
-        (task->name_words[0] ^ other->name_words[0]) |
-            (task->name_words[1] ^ other->name_words[1]) |
-            (task->name_words[2] ^ other->name_words[2]) |
-            (task->name_words[3] ^ other->name_words[3]))
+        names_differ(task->name_words, other->name_words))
         log->stand_in = ref;
     return log->stand_in;
 }

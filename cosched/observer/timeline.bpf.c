@@ -1,14 +1,13 @@
 /* Records each stay of a task or an interrupt on the chosen CPUs, as it ends. */
+#include "cosched/observer/kthread.h"
 #include "cosched/observer/timeline_maps.h"
 
 #include <linux/bpf.h>
-#include <linux/errno.h>
 
 #include <bpf/bpf_helpers.h>
 
 #define FIRST_NORMAL_PRIORITY 100
 #define STATE_DEAD_OR_ZOMBIE 0x30
-#define NO_SUCH_SIGNAL 0x7fffffff
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -78,14 +77,9 @@ static __always_inline __u32 pid_for_reader(const struct timeline_cpu *cpu, __u3
     return ids.tgid;
 }
 
-/*
- * A task's flags are closed to a program without a licence, and a PID namespace hides kernel
- * threads from /proc. But this helper tests the flags before it rejects the signal, so that nothing
- * is ever sent. Besides kernel threads, it refuses init and a task that is exiting.
- */
 static __always_inline int is_kernel_thread(__u32 pid, long state)
 {
-    return pid != 1 && !(state & STATE_DEAD_OR_ZOMBIE) && bpf_send_signal(NO_SUCH_SIGNAL) == -EPERM;
+    return pid != 1 && !(state & STATE_DEAD_OR_ZOMBIE) && current_is_kthread();
 }
 
 /* The task that leaves is still the current one. Only the classic tracepoint tells its priority. */

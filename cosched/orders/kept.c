@@ -5,6 +5,8 @@
 
 #define COPY(to, from) memcpy(to, from, sizeof(to))
 
+_Static_assert(LEVEL_OWN == 0, "wire_class_only_watches() relies on it");
+
 struct wire_class kept_from_class(const struct job_class *class)
 {
     const struct schedule *schedule = &class->schedule;

@@ -3,7 +3,6 @@
  * standard error, on which it reads the wire_record and tells of a failure. It first leaves the
  * step, so that Slurm does not wait for it if the file system hangs.
  */
-#include "cosched/core/level.h"
 #include "cosched/core/tally.h"
 #include "cosched/json/details.h"
 #include "cosched/json/noise.h"
@@ -113,7 +112,7 @@ static json_t *describe(const struct wire_record *record, const char *step_name)
     json_add_details(object, &details);
     json_object_set_new(
         object, "watched",
-        json_boolean(details.header.magic && details.class.favored[0] == LEVEL_OWN));
+        json_boolean(details.header.magic && wire_class_only_watches(&details.class)));
     json_object_set_new(object, "noise",
                         record->noise.header.magic
                             ? json_noise(&record->noise.sums, &record->noise.detail)

@@ -51,6 +51,12 @@ struct wire_step_name wire_step_name(uint32_t step_id);
 /* As records, JSON and metrics spell it. */
 const char *wire_pause_name(enum wire_pause pause);
 
+/* As class_only_watches(), which this library may not use. A class of all zeros passes too. */
+static inline bool wire_class_only_watches(const struct wire_class *class)
+{
+    return class->favored[0] == 0;
+}
+
 const char *wire_noise_kind(int32_t kind);
 
 /* Whether the sums say anything of a step of that length. */
