@@ -10,6 +10,7 @@
 
 #include "config.h"
 #include "cosched/wire/noise.h"
+#include "cosched/wire/trial.h"
 
 #include <sched.h>
 #include <stdint.h>
@@ -161,16 +162,6 @@ enum wire_pause {
     PAUSE_KINDS,
 };
 #define WIRE_PAUSES 24
-
-/* The notice of a node whose windows do not hold the system's work. */
-#define WIRE_SPOILED_TRIAL "windows overflow, so the trial can claim nothing"
-
-struct wire_trial {
-    int64_t block_ns; /* 0 if the step has no trial */
-    int32_t counts;   /* enum wire_counted */
-    int32_t spoiled;
-    double sums[6]; /* a struct trial_sums */
-};
 
 enum wire_collection {
     WIRE_ALIGNED,
