@@ -108,10 +108,8 @@ static bool fill_request(spank_t spank, struct wire_join *request, struct proble
         (job_has_one_node(spank) ? WIRE_ONE_NODE : 0) |
         (request->step_id == WIRE_BATCH_STEP || environment_binds_itself(spank) ? WIRE_BINDS_ITSELF
                                                                                 : 0);
-    /* The policy picks jobs by their ids, and each component has its own. */
-    request->flags |= (step.choice.option.gc ? WIRE_GC : 0) |
-                      (step.choice.option.trial ? WIRE_TRIAL : 0) |
-                      (step.choice.option.no_trial || is_heterogeneous(spank) ? WIRE_NO_TRIAL : 0);
+    request->flags |= step.choice.option.gc ? WIRE_GC : 0;
+    trial_prepare(spank, &step.choice.option, is_heterogeneous(spank), request);
     spank_get_item(spank, S_STEP_CPUS_PER_TASK, &request->cpus_per_task);
     snprintf(request->class_name, sizeof(request->class_name), "%s", step.choice.option.class_name);
     if (getenv("SLURM_CONF"))
@@ -208,13 +206,8 @@ static void ask_daemon(spank_t spank)
             wire_class_only_watches(&connection.answer.joined.details.class);
     bool has_trial =
         decision == DECISION_ADMITTED && connection.answer.joined.details.trial.block_ns;
-    if (has_trial && !step.choice.option.trial && step.node_index == 0)
-        trial_announce(&connection.request);
-    if (decision == DECISION_ADMITTED && !has_trial && step.choice.option.trial &&
-        step.node_index == 0)
-        slurm_spank_log("cosched: class %s only watches, so a trial has nothing to compare; the "
-                        "step runs without one",
-                        connection.request.class_name);
+    if (decision == DECISION_ADMITTED && step.node_index == 0)
+        trial_announce(&connection.request, has_trial);
     if (step.shared) {
         step.shared->has_trial = has_trial;
         step.shared->advice = decision == DECISION_ADMITTED ? connection.answer.joined.advice : 0;

@@ -5,12 +5,27 @@
 
 #include <string.h>
 
-void trial_announce(const struct wire_join *step)
+void trial_prepare(spank_t spank, const struct option_value *option, bool is_heterogeneous,
+                   struct wire_join *request)
 {
-    slurm_spank_log(
-        "cosched: the site gives this job a trial: class %s is on for only half of the time, "
-        "to measure its gain (decline with --cosched=%s,trial=no)",
-        step->class_name, step->class_name);
+    (void)spank;
+    /* The policy picks jobs by their ids, and each component has its own. */
+    request->flags |= (option->trial ? WIRE_TRIAL : 0) |
+                      (option->no_trial || is_heterogeneous ? WIRE_NO_TRIAL : 0);
+}
+
+void trial_announce(const struct wire_join *step, bool has_trial)
+{
+    bool has_asked = step->flags & WIRE_TRIAL;
+
+    if (has_trial && !has_asked)
+        slurm_spank_log("cosched: the site gives this job a trial: class %s is on for only half of "
+                        "the time, to measure its gain (decline with --cosched=%s,trial=no)",
+                        step->class_name, step->class_name);
+    if (has_asked && !has_trial)
+        slurm_spank_log("cosched: class %s only watches, so a trial has nothing to compare; the "
+                        "step runs without one",
+                        step->class_name);
 }
 
 static struct problem explain(const struct wire_join *step, bool spoiled)
