@@ -7,6 +7,7 @@
 #include "cosched/json/details.h"
 #include "cosched/json/noise.h"
 #include "cosched/linux/startup.h"
+#include "cosched/record/dump.h"
 #include "cosched/wire/record.h"
 #include "cosched/wire/wire.h"
 
@@ -163,7 +164,9 @@ static bool save(struct wire_record *record)
         return false;
 
     json_t *object = describe(record, step_name.text);
-    bool saved = json_dump_file(object, draft, JSON_INDENT(1)) == 0 && rename(draft, name) == 0;
+    FILE *file = fopen(draft, "we");
+    bool written = file && dump_record(object, file);
+    bool saved = file && fclose(file) == 0 && written && rename(draft, name) == 0;
     int error = errno;
     json_decref(object);
     unlink(draft);
