@@ -29,6 +29,11 @@ def _show(value: Any) -> str:
     )
 
 
+def amount(data: Any, key: str) -> int:
+    """A sum below 0 counts as 0, so that no share is negative."""
+    return max(0, number(data, key, -LARGEST))
+
+
 def real(data: Any, key: str, least: float, most: float) -> float:
     if type(value := data[key]) not in (int, float) or not least <= value <= most:
         raise ValueError(f"its {key!r} is {_show(value)}, which is no number in range")

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from analysis import json_file
+from analysis import json_file, trial_record
 from analysis.command import Failure, say
-from analysis.json_file import text
+from analysis.json_file import amount, text
 
 if TYPE_CHECKING:
     from analysis.noise_record import Noise
@@ -40,17 +40,6 @@ class Windows(NamedTuple):
     time: int
     longest: int
     overflowed: int
-
-
-class Trial(NamedTuple):
-    value: float | None  # None, as are the next two, if the node can claim nothing
-    low: float | None
-    high: float | None
-    pairs: int
-    needed: int
-    spoiled: bool
-    counts: str | None
-    stayed_on: str | None
 
 
 class Collections(NamedTuple):
@@ -88,7 +77,7 @@ class Record(NamedTuple):
     program: str
     period: int  # 0 for a step that was refused
     span: int
-    trial: Trial | None
+    trial: trial_record.Trial | None
     collections: Collections | None
     helpers: dict[str, int]  # the time that the threads of each name took from ranks
     exemption: str | None
@@ -102,63 +91,37 @@ class Record(NamedTuple):
         return min((self.pauses or {}).get("suspended", 0), self.time["paused"])
 
 
-def _number(data: Any, key: str) -> int:
-    """A sum below 0 counts as 0, so that no share is negative."""
-    return max(0, json_file.number(data, key, -json_file.LARGEST))
-
-
 def _optional(data: Any, key: str) -> int | None:
-    return None if data[key] is None else _number(data, key)
+    return None if data[key] is None else amount(data, key)
 
 
 def _rescues(data: Any) -> Rescues | None:
     if data is None:
         return None
-    times = _number(data, "time_ns"), _number(data, "held_up_ns")
-    return Rescues(_number(data, "count"), *times, text(data, "held_up_by"))
+    times = amount(data, "time_ns"), amount(data, "held_up_ns")
+    return Rescues(amount(data, "count"), *times, text(data, "held_up_by"))
 
 
 def _windows(data: Any) -> Windows | None:
     if data is None:
         return None
-    numbers = (_number(data, key) for key in ("count", "time_ns", "longest_ns", "overflowed"))
+    numbers = (amount(data, key) for key in ("count", "time_ns", "longest_ns", "overflowed"))
     return Windows(bool(data["elastic"]), *numbers)
-
-
-def _trial(data: Any) -> Trial | None:
-    if data is None:
-        return None
-    value = low = high = None
-    if any(data[key] is not None for key in ("value", "low", "high")):
-        low = json_file.real(data, "low", 1e-6, 1000)
-        value = json_file.real(data, "value", low, 1000)
-        high = json_file.real(data, "high", value, 1000)
-    counts, stayed_on = (text(data, key) or None for key in ("counts", "stayed_on"))
-    return Trial(
-        value,
-        low,
-        high,
-        _number(data, "pairs"),
-        _number(data, "needed_ns"),
-        bool(data["spoiled"]),
-        counts,
-        stayed_on,
-    )
 
 
 def _collections(data: Any) -> Collections | None:
     if data is None:
         return None
-    numbers = {kind: _number(data[kind], "count") for kind in COLLECTIONS}
-    times = {kind: _number(data[kind], "time_ns") for kind in COLLECTIONS}
-    return Collections(_number(data, "processes"), numbers, times)
+    numbers = {kind: amount(data[kind], "count") for kind in COLLECTIONS}
+    times = {kind: amount(data[kind], "time_ns") for kind in COLLECTIONS}
+    return Collections(amount(data, "processes"), numbers, times)
 
 
 def _pauses(data: Any, time: dict[str, int]) -> dict[str, int] | None:
     """Release 1.1.0 gave no cause for the time without a daemon."""
     if data is None:
         return None
-    pauses = {text(each, "cause"): _number(each, "time_ns") for each in data}
+    pauses = {text(each, "cause"): amount(each, "time_ns") for each in data}
     if (rest := time["paused"] + time["out_of_sync"] - sum(pauses.values())) > 0:
         pauses["no daemon"] = pauses.get("no daemon", 0) + rest
     return pauses
@@ -183,8 +146,8 @@ def _parse(content: bytes) -> Record:
     if len(content) > MOST_BYTES:
         raise ValueError(f"it has over {MOST_BYTES >> 20} MiB")
     data = json_file.parse(content)
-    job = _number(data, "job")
-    time = {state: _number(data["time"], f"{state}_ns") for state in STATES}
+    job = amount(data, "job")
+    time = {state: amount(data["time"], f"{state}_ns") for state in STATES}
     return Record(
         job=job,
         step=text(data, "step"),
@@ -197,26 +160,26 @@ def _parse(content: bytes) -> Record:
         cause=text(data, "refusal") or text(data, "pause_cause"),
         cause_of=text(data, "longest_pause") if "longest_pause" in data else "",
         time=time,
-        flips=_number(data["flips"], "count"),
-        mean_lateness=_number(data["flips"], "mean_lateness_ns"),
-        max_lateness=_number(data["flips"], "max_lateness_ns"),
+        flips=amount(data["flips"], "count"),
+        mean_lateness=amount(data["flips"], "mean_lateness_ns"),
+        max_lateness=amount(data["flips"], "max_lateness_ns"),
         clock_error=_optional(data, "max_clock_error_ns"),
         switches=_optional(data, "context_switches"),
         migrations=_optional(data, "migrations"),
-        waited_favored=_number(data["waited"], "favored_ns"),
-        waited_window=_number(data["waited"], "window_ns"),
-        slot=_number(data["timeline"], "slot_ns"),
+        waited_favored=amount(data["waited"], "favored_ns"),
+        waited_window=amount(data["waited"], "window_ns"),
+        slot=amount(data["timeline"], "slot_ns"),
         slots=text(data["timeline"], "slots"),
         rescues=_rescues(data.get("rescues")),
         windows=_windows(data.get("windows")),
         restart=_optional(data, "restart") if "restart" in data else None,
         pauses=_pauses(data.get("pauses"), time),
         program=text(data, "program") if "program" in data else "",
-        period=_number(data, "period_ns"),
-        span=_number(data, "span_ns"),
-        trial=_trial(data.get("trial")),
+        period=amount(data, "period_ns"),
+        span=amount(data, "span_ns"),
+        trial=trial_record.parse(data.get("trial")),
         collections=_collections(data.get("collections")),
-        helpers={text(each, "name"): _number(each, "time_ns") for each in data.get("helpers", ())},
+        helpers={text(each, "name"): amount(each, "time_ns") for each in data.get("helpers", ())},
         exemption=text(data, "exemption") or None if "exemption" in data else None,
         watched=bool(data["watched"]) if "watched" in data else None,
         noise=_noise(data.get("noise")),
