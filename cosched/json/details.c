@@ -69,9 +69,10 @@ static json_t *json_trial(const struct wire_details *details)
                      json_figure(result.high, is_told), "pairs", (json_int_t)result.pairs,
                      "block_ns", (json_int_t)trial->block_ns, "needed_ns",
                      (json_int_t)result.needed_ns, "spoiled", trial->spoiled != 0, "counts",
-                     json_text(trial->counts == WIRE_COUNTS_CALLS ? "calls"
-                               : trial->counts                    ? "collectives"
-                                                                  : NULL),
+                     json_text(trial->counts == WIRE_COUNTS_CALLS   ? "calls"
+                               : trial->counts == WIRE_COUNTS_STEPS ? "steps"
+                               : trial->counts                      ? "collectives"
+                                                                    : NULL),
                      "stayed_on", json_text(stayed.text));
 }
 

@@ -261,12 +261,6 @@ struct wire_process {
     int32_t unused;
 };
 
-enum wire_counted {
-    WIRE_COUNTS_NOTHING,
-    WIRE_COUNTS_COLLECTIVES,
-    WIRE_COUNTS_CALLS /* of cosched_progress() */
-};
-
 /* The answer's window_start_ns says after when to tell of progress again, or is 0 for never. */
 struct wire_progress {
     struct wire_header header;

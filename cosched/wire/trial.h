@@ -3,6 +3,22 @@
 
 #include <stdint.h>
 
+/* Applications send these, so the numbers are frozen. */
+enum wire_counted {
+    WIRE_COUNTS_NOTHING,
+    WIRE_COUNTS_COLLECTIVES,
+    WIRE_COUNTS_CALLS, /* of cosched_progress() */
+    WIRE_COUNTS_STEPS  /* of an optimizer */
+};
+
+/* Of the kinds of progress that a step makes, the one with the highest rank counts. */
+static inline int wire_counted_rank(int64_t counts)
+{
+    return counts == WIRE_COUNTS_CALLS   ? 3
+           : counts == WIRE_COUNTS_STEPS ? 2
+                                         : counts == WIRE_COUNTS_COLLECTIVES;
+}
+
 /* The notice of a node whose windows do not hold the system's work. */
 #define WIRE_SPOILED_TRIAL "windows overflow, so the trial can claim nothing"
 

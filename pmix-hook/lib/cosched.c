@@ -171,11 +171,11 @@ static void tell_progress(struct wire_progress *message)
 
 static void count_progress(enum wire_counted counts)
 {
-    if (counts > progress.counts) {
+    if (wire_counted_rank(counts) > wire_counted_rank(progress.counts)) {
         progress.counts = counts;
         progress.tell_ns = 0;
     }
-    if (counts < progress.counts)
+    if (counts != progress.counts)
         return;
     int64_t count = ++progress.count, tell_ns = progress.tell_ns;
     if (tell_ns == INT64_MAX)
@@ -196,4 +196,9 @@ int cosched_progress(void)
 void cosched_count_collective(void)
 {
     count_progress(WIRE_COUNTS_COLLECTIVES);
+}
+
+void cosched_count_step(void)
+{
+    count_progress(WIRE_COUNTS_STEPS);
 }

@@ -9,5 +9,6 @@
  */
 int cosched_set_io_phase(bool io);
 
-/* Progress for a trial, unless the process calls cosched_progress(). */
+/* Progress for a trial. cosched_progress() outranks an optimizer's steps, and those collectives. */
+void cosched_count_step(void);
 void cosched_count_collective(void);

@@ -181,6 +181,7 @@ def test_the_library_exports_versioned_symbols_of_its_own_only(prefix):
         *(f"cosched_{name}@@COSCHED_1" for name in public),
         "cosched_progress@@COSCHED_1.1",
         "cosched_count_collective@@COSCHED_PRIVATE",
+        "cosched_count_step@@COSCHED_PRIVATE",
         "cosched_set_io_phase@@COSCHED_PRIVATE",
     }
 

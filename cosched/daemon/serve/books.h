@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cosched/core/tally.h"
-#include "cosched/core/trial.h"
 #include "cosched/daemon/act/acts.h"
+#include "cosched/daemon/serve/trial.h"
 
 struct thread_noise {
     int64_t wanted_ns; /* running or waiting, by the end of the last second */
@@ -54,22 +54,6 @@ struct notices {
     int clock_outages;
     bool told_starvation, told_strayed, told_limited, told_isolation, told_old_clock;
     bool has_lost_interrupts;
-};
-
-/* The progress that one of a step's processes makes in its trial. Times are grid time. */
-struct progress {
-    struct wire_trial totals;
-    int64_t void_ns; /* until when the step was last paused for a cause that is not the class's */
-    bool is_void;    /* it still is */
-
-    pid_t counter;    /* the process whose progress counts */
-    int64_t heard_ns; /* from it */
-    int64_t count;    /* by then */
-    int64_t mark_ns;  /* the next time at which its progress is wanted */
-    int64_t begun_ns; /* the last such time that began a measurement, or 0 */
-    double begun_at;  /* the progress by then */
-    struct trial_pair pair;
-    struct trial_series series;
 };
 
 /* The time between two audits. Arrays are by cause. */

@@ -40,13 +40,6 @@ void pace_hear(struct step_books *step, pid_t process, const struct wire_pace *p
                int64_t grid_ns);
 uint16_t pace_find_rank(const struct step_books *step, const struct thread *thread);
 
-/* trial.c. Returns after when that process should tell of its progress again, or 0 for never. */
-int64_t progress_hear(struct progress *trial, pid_t process, const struct wire_progress *progress,
-                      int64_t grid_ns);
-
-/* Returns true if the overflows so far have just made the trial worthless. */
-bool progress_review(struct progress *trial, const struct step_plan *step, int64_t grid_ns);
-
 /* causes.c: a pause in words, or "" for none. */
 struct problem pause_cause(const struct step_plan *step, enum wire_pause pause,
                            const struct facts *facts);

@@ -22,8 +22,7 @@ bool serve_add_step(struct books *books, const struct step *step, int plugin, bo
     added->plugin = plugin;
     added->threads = threads;
     added->notices.has_old_clock = has_old_clock;
-    added->progress.totals = step->terms.details.trial;
-    added->progress.totals.block_ns = added->plan->block_ns;
+    progress_prepare(&added->progress, added->plan);
     totals_prepare(&added->totals, &step->terms);
     books->steps[step->slot] = added;
     return true;

@@ -1,5 +1,4 @@
-/* The progress that a step makes in the blocks of its trial. */
-#include "cosched/daemon/serve/parts.h"
+#include "cosched/daemon/serve/trial.h"
 
 #include <string.h>
 
@@ -10,6 +9,12 @@
 #define OVERFLOW_SHARE 20 /* one in so many windows is tolerated */
 
 _Static_assert(sizeof(struct trial_sums) == sizeof(((struct wire_trial *)0)->sums), "sent whole");
+
+void progress_prepare(struct progress *trial, const struct step_plan *step)
+{
+    trial->totals = step->step->terms.details.trial;
+    trial->totals.block_ns = step->block_ns;
+}
 
 static void end_block(struct progress *trial, int64_t block, double progress)
 {
@@ -53,13 +58,13 @@ int64_t progress_hear(struct progress *trial, pid_t process, const struct wire_p
 {
     int64_t block_ns = trial->totals.block_ns;
     int32_t counts =
-        progress->counts == WIRE_COUNTS_CALLS ? WIRE_COUNTS_CALLS : WIRE_COUNTS_COLLECTIVES;
-    bool outranks = counts > trial->totals.counts;
+        wire_counted_rank(progress->counts) ? progress->counts : WIRE_COUNTS_COLLECTIVES;
+    bool outranks = wire_counted_rank(counts) > wire_counted_rank(trial->totals.counts);
     bool has_lapsed = grid_ns - trial->heard_ns > SILENT_BLOCKS * block_ns;
 
     if (!block_ns)
         return 0;
-    if (!outranks && (counts < trial->totals.counts || (process != trial->counter && !has_lapsed)))
+    if (!outranks && (counts != trial->totals.counts || (process != trial->counter && !has_lapsed)))
         return grid_ns + STANDING_BY_NS;
     if (outranks) {
         trial->totals = (struct wire_trial){block_ns, counts, .spoiled = trial->totals.spoiled};
