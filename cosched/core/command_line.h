@@ -1,0 +1,11 @@
+/* What a command line runs: its script or module if it starts an interpreter, else its program. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/*
+ * The words are as in /proc/PID/cmdline, and an empty one ends them. Returns a file's name without
+ * its folder, which points into `line`. `lacks_script` tells of an interpreter that runs no file.
+ */
+const char *command_line_program(const char *line, bool *lacks_script);
