@@ -96,6 +96,7 @@ fi
 %dir %{_libdir}/cosched
 %{_libdir}/cosched/cosched-{admit,attach,clerk,guard,inject,isolate,measure,record,topology}
 %{_prefix}/lib/systemd/system/{coschedd,cosched-ticks}.service
+%{_prefix}/lib/tmpfiles.d/cosched.conf
 %{_datadir}/cosched/tuned
 %{_datadir}/bash-completion/completions/cosched
 %{_mandir}/man[15]/*

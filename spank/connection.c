@@ -150,11 +150,9 @@ static void *run(void *argument)
         connection->request.details = connection->answer.joined.details;
     if (watches_gc)
         pythons_begin(&connection->pythons);
-    bool recorded = connection->record && !connection->leaving;
-    if (recorded)
-        record_start(connection->record, connection->tasks, connection->task_count,
-                     connection->admitted &&
-                         wire_class_only_watches(&connection->request.details.class));
+    bool recorded = connection->record && !connection->leaving &&
+                    record_start(connection->record, &connection->request, connection->tasks,
+                                 connection->task_count);
     mark_start(&connection->request);
     sem_post(&connection->answered);
     if (connection->admitted)

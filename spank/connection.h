@@ -20,7 +20,7 @@ struct connection {
     char node_name[64];
     uint32_t node_count;
     struct notices notices;
-    struct record *record; /* for report=, or NULL */
+    struct record *record; /* NULL for lack of memory */
     struct pythons pythons;
     struct wire_noise noise; /* the last that the daemon has sent, or zeros */
 

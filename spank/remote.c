@@ -104,7 +104,8 @@ static bool fill_request(spank_t spank, struct wire_join *request, struct proble
     request->flags |=
         (step.choice.option.strict ? WIRE_STRICT : 0) |
         (step.choice.option.detached ? WIRE_START_DETACHED : 0) |
-        (step.choice.option.beside ? WIRE_BESIDE : 0) | (connection.record ? WIRE_REPORT : 0) |
+        (step.choice.option.beside ? WIRE_BESIDE : 0) |
+        (*step.choice.option.report ? WIRE_REPORT : 0) |
         (job_has_one_node(spank) ? WIRE_ONE_NODE : 0) |
         (request->step_id == WIRE_BATCH_STEP || environment_binds_itself(spank) ? WIRE_BINDS_ITSELF
                                                                                 : 0);
@@ -153,9 +154,8 @@ void remote_begin(spank_t spank)
     memcpy(request->partition, facts.partition, sizeof(request->partition));
     memcpy(request->qos, facts.qos, sizeof(request->qos));
     request->flags = facts.has_core_spec ? WIRE_CORE_SPEC : 0;
-    if (*step.choice.option.report)
-        connection.record =
-            record_prepare(spank, step.choice.option.report, step.node_index, step.node_count);
+    connection.record =
+        record_prepare(spank, step.choice.option.report, step.node_index, step.node_count);
 
     void *page =
         mmap(NULL, sizeof(*step.shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -51,8 +51,7 @@ void watch_conclude(struct ending ending)
     int64_t length_ns = ending.at_ns - tally.since_ns;
     bool is_told = wire_noise_is_told(sums, length_ns);
     /* A script that only waits for its steps leaves the word to them. */
-    bool only_waits = ending.step->step_id == WIRE_BATCH_STEP &&
-                      (!is_told || sums->asleep_ns > sums->ranks_ns / 10 * 9);
+    bool only_waits = wire_only_waits(ending.step->step_id, sums, length_ns);
 
     if (!wire_class_only_watches(&ending.step->details.class) || length_ns < NOISE_TOLD_NS ||
         only_waits)

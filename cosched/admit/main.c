@@ -145,6 +145,7 @@ static bool decide(const struct wire_join *join, pid_t stepd, const char *policy
             resume(join, admission);
         else
             allowed = choose_class(policy, join, admission, blame, problem);
+        admission->flags |= *admission->class.records ? WIRE_REPORT : 0;
         set_deadline("the cgroup file system, or hwloc,");
         allowed = allowed && check_injector(join, stepd, problem) &&
                   describe_step(join, stepd, admission, problem);

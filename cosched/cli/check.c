@@ -66,6 +66,8 @@ static void print_class(const struct policy_class *entry)
         puts("  only for jobs that hold the whole node");
     if (entry->trial_share)
         printf("  %g%% of its jobs get a trial\n", (double)entry->trial_share / 100);
+    if (*class->records)
+        printf("  keeps its steps' records in %s\n", class->records);
     if (class->allows_noise)
         puts("  jobs may inject hard noise");
     print_lists(entry);
@@ -116,6 +118,7 @@ static json_t *json_class(const struct policy_class *entry)
     for (int list = 0; list < LISTS; list++)
         json_object_set_new(object, list_fields[list], json_list(entry->lists[list]));
     json_object_set_new(object, "trial_share", json_real((double)entry->trial_share / 100));
+    json_object_set_new(object, "records", json_text(class->records));
     json_add_extras(object, class);
     return object;
 }

@@ -8,6 +8,7 @@
 
 #define CLASS_NAME_SIZE 32
 #define CLASS_DEFER_SIZE 256
+#define CLASS_RECORDS_SIZE 256
 
 enum balance {
     BALANCE_NO,
@@ -43,8 +44,9 @@ struct job_class {
     bool allows_noise;
     bool pin;
     enum balance balance;
-    unsigned measures;            /* a bit for each */
-    char defer[CLASS_DEFER_SIZE]; /* patterns of threads' names */
+    unsigned measures;                /* a bit for each */
+    char defer[CLASS_DEFER_SIZE];     /* patterns of threads' names */
+    char records[CLASS_RECORDS_SIZE]; /* the site's folder, or "" */
 };
 
 /* Where a thread stands: its step may be paused, and it may be detached or exempt itself. */

@@ -205,6 +205,7 @@ static bool finish_watching(struct policy_class *entry, const struct key *acting
                            "Favored a level",
                            entry->place, entry->class.name, acting->name);
     memcpy(class.name, entry->class.name, sizeof(class.name));
+    memcpy(class.records, entry->class.records, sizeof(class.records));
     entry->class = class;
     entry->period_ns = class.schedule.period_ns;
     entry->duty = 10000;

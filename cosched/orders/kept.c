@@ -24,9 +24,11 @@ struct wire_class kept_from_class(const struct job_class *class)
                               class->allows_noise,
                               class->pin,
                               class->lifts,
+                              "",
                               ""};
 
     COPY(kept.defer, class->defer);
+    COPY(kept.records, class->records);
     return kept;
 }
 
@@ -47,6 +49,7 @@ struct job_class kept_to_class(const struct wire_class *kept, const char *name)
 
     snprintf(class.name, sizeof(class.name), "%s", name);
     COPY(class.defer, kept->defer);
+    COPY(class.records, kept->records);
     return class;
 }
 

@@ -1,13 +1,14 @@
 /*
- * cosched-record: writes one step's record, as its user. The plugin starts it with a socket for
- * standard error, on which it reads the wire_record and tells of a failure. It first leaves the
- * step, so that Slurm does not wait for it if the file system hangs.
+ * cosched-record: writes one step's record, as its user or, for the site, as root. The plugin
+ * starts it with a socket for standard error, on which it reads the wire_record and tells of a
+ * failure. It first leaves the step, so that Slurm does not wait for it if the file system hangs.
  */
 #include "cosched/core/tally.h"
 #include "cosched/json/details.h"
 #include "cosched/json/noise.h"
 #include "cosched/linux/startup.h"
 #include "cosched/record/dump.h"
+#include "cosched/record/site.h"
 #include "cosched/wire/record.h"
 #include "cosched/wire/wire.h"
 
@@ -22,6 +23,7 @@
 
 #define FORMAT_VERSION 1
 #define DEADLINE_S 120
+#define NAME_SIZE 128
 
 static json_t *count_or_null(int64_t count)
 {
@@ -72,9 +74,10 @@ static const char *explain(enum wire_pause longest, const struct tally *tally)
                                                                     : wire_pause_name(longest);
 }
 
-static json_t *describe(const struct wire_record *record, const char *step_name)
+static json_t *describe(const struct wire_record *record)
 {
     const struct wire_join *step = &record->step;
+    struct wire_step_name step_name = wire_step_name(step->step_id);
     struct wire_details details = step->details;
     struct tally tally;
     const int64_t *spent_ns = tally.spent_ns;
@@ -96,17 +99,18 @@ static json_t *describe(const struct wire_record *record, const char *step_name)
 
     json_t *object = json_pack(
         "{si sI ss so si si so ss sI sI sI so so so so so so so so so}", "format", FORMAT_VERSION,
-        "job", (json_int_t)step->job_id, "step", step_name, "node", json_text(record->node_name),
-        "node_index", (int)record->node_index, "node_count", (int)record->node_count, "node_list",
-        json_text(record->node_list), "class", step->class_name, "period_ns",
-        (json_int_t)tally.period_ns, "span_ns", (json_int_t)tally.favored_ns, "start_ns",
-        (json_int_t)tally.start_ns, "refusal", json_text(record->refusal), "pause_cause",
-        json_text(explain(longest, &tally)), "time", time, "flips", flips, "max_clock_error_ns",
-        count_or_null(tally.worst_error_ns), "context_switches", count_or_null(record->switches),
-        "migrations", count_or_null(record->migrations), "waited", waited, "timeline",
-        describe_timeline(&tally));
+        "job", (json_int_t)step->job_id, "step", step_name.text, "node",
+        json_text(record->node_name), "node_index", (int)record->node_index, "node_count",
+        (int)record->node_count, "node_list", json_text(record->node_list), "class",
+        step->class_name, "period_ns", (json_int_t)tally.period_ns, "span_ns",
+        (json_int_t)tally.favored_ns, "start_ns", (json_int_t)tally.start_ns, "refusal",
+        json_text(record->refusal), "pause_cause", json_text(explain(longest, &tally)), "time",
+        time, "flips", flips, "max_clock_error_ns", count_or_null(tally.worst_error_ns),
+        "context_switches", count_or_null(record->switches), "migrations",
+        count_or_null(record->migrations), "waited", waited, "timeline", describe_timeline(&tally));
     json_object_set_new(object, "restart", json_integer(record->restart));
     json_object_set_new(object, "program", json_text(record->program));
+    json_object_set_new(object, "only_waited", json_boolean(record->only_waited));
     json_object_set_new(object, "longest_pause",
                         json_text(longest ? wire_pause_name(longest) : NULL));
     json_object_set_new(object, "exemption", json_text(tally.exemption));
@@ -148,22 +152,45 @@ static bool leave_tilde(char *folder, size_t size)
     return user;
 }
 
-static bool save(struct wire_record *record)
+static void name_file(const struct wire_record *record, char name[NAME_SIZE])
 {
-    const struct wire_join *step = &record->step;
-    struct wire_step_name step_name = wire_step_name(step->step_id);
-    char run[16] = "", name[128], draft[sizeof(name) + 8];
+    char run[16] = "";
 
     if (record->restart)
         snprintf(run, sizeof(run), ".run%u", record->restart + 1);
-    snprintf(name, sizeof(name), "%u.%s.%s%s.json", step->job_id, step_name.text, record->node_name,
-             run);
+    snprintf(name, NAME_SIZE, "%u.%s.%s%s.json", record->step.job_id,
+             wire_step_name(record->step.step_id).text, record->node_name, run);
+}
+
+static bool save_for_site(const struct wire_record *record, struct problem *problem)
+{
+    char name[NAME_SIZE], *bytes = NULL;
+    struct record_file file = {name, .ended = record->realtime_ns / NS_PER_S};
+    json_t *object = describe(record);
+    FILE *memory = open_memstream(&bytes, &file.size);
+    bool written = memory && dump_record(object, memory);
+
+    written = memory && fclose(memory) == 0 && written;
+    json_decref(object);
+    name_file(record, name);
+    file.bytes = bytes;
+    bool kept = written ? site_keep(record->folder, file, problem)
+                        : problem_set(problem, "cosched-record is out of memory");
+    free(bytes);
+    return kept;
+}
+
+static bool save(struct wire_record *record)
+{
+    char name[NAME_SIZE], draft[NAME_SIZE + 8];
+
+    name_file(record, name);
     snprintf(draft, sizeof(draft), ".%s.new", name);
     if (!leave_tilde(record->folder, sizeof(record->folder)) || !make_folders(record->folder) ||
         chdir(record->folder) < 0)
         return false;
 
-    json_t *object = describe(record, step_name.text);
+    json_t *object = describe(record);
     FILE *file = fopen(draft, "we");
     bool written = file && dump_record(object, file);
     bool saved = file && fclose(file) == 0 && written && rename(draft, name) == 0;
@@ -185,6 +212,8 @@ static bool write_record(struct problem *problem)
     if (size != sizeof(record) || step->header.version != WIRE_VERSION)
         return problem_set(problem, "the step leaves no record, as its plugin is of another "
                                     "release than cosched " COSCHED_VERSION);
+    if (record.is_sites)
+        return save_for_site(&record, problem);
     if (!startup_detach(problem))
         return false;
     alarm(DEADLINE_S);

@@ -88,9 +88,9 @@ enum {
     WIRE_REJOIN = 1 << 3, /* the step is running, and has lost its daemon */
     WIRE_HARD_NOISE = 1 << 4,
     WIRE_BINDS_ITSELF = 1 << 5, /* its tasks are scripts or launchers, or OpenMP is told to bind */
-    WIRE_REPORT = 1 << 6,
-    WIRE_CLOCK_ONLY = 1 << 7, /* no step: an idle daemon is to measure by this policy's clock */
-    WIRE_BESIDE = 1 << 8,     /* its tasks are tools, and no ranks */
+    WIRE_REPORT = 1 << 6,       /* it leaves a record, for its user or for the site */
+    WIRE_CLOCK_ONLY = 1 << 7,   /* no step: an idle daemon is to measure by this policy's clock */
+    WIRE_BESIDE = 1 << 8,       /* its tasks are tools, and no ranks */
     WIRE_TRIAL = 1 << 9,
     WIRE_NO_TRIAL = 1 << 10,  /* whatever the policy says */
     WIRE_CORE_SPEC = 1 << 11, /* the job holds the node, but for the system's cores */
@@ -131,6 +131,7 @@ struct wire_class {
     uint32_t measures, balance;
     uint8_t elastic, guarded, shrinks, rescue, allows_noise, pin, lifts;
     char defer[256];
+    char records[256];
 };
 
 struct wire_clock {

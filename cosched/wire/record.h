@@ -5,6 +5,8 @@
 
 #include <linux/limits.h>
 
+#define RECORD_SHORTEST_NS 10000000000LL /* of a step whose record the site keeps */
+
 struct wire_record {
     struct wire_join step; /* with its last tally and details */
     uint32_t node_index;
@@ -19,5 +21,7 @@ struct wire_record {
     char node_list[16384]; /* "" if it is longer */
     uint32_t restart;      /* how often the job has been requeued */
     char program[64];
+    uint32_t only_waited;
+    uint32_t is_sites;       /* `folder` is that of Records=, and not the user's */
     struct wire_noise noise; /* all zeros if none has come */
 };

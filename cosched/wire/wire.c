@@ -133,6 +133,7 @@ static void terminate_details(struct wire_details *details)
     for (int i = 0; i < WIRE_RIVALS; i++)
         TERMINATE(details->rivals[i].name);
     TERMINATE(details->class.defer);
+    TERMINATE(details->class.records);
     TERMINATE(details->clock.source);
     TERMINATE(details->clock.ptp_interface);
     TERMINATE(details->clock.ptp_master);

@@ -65,6 +65,14 @@ static inline bool wire_noise_is_told(const struct noise_sums *sums, int64_t len
     return sums->ranks_ns > 0 && sums->seen_ns >= length_ns / 4;
 }
 
+/* A batch script that seems only to wait for its steps, whose nodes and time those count. */
+static inline bool wire_only_waits(uint32_t step_id, const struct noise_sums *sums,
+                                   int64_t length_ns)
+{
+    return step_id == WIRE_BATCH_STEP &&
+           (!wire_noise_is_told(sums, length_ns) || sums->asleep_ns > sums->ranks_ns / 10 * 9);
+}
+
 /* The other pauses are no fault, and so are not what a record names as the cause. */
 static inline bool wire_pause_is_loss(enum wire_pause pause)
 {

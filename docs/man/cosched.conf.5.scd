@@ -226,6 +226,14 @@ names no version as version 1.
 	This share of the class's jobs gets a trial, which measures what the class gains. Their users are
 	told, and can decline. See trial.md.
 
+*Records* (default: no)
+	Values: a folder's absolute path of up to 255 characters without %, or no.
+
+	Each node keeps a record of every step of the class that ran for 10 s or more, in a folder for each
+	day below this one. Root writes them, and no user can read them. The folder may be local or shared,
+	and root alone must be able to change it and its path. A class that only watches can have this key
+	too. See records.md.
+
 *AllowNoise* (default: no)
 	Values: yes or no.
 
@@ -338,7 +346,7 @@ about the step or its node. It needs no clock and no real-time priority. See wat
 Such a class has no use for *Unfavored*, *Period*, *Duty*, *Window*, *Rescue*, *Defer*, *Pin*,
 *Isolate*, *Balance*, *TrialShare* or *AllowNoise*, and does not take them from *ClassName=DEFAULT*.
 On the class's own line they are an error, unless the value asks for nothing: *no*, *Duty=100* or
-*TrialShare=0*. The keys that say who may use a class work as usual.
+*TrialShare=0*. *Records*, and the keys that say who may use a class, work as usual.
 
 # THE SCHEDULE
 
@@ -451,8 +459,8 @@ is *null*.
 	*allow_noise*, *allow_users*, *allow_groups*, *allow_accounts*, *allow_partitions*,
 	*allow_qos*, *deny_users*, *deny_groups*, *deny_accounts*, *deny_partitions*, *deny_qos*,
 	*default_for*, *trial_share*, *window*, *rescue*, *defer* (a list of patterns), *pin*,
-	*isolate* (a list of the kinds of work to move) and *balance*. In a class that only watches,
-	*favored* and *unfavored* are *"none"*, *duty* is 0, and *favored_spans* is empty.
+	*isolate* (a list of the kinds of work to move), *balance* and *records*. In a class that only
+	watches, *favored* and *unfavored* are *"none"*, *duty* is 0, and *favored_spans* is empty.
 
 # SEE ALSO
 

@@ -123,6 +123,10 @@ the user gets a one-line message. If the file system hangs, the step waits 2 s a
 writing process goes on outside the step, and gives up after two minutes. A node that crashes, or
 whose slurmstepd is killed, leaves no record.
 
+If the step's class has *Records* and the step ran for 10 s or more, root writes the same record into
+the site's folder, with or without *report=*. The user is told nothing of that. See records.md in the
+manual.
+
 A record is one JSON object. Times are integers in nanoseconds. Later releases may add fields
 without changing *format*. Records of release 1.0.0 lack *restart*, *program*, *rescues*, *windows*,
 *pauses* and *trial*. Those of releases 1.0.0 and 1.1.0 lack *longest_pause*, and their *pause_cause*
@@ -135,8 +139,18 @@ is that of the last pause.
 	The step and the node that the record describes. *node_list* names all the step's nodes. It is
 	null for a batch step, or if it would be longer than 16 KiB.
 
-*restart*, *program*
-	How often the job had been requeued, and the name of the step's program or Python script.
+*restart*
+	How often the job had been requeued.
+
+*program*
+	The name of the program that did most of the step's work on this node, or of its script or module
+	if it is an interpreter. A launcher or a wrapper gives way to what it runs. A step that ended
+	within half a second, or that hardly used a CPU, is named by its command line, and such a batch step
+	by its job's name. Releases up to 1.1.0 always used the command line.
+
+*only_waited*
+	True for a batch step whose script only waited, as for its *srun* commands. Their steps have records
+	of their own, so the time of this one is not to be added to theirs. Releases up to 1.1.0 lack it.
 
 *class*, *period_ns*, *span_ns*, *start_ns*
 	The class, its period, its favored time in each period, and the grid time at which the step
@@ -167,8 +181,9 @@ is that of the last pause.
 	The widest bound on the clock's error during the step, or null if there never was a bound.
 
 *context_switches*, *migrations*
-	The totals over all the step's threads on this node. They are null if the kernel has no perf
-	events, and for a watched step, whose switches the counting would slow.
+	The totals over all the step's threads on this node. Counting them slows each switch, so they
+	are null without *report=*, for a watched step, and for a step with a trial. They are also null if
+	the kernel has no perf events.
 
 *waited*
 	How long the threads together waited for a CPU, in the favored spans (*favored_ns*) and in the

@@ -26,6 +26,7 @@ VALUES = {
     "Window": ("fixed", "elastic"),
     "Isolate": ("block", "daemons"),
     "Balance": ("uniform", "adaptive"),
+    "Records": ("/var/log/one", "no"),
     "TrialShare": ("1", "2"),
 }
 NEEDS = {"PtpMaster": "PtpInterface=eth0", "PtpDomain": "ClockSource=none"}

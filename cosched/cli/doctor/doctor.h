@@ -44,6 +44,7 @@ void selinux_start_as_slurmd(void);
 
 void check_protect(struct exam *exam);
 void check_rivals(struct exam *exam);
+void check_records(struct exam *exam);
 
 /*
  * Under srun: hands this node's report to the first, where it returns those of all. Elsewhere it

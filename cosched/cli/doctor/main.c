@@ -89,6 +89,7 @@ static json_t *examine(struct exam *exam)
     if (exam->policy && !exam->quick) {
         check_protect(exam);
         check_rivals(exam);
+        check_records(exam);
         check_tuning(exam);
         tick = check_tick(exam);
     }
