@@ -50,14 +50,14 @@ static bool store_path(const struct key *key, const char *value, void *field)
     return *value == '/' && store_text(key, value, field);
 }
 
-/* Someone who knows slurm.conf or report= would expect a % to stand for something. */
+/* Whoever writes one of these signs expects it to stand for something, or to separate. */
 static bool store_records(const struct key *key, const char *value, void *field)
 {
     char *path = field;
 
     if (!strcasecmp(value, "no"))
         return store_text(key, "", field);
-    if (strchr(value, '%') || !store_path(key, value, field))
+    if (strpbrk(value, "%$,;") || !store_path(key, value, field))
         return false;
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/'; length--)
         path[length - 1] = '\0';
@@ -294,7 +294,7 @@ const struct key policy_keys[] = {
     {"TrialShare", CLASS(trial_share), ACTS("0"), .store = store_share, .fallback = "0",
      .expected = "a percentage from 0 to 100"},
     {"Records", CLASS(class.records), .store = store_records, .fallback = "no",
-     .expected = "a folder's absolute path of up to 255 characters without %, or no"},
+     .expected = "no, or one folder's absolute path of up to 255 characters, with none of %$,;"},
     {"AllowNoise", CLASS(class.allows_noise), ACTS("no"), .store = store_switch, .fallback = "no",
      .expected = "yes or no"},
     {"AllowUsers", CLASS(lists[ALLOW_USERS]), .store = store_list, .expected = USERS},

@@ -227,7 +227,7 @@ names no version as version 1.
 	told, and can decline. See trial.md.
 
 *Records* (default: no)
-	Values: a folder's absolute path of up to 255 characters without %, or no.
+	Values: no, or one folder's absolute path of up to 255 characters, with none of %$,;.
 
 	Each node keeps a record of every step of the class that ran for 10 s or more, in a folder for each
 	day below this one. Root writes them, and no user can read them. The folder may be local or shared,

@@ -27,7 +27,7 @@ def test_every_key_reaches_the_report(path):
         Protect=a*,b\\#c
         Protect="NFSv4 callback" LogLevel=Debug
         ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
-            AllowNoise=yes Pin=yes Isolate=block,Daemons Balance=adaptive \\
+            AllowNoise=yes Pin=yes Isolate=block,Daemons Balance=adaptive Records=/var/log/cosched \\
             AllowUsers=root,1042, AllowGroups=7 \\
             AllowAccounts=a,b AllowPartitions=p,q DefaultFor=q \\
             DenyUsers=8 DenyGroups=9 DenyAccounts=c DenyPartitions=r AllowQos=high DenyQos=low \\
@@ -81,6 +81,7 @@ def test_every_key_reaches_the_report(path):
                 "pin": True,
                 "isolate": ["daemons", "block"],
                 "balance": "adaptive",
+                "records": "/var/log/cosched",
             }
         ],
     }

@@ -70,10 +70,12 @@ def test_the_key_is_inherited_declined_and_kept_by_a_class_that_watches(tmp_path
     assert folders == ["/var/r", "/var/r", None, "/a b"]
 
 
-@pytest.mark.parametrize("value", ["records", "~/r", "yes", "/r/%n", "/" + "r" * 255])
+@pytest.mark.parametrize(
+    "value", ["records", "~/r", "yes", "/r/%n", "/r/$HOST", "/a,/b", "/" + "r" * 255]
+)
 def test_a_value_that_names_no_one_folder_is_refused(tmp_path, value):
     error = check(save(tmp_path / "policy", f"ClassName=a Records={value}"))["error"]
-    assert "is not valid; write a folder's absolute path" in error
+    assert "is not valid; write no, or one folder's absolute path" in error
 
 
 def test_a_record_goes_into_its_day_by_utc_for_root_alone(node):
