@@ -27,11 +27,11 @@ def test_every_key_reaches_the_report(path):
         Protect=a*,b\\#c
         Protect="NFSv4 callback" LogLevel=Debug
         ClassName=Fast Favored=rr:5 Unfavored=rr:4 Period=2s Duty=99.5 Exclusive=yes \\
-            AllowNoise=yes Pin=yes Isolate=block,Daemons Balance=adaptive Records=/var/log/cosched \\
+            AllowNoise=yes Pin=yes Isolate=block,Daemons Balance=adaptive \\
             AllowUsers=root,1042, AllowGroups=7 \\
             AllowAccounts=a,b AllowPartitions=p,q DefaultFor=q \\
             DenyUsers=8 DenyGroups=9 DenyAccounts=c DenyPartitions=r AllowQos=high DenyQos=low \\
-            Window=Fixed Defer=log*,sampler TrialShare=2.5%
+            Window=Fixed Defer=log*,sampler TrialShare=2.5% Records=/var/log/cosched
     """
     report = check(save(path, text))
     del report["warnings"], report["protect"][:-3]  # the time daemons come first
