@@ -19,7 +19,8 @@ $(STAND_IN): $(B)/config.h
 	$(CC) -shared -nostdlib -Wl,-soname,libc.so.6 -o $@ -x c /dev/null
 
 PORTABLE_FLAGS = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=0
-$(B)/pmix-hook/%.o $(B)/cosched/wire/%.o: ALL_CFLAGS += $(PORTABLE_FLAGS)
+SYMBOLS = $(B)/cosched/linux/symbols.o
+$(B)/pmix-hook/%.o $(B)/cosched/wire/%.o $(SYMBOLS): ALL_CFLAGS += $(PORTABLE_FLAGS)
 
 # They leave fork handlers behind, and the hook a thread, so none can be unloaded.
 LINK_LIBRARY = $(LINK) -shared -L$(B)/stand-in -Wl,-soname,$(@F),-z,nodelete,--no-as-needed
@@ -33,9 +34,9 @@ $(B)/lib/libcosched-gc.so.1: $(call objects,pmix-hook/gc) $(B)/libwire.a $(STAND
 	@mkdir -p $(@D)
 	$(LINK_LIBRARY)
 
-HOOK = $(call objects,pmix-hook/hook)
+HOOK = $(call objects,pmix-hook/hook) $(SYMBOLS)
 # These run before any constructor, and so before a sanitizer is ready.
-$(patsubst %,$(B)/pmix-hook/hook/%.o,interpose symbols wrapper): ALL_CFLAGS += -fno-sanitize=all
+$(patsubst %,$(B)/pmix-hook/hook/%.o,interpose wrapper) $(SYMBOLS): ALL_CFLAGS += -fno-sanitize=all
 # Link-time optimization, which packages use, does not see symbols that assembly defines.
 $(B)/pmix-hook/hook/anchors.o: ALL_CFLAGS += -fno-lto
 ifeq ($(with_pmix),yes)

@@ -1,8 +1,8 @@
 /* The followed thread's requests that stand for a collective or for MPI-IO. */
 #pragma once
 
+#include "cosched/linux/symbols.h"
 #include "pmix-hook/hook/function.h"
-#include "pmix-hook/hook/symbols.h"
 
 struct request {
     uintptr_t handle;

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "pmix-hook/hook/symbols.h"
+#include "cosched/linux/symbols.h"
 
 _Static_assert(sizeof(uintptr_t) == 8, "an MPI_Offset must fit in one word");
 

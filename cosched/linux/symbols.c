@@ -1,4 +1,4 @@
-#include "pmix-hook/hook/symbols.h"
+#include "cosched/linux/symbols.h"
 
 #include <string.h>
 #include <sys/mman.h>
