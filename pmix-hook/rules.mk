@@ -36,7 +36,7 @@ $(B)/lib/libcosched-gc.so.1: $(call objects,pmix-hook/gc) $(B)/libwire.a $(STAND
 
 HOOK = $(call objects,pmix-hook/hook) $(SYMBOLS)
 # These run before any constructor, and so before a sanitizer is ready.
-$(patsubst %,$(B)/pmix-hook/hook/%.o,interpose wrapper) $(SYMBOLS): ALL_CFLAGS += -fno-sanitize=all
+$(patsubst %,$(B)/pmix-hook/hook/%.o,interpose withdraw wrapper) $(SYMBOLS): ALL_CFLAGS += -fno-sanitize=all
 # Link-time optimization, which packages use, does not see symbols that assembly defines.
 $(B)/pmix-hook/hook/anchors.o: ALL_CFLAGS += -fno-lto
 ifeq ($(with_pmix),yes)
@@ -46,9 +46,10 @@ else
 HOOK := $(filter-out %/events.o,$(HOOK))
 endif
 
+# The old kind of run path comes before LD_LIBRARY_PATH, which may hold another release's libcosched.
 $(B)/lib/libcosched-pmix.so.1: $(HOOK) $(B)/libwire.a $(B)/lib/libcosched.so.1
 	$(if $(filter yes,$(with_pmix)),,@echo 'Without PMIx headers, the hook ignores PMIx events.')
-	$(LINK_LIBRARY) $(B)/lib/libcosched.so.1 -Wl,-rpath,'$$ORIGIN'
+	$(LINK_LIBRARY) $(B)/lib/libcosched.so.1 -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
 
 # The compiler leaves the time of an unchanged module alone.
 $(B)/fortran/cosched.mod: pmix-hook/fortran/cosched.f90

@@ -8,9 +8,11 @@
 #include "pmix-hook/hook/effort.h"
 #include "pmix-hook/hook/events.h"
 #include "pmix-hook/hook/mpi.h"
+#include "pmix-hook/hook/withdraw.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <unistd.h>
 
 __attribute__((weak)) const char *gnu_get_libc_version(void);
 
@@ -119,8 +121,14 @@ static void wrap_new_objects(void)
 /* If the object that is being initialized is old, another thread may be loading the new ones. */
 static void wrap_if_new(const void *starting)
 {
+    static bool has_withdrawn;
     struct walk walk = {.starting = starting};
 
+    /* Before a library's constructor can start a child, or copy the environment. */
+    if (!has_withdrawn && environ) {
+        has_withdrawn = true;
+        withdraw_from_environment();
+    }
     for_new_objects(&walk, look_for_starting);
     if (walk.starting_is_new)
         wrap_new_objects();

@@ -19,10 +19,10 @@ pytestmark = pytest.mark.skipif(
 # Each is in the libc.so.6 of glibc 2.17. Look there before you add one.
 PORTABLE = """
     __errno_location __stack_chk_fail __tls_get_addr clock_gettime clock_nanosleep close connect
-    dl_iterate_phdr fclose fcntl fdopen fprintf free getenv getpagesize getrusage getsockopt
-    malloc memcpy memmove memset mkostemp mprotect nanosleep pthread_mutex_init pthread_mutex_lock
-    pthread_mutex_unlock pthread_self pthread_setcancelstate recv secure_getenv send setsockopt
-    shutdown sigfillset snprintf socket strcmp strlen strspn syscall
+    dl_iterate_phdr environ fclose fcntl fdopen fprintf free getenv getpagesize getrusage
+    getsockopt malloc memcpy memmove memset mkostemp mprotect nanosleep pthread_mutex_init
+    pthread_mutex_lock pthread_mutex_unlock pthread_self pthread_setcancelstate recv secure_getenv
+    send setsockopt shutdown sigfillset snprintf socket strcmp strlen strspn syscall
 """
 
 MPI = """
