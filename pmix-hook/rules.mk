@@ -65,6 +65,10 @@ $(B)/python/cosched/__init__.py: pmix-hook/python/cosched/__init__.py FORCE
 $(B)/python/usercustomize.py: pmix-hook/python/site/sitecustomize.py
 	install -D -m 644 $< $@
 
+TRIAL_STARTS = sitecustomize.py usercustomize.py
+$(TRIAL_STARTS:%=$(B)/python/trial-%): pmix-hook/python/trial/start.py
+	install -D -m 644 $< $@
+
 LIBRARIES = libcosched.so libcosched-pmix.so
 $(foreach name,$(LIBRARIES),\
 	$(eval $(call installs,755,$(B)/lib/$(name).1,$(libdir)/$(name).1)))
@@ -73,6 +77,11 @@ SITE_FILES = sitecustomize.py cosched_site.py $(addprefix cosched_site.dist-info
 $(foreach name,$(SITE_FILES),\
 	$(eval $(call installs,644,pmix-hook/python/site/$(name),$(sitedir)/$(name))))
 $(eval $(call installs,644,$(B)/python/usercustomize.py,$(sitedir)/usercustomize.py))
+TRIAL_FILES = cosched_steps.py cosched_torch.py
+$(foreach name,$(TRIAL_FILES),\
+	$(eval $(call installs,644,pmix-hook/python/trial/$(name),$(sitedir)/trial/$(name))))
+$(foreach name,$(TRIAL_STARTS),\
+	$(eval $(call installs,644,$(B)/python/trial-$(name),$(sitedir)/trial/$(name))))
 $(eval $(call installs,644,pmix-hook/cosched.h,$(includedir)/cosched.h))
 $(eval $(call installs,644,pmix-hook/fortran/cosched.f90,$(includedir)/cosched.f90))
 $(eval $(call installs,644,$(B)/cosched.pc,$(libdir)/pkgconfig/cosched.pc))
@@ -96,5 +105,5 @@ INSTALLED += $(addprefix $(libdir)/,$(LIBRARIES) $(PRELOADED_HOOK))
 
 install-libraries: ## Install only what applications use, as for a container image
 install-libraries: install-links $(addprefix install-,libcosched-gc.so.1 \
-	$(notdir $(SITE_FILES)) usercustomize.py \
+	$(notdir $(SITE_FILES)) usercustomize.py $(TRIAL_FILES) $(TRIAL_STARTS:%=trial-%) \
 	cosched.h cosched.f90 cosched.pc __init__.py py.typed $(if $(filter yes,$(with_fortran)),cosched.mod))

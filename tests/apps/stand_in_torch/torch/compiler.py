@@ -1,0 +1,2 @@
+def is_compiling() -> bool:
+    return False
