@@ -1,6 +1,7 @@
 #include "spank/environment.h"
 
 #include "paths.h"
+#include "spank/unasked.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -124,6 +125,7 @@ static void set(spank_t spank, const struct variable *variable, const char *valu
     spank_setenv(spank, variable->name, value, 1);
 }
 
+/* `path` may itself be a list. */
 static void add_path(spank_t spank, const struct variable *list, const char *path, bool first)
 {
     char old[MAX_VALUE] = "", new[2 * MAX_VALUE];
@@ -133,7 +135,7 @@ static void add_path(spank_t spank, const struct variable *list, const char *pat
                         MAX_VALUE);
         return;
     }
-    if (find_path(list, old, path) || access(path, R_OK))
+    if (find_path(list, old, path))
         return;
     if (!*old) {
         set(spank, list, path);
@@ -153,11 +155,19 @@ void environment_clear(spank_t spank)
 void environment_prepare(spank_t spank, const struct option_value *option, enum wire_advice advice,
                          bool has_trial)
 {
+    bool counts = has_trial && !option->no_preload, was_asked = counts && option->trial;
+    bool follows = was_asked || ((advice || option->profile) && !option->no_preload);
+    const char *modules = !was_asked   ? SITE_PATH
+                          : option->gc ? SITE_PATH ":" TRIAL_SITE_PATH
+                                       : TRIAL_SITE_PATH;
+
     /* The hook works from any place, and some of the user's libraries only from the first. */
-    if (option->io_auto || ((advice || has_trial || option->profile) && !option->no_preload))
+    if ((option->io_auto || follows) && !access(HOOK_PATH, R_OK))
         add_path(spank, &variables[PRELOADS], HOOK_PATH, false);
-    if (option->gc)
-        add_path(spank, &variables[MODULES], SITE_PATH, true);
+    if ((option->gc || was_asked) && !access(SITE_PATH, R_OK))
+        add_path(spank, &variables[MODULES], modules, true);
+    if (counts && !was_asked)
+        unasked_load_at_exec();
     if (option->io_auto)
         set(spank, &variables[IO], "auto");
     if (has_trial)

@@ -152,7 +152,7 @@ def test_a_preloaded_sanitizer_stays_first(lab):
 )
 def test_a_class_alone_leaves_the_environment_as_it_is(lab, own):
     def environment(outer, inner):
-        step = "srun -N1 --mpi=none --overlap"
+        step = "srun -N1 -w n1 --mpi=none --overlap"
         done = lab.run(f"env {own} {step} {outer} {step} {inner} env -0", check=True)
         lines = done.stdout.split("\0")
         return {line for line in lines if not line.startswith(("SLURM_", "_SLURM_", "SRUN_"))}
