@@ -1,7 +1,8 @@
 /* Who has taken the time of a running step's ranks, for cosched status and its metrics. */
 #include "cosched/cli/cli.h"
+#include "cosched/cli/exposition.h"
 #include "cosched/cli/survey.h"
-#include "cosched/core/printable.h"
+#include "cosched/orders/counters.h"
 
 #include <string.h>
 
@@ -48,20 +49,6 @@ void causes_show(const struct wire_step *step)
         show_cause(&sums.causes[i], (double)sums.causes[i].taken_ns / ranks_ns);
 }
 
-/* Metrics are read by others than the step's user, who has chosen the names of its threads. */
-static void make_label(const struct noise_cause *cause, char label[2 * NOISE_NAME_SIZE])
-{
-    char name[NOISE_NAME_SIZE];
-
-    snprintf(name, sizeof(name), "%s",
-             cause->kind == NOISE_HELPER ? "the job's own threads" : cause->name);
-    make_printable(name);
-    for (const char *c = name; *c; *label++ = *c++)
-        if (*c == '"' || *c == '\\')
-            *label++ = '\\';
-    *label = '\0';
-}
-
 size_t causes_label(const struct wire_step *step, struct labelled_cause found[NOISE_CAUSES])
 {
     size_t count = 0;
@@ -69,13 +56,13 @@ size_t causes_label(const struct wire_step *step, struct labelled_cause found[NO
     for (const struct noise_cause *c = step->noise.causes; c < step->noise.causes + NOISE_CAUSES;
          c++) {
         struct labelled_cause *same = found;
-        char name[2 * NOISE_NAME_SIZE];
+        char name[NOISE_NAME_SIZE];
         if (!c->taken_ns)
             continue;
-        make_label(c, name);
+        counters_name_cause(c->kind, c->name, name);
         found[count].taken_ns = 0;
         snprintf(found[count].labels, sizeof(found->labels), ",kind=\"%s\",cause=\"%s\"",
-                 wire_noise_kind(c->kind), name);
+                 wire_noise_kind(c->kind), exposition_quote(name).text);
         while (strcmp(same->labels, found[count].labels) != 0)
             same++;
         same->taken_ns += c->taken_ns;

@@ -56,4 +56,7 @@ struct labelled_cause {
 };
 size_t causes_label(const struct wire_step *step, struct labelled_cause found[NOISE_CAUSES]);
 
+/* The node's own counters, which need no daemon. Only root may read them. */
+void counters_print(void);
+
 void metrics_print(const struct survey *survey, bool answered);

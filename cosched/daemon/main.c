@@ -7,6 +7,7 @@
 #include "cosched/linux/rundir.h"
 #include "cosched/linux/startup.h"
 #include "cosched/linux/usage.h"
+#include "cosched/orders/counters.h"
 #include "paths.h"
 
 #include <malloc.h>
@@ -120,8 +121,10 @@ static bool start(struct node *node, const struct arguments *arguments, int lock
 
     if (!catch_signals(signal_fd, problem))
         return false;
-    if (!(node->acts.journal = journal_create(problem)) ||
-        !life_start_helpers(&node->acts.helpers, lock_fd, arguments->policy_path, problem))
+    if (!(node->acts.journal = journal_create(problem)))
+        return false;
+    counters_open(COUNTERS_PATH); /* after the journal, which needs the room more */
+    if (!life_start_helpers(&node->acts.helpers, lock_fd, arguments->policy_path, problem))
         return false;
     if (!process_assume(PROCESS_DAEMON))
         return problem_set(problem, "cannot drop privileges: %m");

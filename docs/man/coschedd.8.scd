@@ -68,6 +68,11 @@ step 42.0 leaves after 120 flips, favored for 90.0% of 60s
 /run/cosched/journal, /run/cosched/isolation
 	The changes that cosched has made and must undo. Those of *Isolate* are in the second file.
 
+/run/cosched/counters
+	The node's counters, for *cosched status --prometheus*. Each daemon goes on from the last one's,
+	until the node reboots. Only root can read the file. A daemon that finds it damaged starts it
+	anew, and one that has no room for it runs without it. Both log a warning.
+
 /run/cosched/clock-failure
 	Why the last measurement of the clock failed. The next that succeeds removes it.
 

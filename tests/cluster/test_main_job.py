@@ -243,7 +243,7 @@ def test_the_daemon_inherits_nothing_and_goes_when_idle(lab):
         )
 
     wait_until(lambda: not any("cosched" in t.comm for t in lab.threads("n1")), "its exit", 30)
-    assert [file.name for file in lab.path("n1", "/run/cosched").iterdir()] == ["lock"]
+    assert {file.name for file in lab.path("n1", "/run/cosched").iterdir()} == {"lock", "counters"}
 
 
 def test_the_ladder_and_each_rungs_capabilities(lab):

@@ -4,6 +4,7 @@
 #include "cosched/core/tally.h"
 #include "cosched/daemon/act/acts.h"
 #include "cosched/daemon/serve/trial.h"
+#include "cosched/orders/counters.h"
 
 struct thread_noise {
     int64_t wanted_ns; /* running or waiting, by the end of the last second */
@@ -59,7 +60,7 @@ struct notices {
 /* The time between two audits. Arrays are by cause. */
 struct noise_second {
     int64_t since_ns;
-    int64_t ranks_ns, asleep_ns, wanted_ns;
+    int64_t ranks_ns, asleep_ns, wanted_ns, stalled_ns;
     int tasks, rows;
     bool keeps_waking;
     float least_ns, its_least_ns[NOISE_CAUSES];
@@ -76,6 +77,12 @@ struct noise_books {
     float rows[1 + NOISE_RANKS][NOISE_CAUSES]; /* what a thread has lost in this second */
 };
 
+/* The step's part in the node's counters. */
+struct counting {
+    struct class_counters *class;
+    int64_t counted[COUNTS]; /* its totals, as far as they are in those */
+};
+
 struct step_books {
     const struct step *step;
     const struct step_plan *plan;
@@ -84,6 +91,7 @@ struct step_books {
     bool is_refused;
     struct thread_books *threads; /* by slot */
     struct totals totals;
+    struct counting counting;
     struct notices notices;
     struct progress progress;
 

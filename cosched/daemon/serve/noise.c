@@ -7,6 +7,7 @@
 #define SLEEPING_PERCENT 10
 #define SECONDS_PER_MESSAGE 10
 #define LONGEST_SECOND_NS (3600 * NS_PER_S)
+#define STEAL_NAME "steal time"
 
 static void begin_second(struct noise_books *books, int64_t now_ns)
 {
@@ -70,7 +71,7 @@ static void count_thread(struct step_books *step, const struct thread *thread, i
 }
 
 /* The hypervisor takes a CPU from whoever has it, so the ranks get their share of that. */
-static void book_steal(struct step_books *step, int64_t length_ns)
+static void book_steal(struct step_books *step, int64_t length_ns, int64_t now_ns)
 {
     struct noise_books *books = &step->noise;
     struct noise_second *second = &books->second;
@@ -81,11 +82,12 @@ static void book_steal(struct step_books *step, int64_t length_ns)
 
     if (ns <= 0)
         return;
-    unsigned index = culprits_find(&books->kept.sums, NOISE_STEAL, "steal time");
+    unsigned index = culprits_find(&books->kept.sums, NOISE_STEAL, STEAL_NAME);
     books->kept.sums.taken_ns += ns;
     books->kept.sums.causes[index].taken_ns += ns;
     books->kept.sums.causes[index].brief_ns += ns;
     second->brief_ns[index] += ns;
+    counting_add_cause(step, NOISE_STEAL, STEAL_NAME, ns, now_ns);
 }
 
 /* A float may have been rounded up. */
@@ -101,7 +103,8 @@ static void book_second(struct step_books *step, const struct facts *facts, int6
     struct noise_detail *detail = &step->noise.kept.detail;
     int64_t from_ns = facts->grid_ns - length_ns, tick_ns = facts->observer.tick_ns;
 
-    book_steal(step, length_ns);
+    book_steal(step, length_ns, facts->now_ns);
+    counting_add_second(step, facts->now_ns);
     sums->seen_ns += length_ns;
     sums->ranks_ns += second->ranks_ns;
     sums->asleep_ns += second->asleep_ns;

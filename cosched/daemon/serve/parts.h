@@ -11,6 +11,17 @@ void totals_count_collections(struct totals *totals, const struct wire_collectio
 struct wire_details totals_details(const struct step_books *step);
 void totals_send(const struct step_books *step);
 
+/* counting.c. The first is for when the totals have started, and the rest for after that. */
+void counting_start(struct step_books *step);
+void counting_add_totals(struct step_books *step);
+void counting_add_second(struct step_books *step, int64_t now_ns);
+void counting_add_cause(struct step_books *step, int32_t kind, const char *name, int64_t taken_ns,
+                        int64_t now_ns);
+
+/* labels.c. Returns the counter to which that time goes: the cause's own, or that of the rest. */
+struct cause_counter *labels_choose(struct counters *counters, int32_t kind, const char *own_name,
+                                    int64_t taken_ns, int64_t now_ns);
+
 /* rivals.c */
 void rivals_add(struct noise_program *rivals, size_t room, const char *name, int64_t taken_ns);
 

@@ -54,14 +54,20 @@ bool serve_hear_plugin(struct books *books, const struct step *of)
     return true;
 }
 
+static void conclude(struct step_books *step, const struct facts *facts)
+{
+    totals_send(step);
+    counting_add_totals(step);
+    noise_conclude(step, facts);
+}
+
 void serve_remove_step(struct books *books, const struct step *leaving)
 {
     struct step_books *step = books->steps[leaving->slot];
 
     if (step->totals.has_started) {
         notices_end(step, books->facts);
-        totals_send(step);
-        noise_conclude(step, books->facts);
+        conclude(step, books->facts);
         log_leaving(step);
     }
     books->steps[leaving->slot] = NULL;
@@ -72,9 +78,8 @@ void serve_remove_step(struct books *books, const struct step *leaving)
 void serve_farewell(struct books *books)
 {
     FOR_EACH_STEP (step, books->facts) {
-        totals_send(books->steps[step->slot]);
         if (books->steps[step->slot]->totals.has_started)
-            noise_conclude(books->steps[step->slot], books->facts);
+            conclude(books->steps[step->slot], books->facts);
         wire_send_word(books->steps[step->slot]->plugin, WIRE_FAREWELL, WIRE_BLAME_NODE,
                        "coschedd was told to exit");
     }
@@ -142,6 +147,7 @@ static void answer_plugin(struct step_books *step, const struct facts *facts)
     if (terms->class.balance && pause != PAUSE_OFF)
         answer.advice = step->plan->placing.advice;
     totals_start(step, facts);
+    counting_start(step);
     noise_start(step, facts);
     wire_send(step->plugin, &answer);
     log_line(LOG_INFO, "step %s of uid %u joins class %s", step->step->label, terms->uid,
@@ -153,8 +159,10 @@ static void serve_step(struct step_books *step, const struct facts *facts)
     notices_pass_time(step, facts->now_ns);
     if (!step->totals.has_started)
         answer_plugin(step, facts);
-    if (step->totals.has_started)
+    if (step->totals.has_started) {
         notices_review(step, facts);
+        counting_add_totals(step);
+    }
     if (facts->agenda.audits)
         totals_send(step);
 }

@@ -71,8 +71,9 @@ static void thin_out(struct noise_books *books, struct reading *reading)
     qsort(reading->all, reading->count, sizeof(*reading->all), earliest_first);
 }
 
-static void book_timed(struct wire_noise *noise, const struct reading *reading)
+static void book_timed(struct noise_books *books, const struct reading *reading)
 {
+    struct wire_noise *noise = &books->kept;
     int64_t until_ns = 0, its_until_ns[NOISE_CAUSES] = {0};
 
     for (const struct timed *t = reading->all; t < reading->all + reading->count; t++) {
@@ -84,6 +85,7 @@ static void book_timed(struct wire_noise *noise, const struct reading *reading)
         *its_ns = ns_most(*its_ns, t->to_ns);
         until_ns = ns_most(from_ns, t->to_ns);
         noise->sums.stalled_ns += until_ns - from_ns;
+        books->second.stalled_ns += until_ns - from_ns;
         samples_add_loss(&noise->detail, t->cause, from_ns, until_ns, 1);
         samples_add_stall(
             &noise->detail,
@@ -106,14 +108,17 @@ static bool counts(const struct step_books *step, const struct stall *stall)
     return !is_own && step->noise.ranks_sleep;
 }
 
-static unsigned book_sum(struct step_books *step, const struct stall *stall)
+static unsigned book_sum(struct step_books *step, const struct stall *stall, int64_t now_ns)
 {
     struct noise_books *books = &step->noise;
     const struct origin *origin = stall->origin;
-    unsigned index =
-        culprits_find(&books->kept.sums, stall->kind, origin ? origin->name : stall->name);
+    const char *name = origin ? origin->name : stall->name;
+    unsigned index = culprits_find(&books->kept.sums, stall->kind, name);
     struct noise_cause *cause = &books->kept.sums.causes[index];
 
+    /* The node has room for more causes than the step. */
+    if (!index)
+        counting_add_cause(step, stall->kind, name, stall->length_ns, now_ns);
     if (origin && index)
         memcpy(cause->unit, origin->unit, sizeof(cause->unit));
     if (origin && index && *stall->name)
@@ -141,7 +146,7 @@ void stalls_book(struct step_books *step, const struct facts *facts)
     for (const struct stall *stall = stalls->all; stall < stalls->all + stalls->count; stall++) {
         if (stall->step != step->step || !counts(step, stall))
             continue;
-        unsigned cause = book_sum(step, stall);
+        unsigned cause = book_sum(step, stall, facts->now_ns);
         int64_t from_ns = stall->from_ns + facts->grid_ns - facts->now_ns;
         if (stall->briefs) {
             book_brief(&step->noise, cause, stall->briefs, stall->length_ns);
@@ -157,5 +162,5 @@ void stalls_book(struct step_books *step, const struct facts *facts)
                                                       cause};
     }
     thin_out(&step->noise, &reading);
-    book_timed(&step->noise.kept, &reading);
+    book_timed(&step->noise, &reading);
 }
