@@ -17,6 +17,7 @@ US, MS, SECOND = 10**3, 10**6, 10**9
 START = 1_800_000_000 * SECOND + 300 * MS
 TIMED, MOST_TIMED = 50 * US, 512
 SLOTS, LONGEST, SECONDS, STALLS, GRAINS = 128, 64, 64, 4096, 12
+SUMMED = ["kind", "name", "taken_ns", "least_ns", "stalled_ns", "brief_ns", "briefs", "realtime_ns"]
 RELEASED = json.loads((Path(__file__).parent / "unit/record-1.json").read_text())
 
 
@@ -245,6 +246,28 @@ def record(noise: dict[str, Any], index: int = 0, count: int = 1, **changes: Any
         "noise": noise,
         **changes,
     }
+
+
+def summary_line(record: dict[str, Any], rest_bytes: int) -> str:
+    """What cosched/record/dump.c puts first."""
+    summary = {key: value for key, value in record.items() if key != "noise"}
+    summary["sums"] = None
+    if noise := record.get("noise"):
+        bulky = "timeline", "longest", "sample", "profile"
+        summary["sums"] = {
+            **{key: value for key, value in noise.items() if key not in bulky},
+            "causes": {key: [cause[key] for cause in noise["causes"]] for key in SUMMED},
+            "profiled": bool(noise["profile"]),
+        }
+    if trial := record.get("trial"):
+        summary["trial"] = {key: value for key, value in trial.items() if key != "blocks"}
+    summary["rest_bytes"] = rest_bytes
+    return f'{{"summary":{json.dumps(summary, separators=(",", ":"))},\n'
+
+
+def with_summary(record: dict[str, Any]) -> str:
+    rest = json.dumps(record)[1:]
+    return summary_line(record, len(rest)) + rest
 
 
 def save(folder: Path, record: dict[str, Any]) -> None:
