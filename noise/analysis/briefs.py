@@ -11,6 +11,7 @@ from analysis.overlay import Array, Overlay, ratio, uncovered
 from analysis.supersteps import Job
 
 STEAL_US = 1000  # a guess at one theft's length, which Linux does not tell
+APART = 1.5  # times what aligned ticks would take
 
 Delay = Callable[[float, float], float]  # of a phase, by its length and its grain
 
@@ -70,7 +71,7 @@ def _ticking(overlay: Overlay) -> Array:
 def ticks_apart(overlay: Overlay) -> bool:
     """Whether the nodes' ticks would take clearly less of the time if they were aligned."""
     ticks = Ticks(overlay, _ticking(overlay))
-    return bool(ticks.cover(ticks.length) > 1.5 * (ticks.length / ticks.period).max())
+    return bool(ticks.cover(ticks.length) > APART * (ticks.length / ticks.period).max())
 
 
 def unions(overlay: Overlay) -> Array:

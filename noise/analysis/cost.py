@@ -38,13 +38,18 @@ REMEDIES = {
 DEFERRABLE = ("service", "script", "process", "kernel-thread", "user", "unknown")
 
 
-def _least_seen(length: int) -> float:
+def least_seen(length: int) -> float:
     return max(LEAST_SEEN * length, LEAST_SEEN_NS)
+
+
+def wholly_seen(best: int, length: int) -> float:
+    """For how long a node must have been seen, if one was for BEST."""
+    return max(min(WHOLLY_SEEN * best, best - SEEN_MARGIN_NS), least_seen(length))
 
 
 def _unseen(nodes: Sequence[Record], length: int) -> list[dict[str, Any]]:
     best = max((record.noise.seen for record in nodes if record.noise), default=0)
-    enough = max(min(WHOLLY_SEEN * best, best - SEEN_MARGIN_NS), _least_seen(length))
+    enough = wholly_seen(best, length)
     return [
         {"node": record.node, "seen_share": min(seen / length, 1), "cause": record.cause or None}
         for record in nodes
@@ -75,6 +80,15 @@ def _main_nodes(harm: Array, union: float) -> int:
     return int((outstanding if explains else harm > 0).sum())
 
 
+def is_deferrable(kind: str, taken: int, realtime: int) -> bool:
+    return kind in DEFERRABLE and 2 * realtime < taken
+
+
+def remedy_for(kind: str, class_helps: bool, ticks_apart: bool) -> str:
+    helps = {"class": class_helps, "ticks": ticks_apart}
+    return next((r for r in REMEDIES.get(kind, ()) if helps.get(r, True)), "nothing")
+
+
 def _cause(
     overlay: Overlay, column: int, harm: Array, high: float, names: Sequence[str]
 ) -> dict[str, Any]:
@@ -96,7 +110,7 @@ def _cause(
         "taken_fraction": min(taken / sum(node.ranks_time for node in overlay.nodes), 1),
         "rhythm": _rhythm(worst, overlay.nodes[worst_row]),
         "programs": [{"name": n, "time_ns": ns} for n, ns in programs.most_common(MOST_PROGRAMS)],
-        "deferrable": kind in DEFERRABLE and 2 * sum(c.realtime for _, c in entries) < taken,
+        "deferrable": is_deferrable(kind, taken, sum(c.realtime for _, c in entries)),
     }
 
 
@@ -104,8 +118,7 @@ def _remedy(cause: dict[str, Any], watched: bool, ticks_apart: bool, masked: boo
     value = cause["cost"]["value"]
     if (cause["bounds"]["high"] if value is None or masked else value) < NEGLIGIBLE:
         return "nothing"
-    helps = {"class": watched and cause["deferrable"], "ticks": ticks_apart}
-    return next((r for r in REMEDIES.get(cause["kind"], ()) if helps.get(r, True)), "nothing")
+    return remedy_for(cause["kind"], watched and cause["deferrable"], ticks_apart)
 
 
 def _imbalance(ranks: figure.Ranks, overlay: Overlay, names: Sequence[str]) -> dict[str, Any]:
@@ -166,7 +179,7 @@ def of_step(nodes: Sequence[Record], missing: bool, watched: bool) -> dict[str, 
     seen = [
         (record, record.noise)
         for record in nodes
-        if record.noise and record.noise.ranks_time and record.noise.seen >= _least_seen(length)
+        if record.noise and record.noise.ranks_time and record.noise.seen >= least_seen(length)
     ]
     result: dict[str, Any] = {
         **dict.fromkeys(("taken_fraction", "asleep_fraction")),

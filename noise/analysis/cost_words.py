@@ -56,20 +56,20 @@ def _time(ns: float) -> str:
     return show_time(float(f"{ns:.2g}"))
 
 
-def _count(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _some(names: Sequence[str], most: int = MOST_NODES) -> str:
+def some(names: Sequence[str], most: int = MOST_NODES) -> str:
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _where(cause: dict[str, Any]) -> str:
-    if (count := cause["main_nodes"]) > MOST_NODES:
-        return f"on {count:,} nodes, led by {cause['worst_node']}"
-    return f"on {_some(cause['nodes'][:count] or [cause['worst_node']])}"
+    if (main := cause["main_nodes"]) > MOST_NODES:
+        return f"on {main:,} nodes, led by {cause['worst_node']}"
+    return f"on {some(cause['nodes'][:main] or [cause['worst_node']])}"
 
 
 def _rhythm(rhythm: dict[str, Any], elapsed: int) -> str:
@@ -96,7 +96,7 @@ def _cause(cause: dict[str, Any], step: dict[str, Any]) -> list[str]:
     facts = f"{cause['name']}{unit}, {_where(cause)}: {_amount(cause['cost'])}"
     facts += f"; {rhythm}." if rhythm else "."
     programs = [each["name"] for each in cause["programs"] if each["name"] != cause["name"]]
-    ran = f"It ran {_some(programs, len(programs))}. " if programs else ""
+    ran = f"It ran {some(programs, len(programs))}. " if programs else ""
     remedy = REMEDIES[cause["remedy"]]
     if cause["remedy"] == "mend" and cause["deferrable"] and step["verdict"] == "watched":
         remedy = "Mend it, move it off the ranks' CPUs, or let a class defer it."
@@ -114,7 +114,7 @@ def _causes(step: dict[str, Any]) -> list[str]:
     ]
     lines = [line for cause in shown for line in _cause(cause, step)]
     if len(causes) > len(shown):
-        lines.append(f"--json lists {_count(len(causes) - len(shown), 'more cause')}.")
+        lines.append(f"--json lists {count(len(causes) - len(shown), 'more cause')}.")
     return lines
 
 
@@ -124,7 +124,7 @@ def _gaps(step: dict[str, Any]) -> list[str]:
     unseen = [each["node"] for each in noise["unseen"]]
     lines = []
     if noise["cost_as_seen"] and unseen:
-        lines.append(f"Seen only in part, or not at all: {_some(unseen)}")
+        lines.append(f"Seen only in part, or not at all: {some(unseen)}")
     elif noise["cost_as_seen"] and noise["seen_share"] < MOSTLY_SEEN:
         lines.append(f"The ranks were seen for {percent(noise['seen_share'])} of the step.")
     if step["verdict"] == "watched":

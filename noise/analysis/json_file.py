@@ -31,6 +31,8 @@ def _show(value: Any) -> str:
 
 def amount(data: Any, key: str) -> int:
     """A sum below 0 counts as 0, so that no share is negative."""
+    if type(value := data[key]) is int and 0 <= value <= LARGEST:
+        return value  # as nearly all are, of the millions in a large step or a site's month
     return max(0, number(data, key, -LARGEST))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from analysis import json_file
-from analysis.json_file import text
+from analysis.json_file import amount, text
 
 SECOND_US = 10**6
 NONE = -1  # for the rank of a stall, and the cause of a slot
@@ -93,13 +93,6 @@ class Noise(NamedTuple):
     profile: Profile | None
 
 
-def _sum(data: Any, key: str) -> int:
-    """A sum below 0 counts as 0, so that no share is negative."""
-    if type(value := data[key]) is int and 0 <= value <= json_file.LARGEST:
-        return value  # as nearly all are, of the million in a large step
-    return max(0, json_file.number(data, key, -json_file.LARGEST))
-
-
 def _list(data: Any, key: str, most: int) -> list[Any]:
     if not isinstance(items := data[key], list) or len(items) > most:
         raise ValueError(f"its {key!r} is no list of up to {most:,} entries")
@@ -147,8 +140,8 @@ def _cause(data: Any) -> Cause:
     return Cause._make(
         [
             *(text(data, key) for key in ("name", "kind", "unit")),
-            *(_sum(data, key) for key in keys),
-            {text(each, "name"): _sum(each, "time_ns") for each in programs},
+            *(amount(data, key) for key in keys),
+            {text(each, "name"): amount(each, "time_ns") for each in programs},
         ]
     )
 
@@ -166,13 +159,13 @@ def _profile(data: Any) -> Profile | None:
     if data is None:
         return None
     grains = [
-        (json_file.real(each, "count", 0, json_file.LARGEST), _sum(each, "time_ns"))
+        (json_file.real(each, "count", 0, json_file.LARGEST), amount(each, "time_ns"))
         for each in _list(data, "grains", MOST_GRAINS)
     ]
     return Profile(
-        start=_sum(data, "start_ns"),
-        time=_sum(data, "time_ns"),
-        waits=_sum(data, "waits"),
+        start=amount(data, "start_ns"),
+        time=amount(data, "time_ns"),
+        waits=amount(data, "waits"),
         grains=[(count, time) for count, time in grains if count >= 1 and time],
         ranks=[_rank(row) for row in _list(data, "ranks", MOST_RANKS)],
     )
@@ -182,7 +175,10 @@ def parse(data: Any) -> Noise:
     """Raises one of json_file.FAULTS."""
     causes = [_cause(each) for each in _list(data, "causes", MOST_CAUSES)]
     profile, timeline, sample = _profile(data["profile"]), data["timeline"], data["sample"]
-    start, indexes = _sum(timeline, "start_ns"), (len(causes), len(profile.ranks) if profile else 0)
+    start, indexes = (
+        amount(timeline, "start_ns"),
+        (len(causes), len(profile.ranks) if profile else 0),
+    )
 
     lost_us = _integers(timeline, "lost_us", MOST_SLOTS, 0, json_file.LARGEST // 1000)
     slot_causes = _integers(timeline, "causes", MOST_SLOTS, NONE, len(causes) - 1)
@@ -194,18 +190,18 @@ def parse(data: Any) -> Noise:
         raise ValueError("its 'seconds' do not ascend, or are not as many as their 'stalls'")
     starts_us = [second * SECOND_US for second in seconds]
     return Noise(
-        seen=_sum(data, "seen_ns"),
-        ranks_time=_sum(data, "ranks_ns"),
-        asleep=_sum(data, "asleep_ns"),
-        unsynchronized=_sum(data, "unsynchronized_ns"),
-        taken=_sum(data, "taken_ns"),
-        least=_sum(data, "least_ns"),
-        stalled=_sum(data, "stalled_ns"),
+        seen=amount(data, "seen_ns"),
+        ranks_time=amount(data, "ranks_ns"),
+        asleep=amount(data, "asleep_ns"),
+        unsynchronized=amount(data, "unsynchronized_ns"),
+        taken=amount(data, "taken_ns"),
+        least=amount(data, "least_ns"),
+        stalled=amount(data, "stalled_ns"),
         causes=causes,
         tick_period=json_file.number(data["tick"], "period_ns", 0, 10**9),
         tick_phase=json_file.number(data["tick"], "phase_ns", -(10**9), 10**9),
         start=start,
-        slot=_sum(timeline, "slot_ns"),
+        slot=amount(timeline, "slot_ns"),
         lost_us=lost_us,
         slot_causes=slot_causes,
         longest=_stalls(

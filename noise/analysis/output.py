@@ -31,7 +31,7 @@ PLOT = Kind(
 )
 
 
-def _standard_stream(path: Path) -> TextIO | None:
+def standard_stream(path: Path) -> TextIO | None:
     """A second opening of that file, by /dev/stdout or by its name, would write over the first."""
     for stream in (sys.stdout, sys.stderr):
         if stream and path.exists() and os.path.samestat(path.stat(), os.fstat(stream.fileno())):
@@ -41,7 +41,7 @@ def _standard_stream(path: Path) -> TextIO | None:
 
 def check(path: Path, kind: Kind) -> None:
     """Changes nothing, so a command can refuse before its work."""
-    if _standard_stream(path):
+    if standard_stream(path):
         return
     if path.is_dir():
         raise Failure(f"{path} is a folder; name a file for the output", 2)
@@ -75,7 +75,7 @@ def write(path: Path, kind: Kind, content: bytes) -> None:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".cosched-{secrets.token_hex(8)}")
     try:
-        if stream := _standard_stream(path):
+        if stream := standard_stream(path):
             stream.flush()
             stream.buffer.write(content)
             stream.flush()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from analysis import json_file, trial_record
 from analysis.command import Failure, say
@@ -24,6 +25,7 @@ LONGEST_LIST, MOST_RANGES = 16384, 8
 DEPTH = 3  # of the folders below the one that is named
 SAME_RUN_NS = 60 * 10**9  # Slurm holds a requeued job for two minutes, unless told otherwise
 STATES = ("favored", "unfavored", "detached", "out_of_sync", "paused")
+DIFFERS = "it differs from another copy of the same record"
 COLLECTIONS = ("aligned", "forced", "other")
 
 
@@ -87,6 +89,10 @@ class Record(NamedTuple):
     def length(self) -> int:
         return sum(self.time.values())
 
+    def identity(self) -> tuple[Any, ...]:
+        """What the copies of one record share."""
+        return self.job, self.step, self.node, self.node_index, self.restart, self.start
+
     def suspended(self) -> int:
         return min((self.pauses or {}).get("suspended", 0), self.time["paused"])
 
@@ -135,17 +141,15 @@ def _noise(data: Any) -> Noise | None:
     return noise_record.parse(data)
 
 
-def _node_list(data: Any) -> str:
-    names = text(data, "node_list")
+@functools.lru_cache(maxsize=1)  # a step's records follow each other, and so share one copy
+def _node_list(names: str) -> str:
     if len(names) > LONGEST_LIST or any(each.count("[") > MOST_RANGES for each in _patterns(names)):
         raise ValueError("its node_list is beyond any that Slurm makes")
     return names
 
 
-def _parse(content: bytes) -> Record:
-    if len(content) > MOST_BYTES:
-        raise ValueError(f"it has over {MOST_BYTES >> 20} MiB")
-    data = json_file.parse(content)
+def of_object(data: Any) -> Record:
+    """Raises one of json_file.FAULTS."""
     job = amount(data, "job")
     time = {state: amount(data["time"], f"{state}_ns") for state in STATES}
     return Record(
@@ -154,7 +158,7 @@ def _parse(content: bytes) -> Record:
         node=text(data, "node"),
         node_index=json_file.number(data, "node_index", 0, MOST_NODES),
         node_count=json_file.number(data, "node_count", 0, MOST_NODES),
-        node_list=_node_list(data),
+        node_list=_node_list(text(data, "node_list")),
         class_name=text(data, "class"),
         start=json_file.number(data, "start_ns"),
         cause=text(data, "refusal") or text(data, "pause_cause"),
@@ -186,16 +190,32 @@ def _parse(content: bytes) -> Record:
     )
 
 
-def _find(folder: Path, depth: int) -> Iterator[Path]:
+def open_file(path: str | Path) -> BinaryIO:
+    """A pipe with a record's name holds nobody up."""
+    return open(path, "rb", 4096, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
+
+
+def load(path: str | Path) -> Record:
+    """Raises OSError, or one of json_file.FAULTS."""
+    with open_file(path) as file:
+        content = file.read(MOST_BYTES + 1) or b""
+    if len(content) > MOST_BYTES:
+        raise ValueError(f"it has over {MOST_BYTES >> 20} MiB")
+    return of_object(json_file.parse(content))
+
+
+def find(
+    folder: str, depth: int = DEPTH, enters: Callable[[str], bool] = lambda _: True
+) -> Iterator[str]:
     """report=runs/%j gives each job a folder."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if NAME.fullmatch(entry.name):
-            yield folder / entry.name
+            yield entry.path
         elif depth and entry.name[0] != "." and os.path.isdir(entry):
-            if os.access(entry, os.R_OK | os.X_OK):
-                yield from _find(folder / entry.name, depth - 1)
-            else:
+            if not os.access(entry, os.R_OK | os.X_OK):
                 say(f"warning: left out {entry.path}, which you may not read")
+            elif enters(entry.path):
+                yield from find(entry.path, depth - 1, enters)
 
 
 def read(places: Sequence[Path]) -> tuple[list[Record], list[str]]:
@@ -204,30 +224,21 @@ def read(places: Sequence[Path]) -> tuple[list[Record], list[str]]:
     files = {
         os.path.realpath(path): path
         for place in places
-        for path in ([place] if place.is_file() else _find(place, DEPTH))
+        for path in ([place] if place.is_file() else map(Path, find(str(place))))
     }
     damaged = []
     for path in files.values():
         name = path.relative_to(places[0]) if len(places) == 1 and path != places[0] else path
         try:
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                record = _parse(file.read(MOST_BYTES + 1))
+            record = load(path)
         except OSError as error:
             damaged.append(f"{name}: {error.strerror}")
         except json_file.FAULTS as error:
             if NAME.fullmatch(path.name) or len(places) == 1:  # runs/* may also name a plot
                 damaged.append(f"{name}: {json_file.explain(error)}")
         else:
-            key = (
-                record.job,
-                record.step,
-                record.node,
-                record.node_index,
-                record.restart,
-                record.start,
-            )
-            if found.setdefault(key, record) != record:
-                damaged.append(f"{name}: it differs from another copy of the same record")
+            if found.setdefault(record.identity(), record) != record:
+                damaged.append(f"{name}: {DIFFERS}")
     if not found:
         where = f"{places[0]} holds" if len(places) == 1 else f"these {len(places):,} paths hold"
         raise Failure(f"{where} no record" + (f" but {damaged[0]}" if damaged else ""))
