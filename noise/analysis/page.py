@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import html
 import io
 from collections.abc import Sequence
 from typing import Any
@@ -11,31 +9,17 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from analysis import classed
-from analysis.command import printable
+from analysis import classed, markup
 from analysis.quantity import show_time
 from analysis.series import Series
 from analysis.text import Numbers
 
 BINS = 500
-PAGE = """<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<title>cosched noise report</title>
-<style>
-body {{ font-family: sans-serif; margin: 2em auto; max-width: 60em }}
-img {{ width: 100% }}
-</style>
-<h1>Noise report</h1>
-<pre>{text}</pre>
-{plots}
-</html>
-"""
 
 
 def _plot(
     title: str, x: Numbers, y: Numbers, labels: tuple[str, str], scales: str, window: Any = None
-) -> str:
+) -> markup.Html:
     figure = Figure(figsize=(9, 3), tight_layout=True)
     axes = figure.subplots()
     axes.plot(x, y, "." if scales == "linear log" else "-", markersize=4)
@@ -47,11 +31,10 @@ def _plot(
     axes.grid(alpha=0.3)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
-    data = base64.b64encode(image.getvalue()).decode()
-    return f'<h2>{title}</h2>\n<img alt="{title}" src="data:image/png;base64,{data}">'
+    return markup.join(markup.tag("h2", title), markup.picture(image.getvalue(), title))
 
 
-def _time_series(detailed: Sequence[Series]) -> str:
+def _time_series(detailed: Sequence[Series]) -> markup.Html:
     width = max(series.span for series in detailed) / BINS
     longest = np.zeros(BINS + 1)
     for series in detailed:
@@ -61,7 +44,7 @@ def _time_series(detailed: Sequence[Series]) -> str:
     return _plot("Detours over time", hit * width / 1e9, longest[hit] / 1e3, labels, "linear log")
 
 
-def _tail(detailed: Sequence[Series]) -> str:
+def _tail(detailed: Sequence[Series]) -> markup.Html:
     edges = np.geomspace(100, max(200, *(series.longest for series in detailed)) * 1.01, BINS)
     counts = np.sum([np.histogram(series.lengths, edges)[0] for series in detailed], axis=0)
     rates = counts[::-1].cumsum()[::-1] / sum(series.span for series in detailed) * 1e9
@@ -69,7 +52,7 @@ def _tail(detailed: Sequence[Series]) -> str:
     return _plot("The tail", edges[:-1] / 1e3, rates, labels, "log log")
 
 
-def _folded(detailed: Sequence[Series], period: float) -> str:
+def _folded(detailed: Sequence[Series], period: float) -> markup.Html:
     """A detour counts wherever it lasts, and a position as often as the trace has passed it."""
     edges = np.linspace(0, period, BINS + 1)
 
@@ -107,5 +90,7 @@ def render(lines: list[str], everything: Sequence[Series], period: float | None)
     period = period or next(periods, 1e9)
     detailed = [series for series in everything if series.has_detours() and series.lost]
     plots = [_time_series(detailed), _tail(detailed), _folded(detailed, period)] if detailed else []
-    text = html.escape("\n".join(map(printable, lines)))
-    return PAGE.format(text=text, plots="\n".join(plots) or "<p>There is no detour to draw.</p>")
+    drawn = plots or [markup.tag("p", "There is no detour to draw.")]
+    return markup.document(
+        "noise report", markup.tag("h1", "Noise report"), markup.verbatim(lines), *drawn
+    )
