@@ -2,80 +2,20 @@
 
 from __future__ import annotations
 
+import argparse
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from analysis import cost_words, output, own_noise, records, spending, trials
-from analysis.command import Parser, publish, say_some
+from analysis import archive, cost_words, judgment, output, own_noise, records, spending, trials
+from analysis.command import Failure, Parser, publish, say_some
 from analysis.quantity import show_time
 from analysis.records import STATES, Record
 
-# Shares of a node's running time.
-TOLERATED = 0.01  # paused or out of sync
-TOLERATED_HELD_UP = 0.02
-TOLERATED_RESCUES = 0.2
-
-NO_FAULTS = ("trial", "warm-up", "suspended")
 GOOD = ("co-scheduled", "watched")
 MOST_NAMED = 8
-
-
-def _lost(record: Record) -> float:
-    return spending.of_node(record)["paused"] / spending.running(record)
-
-
-def _cause(record: Record) -> str:
-    """That of the longest pause. Up to release 1.1.0, a record's words are about the last."""
-    pauses = {cause: ns for cause, ns in (record.pauses or {}).items() if cause not in NO_FAULTS}
-    longest = max(pauses, key=pauses.__getitem__, default="")
-    if longest == "no daemon":
-        return "coschedd died, or was told to exit"
-    if record.cause and (record.cause_of == longest or len(pauses) <= 1):
-        return record.cause
-    if longest:
-        return longest
-    if record.time["out_of_sync"] > record.time["paused"]:
-        return "no usable clock"
-    return "a brief pause, whose cause the record does not have"
-
-
-def _hindered(nodes: Sequence[Record]) -> list[dict[str, Any]]:
-    """By the records' own figures, which no other part of the time caps. The worst comes first."""
-    found: list[dict[str, Any]] = []
-    for record in nodes:
-        if not (rescues := record.rescues):
-            continue
-        held_up, rescued = (
-            min(ns / spending.running(record), 1) for ns in (rescues.held_up, rescues.time)
-        )
-        if held_up > TOLERATED_HELD_UP or rescued > TOLERATED_RESCUES:
-            found.append(
-                {
-                    "node": record.node,
-                    "share": min(held_up + rescued, 1),
-                    "held_up_ns": rescues.held_up,
-                    "held_up_share": held_up,
-                    "held_up_by": rescues.held_up_by or None,
-                    "rescued_ns": rescues.time,
-                    "rescued_share": rescued,
-                }
-            )
-    return sorted(found, key=lambda each: -each["share"])
-
-
-def _schedules(nodes: Sequence[Record]) -> list[dict[str, Any]]:
-    """That of the most nodes comes first."""
-    groups = defaultdict(list)
-    for record in nodes:
-        if record.period:
-            groups[record.period, record.span].append(record.node)
-    ordered = sorted(groups.items(), key=lambda item: -len(item[1]))
-    return [
-        {"period_ns": period, "span_ns": span, "nodes": names} for (period, span), names in ordered
-    ]
 
 
 def _spent(nodes: Sequence[Record]) -> dict[str, Any]:
@@ -139,34 +79,11 @@ def _noise(nodes: Sequence[Record], missing: bool, watched: bool) -> dict[str, A
 
 
 def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
-    first, present = nodes[0], {record.node_index for record in nodes}
-    names = records.expand(first.node_list, first.node_count)
-    missing = [name for index, name in enumerate(names) if index not in present]
-    fell_out = sorted((r for r in nodes if _lost(r) > TOLERATED), key=_lost, reverse=True)
+    first, judged = nodes[0], judgment.of_step(nodes)
     total = sum(record.length() for record in nodes) or 1
     shares = {state: sum(record.time[state] for record in nodes) / total for state in STATES}
     flips = sum(record.flips for record in nodes)
     errors = [record.clock_error for record in nodes if record.clock_error is not None]
-
-    schedules, hindered = _schedules(nodes), _hindered(nodes)
-    on_schedule = sum(record.time["favored"] + record.time["unfavored"] for record in nodes)
-    watched = records.watched(nodes)
-    verdicts = {  # the first that applies
-        "watched": watched,
-        "not co-scheduled": on_schedule <= TOLERATED * sum(map(spending.running, nodes)),
-        "out of step": len(schedules) > 1,
-        "partly co-scheduled": fell_out,
-        "hindered": hindered,
-        "unproven": missing,
-    }
-    verdict = next((name for name, applies in verdicts.items() if applies), "co-scheduled")
-    doubt = (
-        "the nodes were out of step"
-        if len(schedules) > 1
-        else "a node left no record"
-        if missing
-        else None
-    )
     return {
         "job": first.job,
         "step": first.step,
@@ -174,13 +91,13 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
         "restart": first.restart,
         "program": first.program or None,
         "class": first.class_name,
-        "verdict": verdict,
+        "verdict": judged.verdict,
         "node_count": first.node_count,
         "elapsed_ns": max(record.length() for record in nodes),
         "shares": shares,
         **_spent(nodes),
-        "schedules": schedules if len(schedules) > 1 else [],
-        "trial": None if watched else trials.of_step(nodes, doubt),
+        "schedules": judged.schedules,
+        "trial": judged.trial,
         "flips": flips,
         "mean_lateness_ns": sum(r.flips * r.mean_lateness for r in nodes) // max(flips, 1),
         "max_lateness_ns": max(record.max_lateness for record in nodes),
@@ -193,10 +110,10 @@ def _merge(nodes: Sequence[Record]) -> dict[str, Any]:
         "rescues": _rescues(nodes),
         **own_noise.of_step(nodes),
         "exemptions": [{"node": r.node, "cause": r.exemption} for r in nodes if r.exemption],
-        "noise": _noise(nodes, bool(missing), watched),
-        "fell_out": [{"node": r.node, "share": _lost(r), "cause": _cause(r)} for r in fell_out],
-        "hindered": hindered,
-        "missing": missing,
+        "noise": _noise(nodes, bool(judged.missing), judged.verdict == "watched"),
+        "fell_out": judged.fell_out,
+        "hindered": judged.hindered,
+        "missing": judged.missing,
     }
 
 
@@ -298,12 +215,13 @@ def _describe_schedule(step: dict[str, Any]) -> list[str]:
     return lines
 
 
-def main(arguments: list[str]) -> int:
+def _options(arguments: list[str]) -> argparse.Namespace:
     parser = Parser(
         prog="cosched report",
         description="Sum up the records that --cosched=CLASS,report=DIR has left: what noise cost "
         "each step, and whether it was co-scheduled. The status is 1 unless every step was only "
-        "watched, or was co-scheduled on all its nodes and hindered on none.",
+        "watched, or was co-scheduled on all its nodes and hindered on none. With --html, the "
+        "records of several jobs make one page for the site.",
     )
     parser.add_argument(
         "places",
@@ -319,19 +237,47 @@ def main(arguments: list[str]) -> int:
         "--plot", metavar="FILE", type=Path, help="draw each node's time and noise, or the summary"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--html",
+        metavar="FILE",
+        type=Path,
+        help="write one page, for a job or for a site's records",
+    )
+    for name, end in (("--since", "first"), ("--until", "last")):
+        words = f"the {end} day of a site's page, as YYYY-MM-DD in UTC"
+        parser.add_argument(name, metavar="DAY", type=archive.day, help=words)
     args = parser.parse_intermixed_args(arguments)
+    if (args.since or args.until) and not args.html:
+        parser.error("--since and --until choose the days of a page; add --html FILE")
+    if args.since and args.until and args.since > args.until:
+        parser.error("--since is later than --until")
+    return args
+
+
+def main(arguments: list[str]) -> int:
+    args = _options(arguments)
     if args.plot:
         output.check_plot(args.plot)
+    if args.html:
+        output.check(args.html, output.PAGE)
+        listing = archive.Listing(args.places, args.since, args.until)
+        if args.since or args.until or listing.has_several_jobs():
+            if args.json or args.plot or args.summary:
+                raise Failure("the page for a site takes no --json, --plot or --summary", 2)
+            from analysis import site_report  # which needs numpy
+
+            return site_report.write(listing, args.html)
+        from analysis import job_page  # which needs matplotlib
 
     found, damaged = records.read(args.places)
     groups = records.runs(found)
     steps = [_merge(nodes) for nodes in groups]
     summary, run_counts = trials.summarize(steps), Counter((s["job"], s["step"]) for s in steps)
     say_some([f"warning: left out {line}" for line in damaged])
+    texts = [_describe(step, run_counts[step["job"], step["step"]] > 1) for step in steps]
     lines: list[str] = []
-    for step in steps:
-        lines += [""] * bool(lines and step["noise"])
-        lines += _describe(step, run_counts[step["job"], step["step"]] > 1)
+    for step, its in zip(steps, texts):
+        lines += [""] * bool(lines and step["noise"]) + its
     if args.summary:
         lines = trials.describe_summary(summary)
     elif sum(group["trials"] for group in summary) > 1:
@@ -343,4 +289,6 @@ def main(arguments: list[str]) -> int:
         from analysis import timelines  # only this needs matplotlib
 
         timelines.draw(groups, [step["noise"] for step in steps], args.plot)
+    if args.html:
+        job_page.write(groups, steps, texts, damaged, args.html)
     return int(bool(damaged) or any(step["verdict"] not in GOOD for step in steps))
