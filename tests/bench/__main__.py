@@ -29,6 +29,7 @@ from bench import (
     placement,
     replay,
     simulator,
+    site_report,
     stepd,
     table,
     threads,
@@ -107,6 +108,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "papers": simulator.papers,
     "full-scale": simulator.full_scale,
 }
+WITHOUT_LAB: dict[str, Callable[[], Iterable[table.Row]]] = {"site-report": site_report.month}
+NAMES = [*BENCHMARKS, *WITHOUT_LAB]
 FAILED = "FAILED"
 STATUSES = {FAILED: 4, table.MISSED: 1, table.NOT_SHOWN: 3}
 # The others have two nodes of one CPU.
@@ -125,38 +128,45 @@ LAYOUTS: dict[str, dict[str, Any]] = {
 }
 
 
+def _print_table(measured: Iterable[table.Row]) -> set[str]:
+    start_s, other_load = time.monotonic(), OtherLoad()
+    outcomes = set()
+    print(table.HEADER)
+    for row in measured:
+        print(table.render(row), flush=True)
+        outcomes.add(row.met())
+    took_s, busy = time.monotonic() - start_s, other_load.share()
+    warning = ", which colours these figures" if busy > QUIET else ""
+    print(f"  In {took_s:.0f} s. Other programs took {busy:.1%} of the machine{warning}.\n")
+    return outcomes
+
+
 def run(name: str) -> set[str]:
     """Print a benchmark's table, and return its rows' outcomes."""
+    if name in WITHOUT_LAB:
+        print(f"{name}: {WITHOUT_LAB[name].__doc__}", flush=True)
+        return _print_table(WITHOUT_LAB[name]())
     print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
     with Lab(**LAYOUTS.get(name, {})) as lab:
         lab.policy(SAMPLE_POLICY)
-        start_s, other_load = time.monotonic(), OtherLoad()
-        rows: list[table.Row] = []
-        print(table.HEADER)
         try:
-            for row in BENCHMARKS[name](lab):
-                print(table.render(row), flush=True)
-                rows.append(row)
+            return _print_table(BENCHMARKS[name](lab))
         except (LabError, subprocess.SubprocessError):
             print(lab.logs(lines=20), file=sys.stderr)
             raise
-        took_s, busy = time.monotonic() - start_s, other_load.share()
-    warning = ", which colours these figures" if busy > QUIET else ""
-    print(f"  In {took_s:.0f} s. Other programs took {busy:.1%} of the machine{warning}.\n")
-    return {row.met() for row in rows}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    asked = parser.parse_args().names or list(BENCHMARKS)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+    asked = parser.parse_args().names or NAMES
     # The start of a name, such as ordinary, stands for all that have it.
     names: list[str] = []
     for word in asked:
-        group = [name for name in BENCHMARKS if name.startswith(f"{word}-")]
-        if word not in BENCHMARKS and not group:
-            parser.error(f"no benchmark {word}; there are {', '.join(BENCHMARKS)}")
-        names += [word] if word in BENCHMARKS else group
+        group = [name for name in NAMES if name.startswith(f"{word}-")]
+        if word not in NAMES and not group:
+            parser.error(f"no benchmark {word}; there are {', '.join(NAMES)}")
+        names += [word] if word in NAMES else group
 
     outcomes = {}
     for name in names:
