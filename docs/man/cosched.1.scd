@@ -67,7 +67,7 @@ invisible formatting character.
 	Undo *cosched off* for the node or for one job, so that the steps rejoin their schedule. If root
 	has switched a job off, its owner cannot switch it on.
 
-*report* [*--summary*] [*--plot* _FILE_] _DIR_...
+*report* [*--summary*] [*--plot* _FILE_] [*--html* _FILE_] [*--since* _DAY_] [*--until* _DAY_] _DIR_...
 	Read the records that *--cosched=*_CLASS_*,report=*_DIR_ has left, and print for each step what noise
 	cost it and a verdict; see NOISE IN A REPORT and VERDICTS. Each run of a requeued job is judged alone.
 	*--summary* prints only the trials, summed up by program, class and node count.
@@ -78,6 +78,16 @@ invisible formatting character.
 
 	Records are also found up to three folders below _DIR_, as *report=runs/%j* leaves them. Copies of
 	one record count once.
+
+	*--html* writes one page that needs no other file and no network. For the records of one job, the
+	page is that job's report with its plots. For those of several jobs, or with *--since* or *--until*,
+	it is the page for a site, which site.md in the manual describes. The command then prints only the
+	page's six answers, and takes no *--json*, *--plot* or *--summary*. Its status is 1 if a record is
+	damaged or none is found, whatever the steps' verdicts.
+
+	*--since* and *--until* give the first and the last day of the site's page, as YYYY-MM-DD in UTC. A
+	step belongs to the day on which it ended. With *--since*, the page compares that range with as many
+	days before it.
 
 *detached* *--* _COMMAND_
 	Run a command and its children outside the schedule. The exit status is the command's own.
