@@ -6,7 +6,7 @@ import heapq
 from collections import Counter, defaultdict
 from typing import Any
 
-from analysis import judgment, records
+from analysis import judgment, records, spending
 from analysis.archive import Run
 from analysis.cost import NEGLIGIBLE
 from analysis.record_summary import REALTIME, Sums
@@ -60,6 +60,7 @@ class Effects:
         self.pauses: Counter[str] = Counter()  # the steps that fell out, by the longest pause
         self.trials: list[dict[str, Any]] = []  # as trials.summarize() takes them
         self.refused = 0
+        self.running = self.given_up = 0  # the favored steps' time, and the system's part of it
         self.unchecked = 0  # favored steps whose records cannot show a hindrance
 
     def count(self, sign: str) -> int:
@@ -80,6 +81,9 @@ class Effects:
         self.unchecked += bool(judged.missing) or not all(record.rescues for record in nodes)
         pauses: Counter[str] = Counter()
         for record in nodes:
+            parts = spending.of_node(record)
+            self.given_up += parts["windows"] + parts["rescues"] + parts["held_up"]
+            self.running += spending.running(record)
             if record.pauses:
                 pauses.update(record.pauses)
         trial = judged.trial

@@ -218,6 +218,14 @@ def _cost(now: Period, before: Period | None) -> Section:
             * (len(rows) > 1)
         ),
     ]
+    if now.effects.given_up:
+        evidence.append(
+            note(
+                "Under a class, this is only the noise that remained. Those steps also spent "
+                f"{percent(now.effects.given_up / now.effects.running)} of their time in windows "
+                "and in waits for the system's work, and may have lost up to all of that."
+            )
+        )
     evidence += _comparison(now, before) if before else []
     return Section(answer, evidence + _chart(site, before.site if before else None))
 

@@ -211,6 +211,7 @@ def test_old_damaged_and_copied_records_are_told_of(installed):
         "5 steps in 5 records",
         "Of 0.040 node-hours",
         "too thin",
+        "also spent 10% of their time in windows",
         "may have cost more in 1 step",
         "copies of other records: 1 file",
         "damaged: 2 files",
