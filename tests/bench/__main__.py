@@ -129,15 +129,11 @@ LAYOUTS: dict[str, dict[str, Any]] = {
 
 
 def _print_table(measured: Iterable[table.Row]) -> set[str]:
-    start_s, other_load = time.monotonic(), OtherLoad()
     outcomes = set()
     print(table.HEADER)
     for row in measured:
         print(table.render(row), flush=True)
         outcomes.add(row.met())
-    took_s, busy = time.monotonic() - start_s, other_load.share()
-    warning = ", which colours these figures" if busy > QUIET else ""
-    print(f"  In {took_s:.0f} s. Other programs took {busy:.1%} of the machine{warning}.\n")
     return outcomes
 
 
@@ -149,11 +145,16 @@ def run(name: str) -> set[str]:
     print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
     with Lab(**LAYOUTS.get(name, {})) as lab:
         lab.policy(SAMPLE_POLICY)
+        start_s, other_load = time.monotonic(), OtherLoad()
         try:
-            return _print_table(BENCHMARKS[name](lab))
+            outcomes = _print_table(BENCHMARKS[name](lab))
         except (LabError, subprocess.SubprocessError):
             print(lab.logs(lines=20), file=sys.stderr)
             raise
+        took_s, busy = time.monotonic() - start_s, other_load.share()
+    warning = ", which colours these figures" if busy > QUIET else ""
+    print(f"  In {took_s:.0f} s. Other programs took {busy:.1%} of the machine{warning}.\n")
+    return outcomes
 
 
 def main() -> int:

@@ -64,7 +64,9 @@ def month() -> Iterator[Row]:
     yield Row("Memory", exact(whole.mib), "MiB", at_most=2048)
     yield Row("Lines of progress", exact(len(whole.said)), "", at_least=whole.seconds // 30)
     growth = whole.cpu_seconds / RECORDS / (fewer.cpu_seconds / fewer_records)
-    yield Row(f"CPU time a record / that for {fewer_records:,}", exact(growth), "×", at_most=1.1)
+    yield Row(f"CPU time a record / that for {fewer_records:,}", exact(growth), "×", at_most=1)
     yield Row(
-        "Time / that of only parsing each first line", exact(whole.seconds / bare.seconds), "×"
+        "CPU time / that of only parsing each first line",
+        exact(whole.cpu_seconds / bare.cpu_seconds),
+        "×",
     )
