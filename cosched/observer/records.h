@@ -111,15 +111,20 @@ APART __u32 make(__s32 id)
     return ref;
 }
 
-APART int is_in_place(__u32 ref, __u32 cpu, __u32 place)
+/* Whether it is listed there, and is awake or has become blocked after that time. */
+APART int is_in_place(__u32 ref, __u32 cpu, __u32 place, __s64 since_ns)
 {
     struct observed_task *task = task_at(ref);
 
     return task && task->cpu == cpu && task->place == place && task->state != OBSERVED_ASLEEP &&
-           task->state != OBSERVED_DEAD;
+           task->state != OBSERVED_DEAD &&
+           (task->state != OBSERVED_BLOCKED || task->sums.at_ns > since_ns);
 }
 
-/* Nothing is ever taken out of a queue, so no missed event can leave a place taken. */
+/*
+ * Nothing is ever taken out of a queue, so no missed event can leave a place taken. Any number of
+ * tasks can stay blocked for any time, so an old block gives way at once, and then any other.
+ */
 APART int enqueue(__u32 ref)
 {
     struct observed_node *node = the_node();
@@ -128,9 +133,11 @@ APART int enqueue(__u32 ref)
     if (!node || !task)
         return 0;
     struct observed_cpu *cpu = cpu_at(node, task->cpu);
-    for (int i = 0; i < OBSERVER_QUEUE; i++) {
+    for (int i = 0; i < 2 * OBSERVER_QUEUE; i++) {
         __u32 place = cpu->hand++ % OBSERVER_QUEUE;
-        if (!is_in_place(cpu->queue[place], task->cpu, place)) {
+        __s64 since_ns =
+            i < OBSERVER_QUEUE ? task->sums.at_ns - OBSERVER_REQUEST_NS : __INT64_MAX__;
+        if (!is_in_place(cpu->queue[place], task->cpu, place, since_ns)) {
             task->place = place;
             cpu->queue[place] = ref;
             return 0;

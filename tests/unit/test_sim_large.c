@@ -96,6 +96,47 @@ TEST(none_of_our_processes_runs_in_a_steady_steps_favored_span_at_any_period)
     }
 }
 
+/* The first rank spins. The others have waited for slurmstepd to release them, and now sleep. */
+static void start_on_two_cpus(void)
+{
+    sim_boot(RANKS, POLICY);
+    step = sim_launch("class90", 0, RANKS);
+    CPU_ZERO(&step->join.cpus);
+    for (int i = 0; i < RANKS; i++) {
+        step->tasks[i]->cpus = cpus_of_one(i % 2);
+        CPU_SET(i % 2, &step->join.cpus);
+    }
+    sim_join(step, WIRE_REPORT);
+    for (int i = 1; i < RANKS; i++)
+        sim_sleep(step->tasks[i]);
+    sim_run(3 * SEC);
+    for (int i = 1; i < RANKS; i++) {
+        sim_wake(step->tasks[i], step->stepd, 1);
+        sim_wake(step->stepd, step->tasks[i], i % 2);
+        sim_sleep(step->stepd);
+        sim_run(100 * USEC);
+        sim_sleep(step->tasks[i]);
+    }
+}
+
+TEST(ranks_that_stay_asleep_hide_no_task_that_the_job_waits_for)
+{
+    const int64_t sleeps_ns[] = {0, 3 * SEC};
+
+    for (int i = 0; i < 2; i++) {
+        start_on_two_cpus();
+        struct sim_thread *daemon = sim_fork(NULL, "iodaemon");
+        sim_run(sleeps_ns[i]);
+        sim_run_to(500 * MSEC);
+        assert_int_equal(priority_of(step->tasks[0]), 10);
+        uint32_t overflows = sim_observed()->cpus[0].overflows;
+        sim_wake(step->tasks[0], daemon, 0);
+        sim_run(MSEC);
+        assert_int_equal(daemon->state, OBSERVED_RUNNING);
+        assert_int_equal(sim_observed()->cpus[0].overflows, overflows);
+    }
+}
+
 TEST(ten_times_the_other_processes_cost_nothing_more)
 {
     long calls[2];
@@ -339,6 +380,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(none_of_our_processes_runs_in_a_steady_steps_favored_span_at_any_period),
+        cmocka_unit_test(ranks_that_stay_asleep_hide_no_task_that_the_job_waits_for),
         cmocka_unit_test(ten_times_the_other_processes_cost_nothing_more),
         cmocka_unit_test(a_new_thread_is_favored_at_once_and_nothing_is_listed),
         cmocka_unit_test(lost_events_are_made_up_for),
