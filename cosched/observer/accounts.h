@@ -70,6 +70,20 @@ INLINE bool has_cpu(const struct observed_group *group, __u32 number)
     return group->cpus[number % OBSERVER_CPUS / 64] >> number % 64 & 1;
 }
 
+/*
+ * A task that has answered a thread may find its next request by itself. But then it does so soon
+ * after the thread has gone to sleep, and that work does not go on for ever.
+ */
+INLINE bool has_outlived_asker(const struct observed_task *task, const struct observed_task *asker,
+                               __s64 at_ns)
+{
+    __s64 since_ns = asker->sums.at_ns;
+
+    return task->cause == CAUSE_OWN && task->answered_ns < since_ns && observed_sleeps(asker) &&
+           (task->asked_ns - since_ns > OBSERVER_REQUEST_NS ||
+            at_ns - since_ns > OBSERVER_LEARNED_NS);
+}
+
 /* The task is awake on that CPU. */
 APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
 {
@@ -101,6 +115,10 @@ APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
     if (task->state != OBSERVED_WAITING || task->priority < OBSERVER_FIRST_NORMAL)
         return 0;
     struct observed_task *asker = task_at(task->asker);
+    if (asker && has_outlived_asker(task, asker, at_ns)) {
+        task->asker = 0;
+        asker = 0;
+    }
     if (node->listens_to_all ||
         (!task->advice.is_quiet &&
          (task->is_pressing || (asker && observed_is_slept_for(task, asker->state)))))

@@ -137,6 +137,22 @@ TEST(ranks_that_stay_asleep_hide_no_task_that_the_job_waits_for)
     }
 }
 
+TEST(ranks_that_stay_asleep_soon_cost_the_favored_span_nothing)
+{
+    start_on_two_cpus();
+    sim_run(2 * SEC);
+    for (int i = 0; i < 10; i++) {
+        sim_run_to(100 * MSEC);
+        long wakes = count_wakes();
+        sim_interrupt(WOKEN_BY_TIMER, step->stepd, 0);
+        sim_run_to(890 * MSEC);
+        assert_int_equal(count_wakes(), wakes);
+        sim_run_to(910 * MSEC);
+        sim_sleep(step->stepd);
+    }
+    assert_string_equal(sim_told(step), "");
+}
+
 TEST(ten_times_the_other_processes_cost_nothing_more)
 {
     long calls[2];
@@ -381,6 +397,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(none_of_our_processes_runs_in_a_steady_steps_favored_span_at_any_period),
         cmocka_unit_test(ranks_that_stay_asleep_hide_no_task_that_the_job_waits_for),
+        cmocka_unit_test(ranks_that_stay_asleep_soon_cost_the_favored_span_nothing),
         cmocka_unit_test(ten_times_the_other_processes_cost_nothing_more),
         cmocka_unit_test(a_new_thread_is_favored_at_once_and_nothing_is_listed),
         cmocka_unit_test(lost_events_are_made_up_for),

@@ -272,6 +272,65 @@ static struct sim_thread *meet_a_daemon(void)
     return daemon;
 }
 
+/* On its own timer, it ends a wait of a rank, whose next sleep is long. It is still awake. */
+static struct sim_thread *release_a_rank(void)
+{
+    struct sim_thread *service = sim_fork(NULL, "monitor");
+
+    queue(service, 100);
+    sim_block(step->tasks[5]);
+    serve(service);
+    sim_wake(service, step->tasks[5], 5);
+    sim_run(100 * USEC);
+    sim_sleep(step->tasks[5]);
+    return service;
+}
+
+TEST(what_a_service_starts_long_after_a_rank_has_gone_to_sleep_is_left_to_the_window)
+{
+    start("class90");
+    struct sim_thread *service = release_a_rank();
+
+    for (int second = 0; second < 4; second++) {
+        sim_sleep(service);
+        sim_run_to(110 * MSEC);
+        queue(service, 100);
+        if (second == 0)
+            assert_in_range(serve(service), 0, MSEC);
+        else
+            assert_in_range(serve(service), 500 * MSEC, SEC);
+    }
+}
+
+TEST(a_busy_service_that_has_once_released_a_rank_is_not_rescued_for_good)
+{
+    start("class90");
+    struct sim_thread *service = release_a_rank();
+
+    sim_run(5 * SEC);
+    assert_false(holds(100));
+    sim_run(8 * SEC);
+    sim_run_to(500 * MSEC);
+    assert_int_equal(service->state, OBSERVED_WAITING);
+    assert_true(holds(100) && holds(101));
+}
+
+TEST(a_daemon_that_naps_in_the_long_work_that_a_rank_has_asked_for_is_rescued)
+{
+    start("class90");
+    struct sim_thread *daemon = meet_a_daemon();
+
+    sim_wake(step->tasks[3], daemon, 100);
+    sim_block(step->tasks[3]);
+    for (int i = 0; i < 40; i++) {
+        assert_in_range(serve(daemon), 0, MSEC);
+        sim_run(100 * USEC);
+        sim_sleep(daemon);
+        sim_run(100 * MSEC);
+        queue(daemon, 100);
+    }
+}
+
 TEST(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen)
 {
     start("class90");
@@ -557,6 +616,10 @@ int main(void)
         cmocka_unit_test(
             messages_from_other_nodes_are_left_to_the_window_unless_they_take_much_work),
         cmocka_unit_test(a_step_that_is_mostly_rescued_runs_plain_until_its_requests_grow_rare),
+        cmocka_unit_test(
+            what_a_service_starts_long_after_a_rank_has_gone_to_sleep_is_left_to_the_window),
+        cmocka_unit_test(a_busy_service_that_has_once_released_a_rank_is_not_rescued_for_good),
+        cmocka_unit_test(a_daemon_that_naps_in_the_long_work_that_a_rank_has_asked_for_is_rescued),
         cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
         cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
         cmocka_unit_test(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps),
