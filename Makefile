@@ -112,7 +112,7 @@ $(B)/bin/coschedd: $(call objects,cosched/daemon) $(ARCHIVES) $(B)/loop.so
 
 $(HELPERS:%=$(B)/libexec/cosched-%): $(B)/libexec/cosched-%: $$(call objects,cosched/$$*) $(ARCHIVES)
 	@mkdir -p $(@D)
-	$(LINK) -pie -lbpf -lhwloc -ljansson -lm $(LIBCGROUP)
+	$(LINK) -pie -pthread -lbpf -lhwloc -ljansson -lm $(LIBCGROUP)
 
 $(B)/bin/cosched: $(call objects,cosched/cli) $(ARCHIVES)
 	@mkdir -p $(@D)

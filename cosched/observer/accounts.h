@@ -354,6 +354,7 @@ INLINE void on_switch(struct observed_node *node, const struct sighting *last,
     __u32 left = follow(node, last->id, number), entered = follow(node, next->id, number);
     struct observed_task *leaver = task_at(left), *enterer = task_at(entered);
 
+    cpu->switches++;
     cpu->current_id = next->id;
     cpu->current = entered;
     cpu->in_interrupt = cpu->in_timer = cpu->in_softirq = false;

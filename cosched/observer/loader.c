@@ -8,6 +8,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,11 +19,17 @@
 #include <unistd.h>
 
 #define MAX_LINKS 64
+#define STACK_BYTES (256UL * 1024)
 
 struct attachment {
     struct bpf_object *object;
     size_t link_count;
-    int links[MAX_LINKS];
+    struct link {
+        int fd; /* -1 while it rests */
+        int program_fd;
+        int event_id;  /* of a classic tracepoint, or else -1 */
+        char name[64]; /* of the tracepoint */
+    } links[MAX_LINKS];
 };
 
 /* libbpf passes no context to its printer. */
@@ -59,13 +66,26 @@ static int attach_classic(int program_fd, int id)
     return -1;
 }
 
-/* Returns the link, or -1 with errno. */
-static int attach(int program_fd, bool is_raw, const char *tracepoint, int events_fd)
+static bool attach(struct link *link)
 {
-    if (is_raw)
-        return bpf_raw_tracepoint_open(tracepoint, program_fd);
-    int id = tracefs_event_id(events_fd, tracepoint);
-    return id < 0 ? -1 : attach_classic(program_fd, id);
+    link->fd = link->event_id < 0 ? bpf_raw_tracepoint_open(link->name, link->program_fd)
+                                  : attach_classic(link->program_fd, link->event_id);
+    return link->fd >= 0;
+}
+
+static bool add_link(struct attachment *attachment, int program_fd, bool is_raw,
+                     const char *tracepoint, int events_fd)
+{
+    errno = EMFILE;
+    if (attachment->link_count == MAX_LINKS)
+        return false;
+    struct link *link = &attachment->links[attachment->link_count];
+    *link =
+        (struct link){-1, program_fd, is_raw ? -1 : tracefs_event_id(events_fd, tracepoint), ""};
+    snprintf(link->name, sizeof(link->name), "%s", tracepoint);
+    bool is_attached = (is_raw || link->event_id >= 0) && attach(link);
+    attachment->link_count += is_attached;
+    return is_attached;
 }
 
 static bool attach_program(struct attachment *attachment, const struct bpf_program *program,
@@ -78,14 +98,9 @@ static bool attach_program(struct attachment *attachment, const struct bpf_progr
     for (char *name = strtok_r(names, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
         bool is_optional = *name == '?';
         problem_set(&obstacle.detail, "%s", name + is_optional);
-        errno = EMFILE;
-        int link =
-            attachment->link_count < MAX_LINKS
-                ? attach(bpf_program__fd(program), *section == 'r', name + is_optional, events_fd)
-                : -1;
-        if (link >= 0)
-            attachment->links[attachment->link_count++] = link;
-        else if (errno != ENOENT || !is_optional)
+        if (!add_link(attachment, bpf_program__fd(program), *section == 'r', name + is_optional,
+                      events_fd) &&
+            (errno != ENOENT || !is_optional))
             return false;
     }
     return true;
@@ -148,12 +163,52 @@ int loader_map(const struct attachment *attachment, const char *name)
     return fd < 0 ? -1 : fd;
 }
 
+static void *detach(void *argument)
+{
+    struct link *link = argument;
+
+    close(link->fd);
+    link->fd = -1;
+    return NULL;
+}
+
+/* The kernel waits for a grace period after each link, and these waits can overlap. */
+void loader_rest(struct attachment *attachment, bool (*keeps)(const char *tracepoint))
+{
+    pthread_t threads[MAX_LINKS];
+    pthread_attr_t small;
+    size_t count = 0;
+
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, STACK_BYTES);
+    for (struct link *link = attachment->links; link < attachment->links + attachment->link_count;
+         link++) {
+        if (keeps(link->name))
+            continue;
+        if (pthread_create(&threads[count], &small, detach, link) == 0)
+            count++;
+        else
+            detach(link);
+    }
+    while (count)
+        pthread_join(threads[--count], NULL);
+    pthread_attr_destroy(&small);
+}
+
+bool loader_resume(struct attachment *attachment)
+{
+    for (size_t i = 0; i < attachment->link_count; i++)
+        if (attachment->links[i].fd < 0 && !attach(&attachment->links[i]))
+            return false;
+    return true;
+}
+
 void loader_detach(struct attachment *attachment)
 {
     if (!attachment)
         return;
     for (size_t i = 0; i < attachment->link_count; i++)
-        close(attachment->links[i]);
+        close(attachment->links[i].fd);
     bpf_object__close(attachment->object);
     free(attachment);
 }

@@ -24,5 +24,9 @@ struct attachment *loader_attach(const struct image *image, struct problem *prob
 /* The descriptor of a map, which stays the attachment's, or -1. */
 int loader_map(const struct attachment *attachment, const char *name);
 
+/* Detaches the programs from all tracepoints but those that are kept, until the next is called. */
+void loader_rest(struct attachment *attachment, bool (*keeps)(const char *tracepoint));
+bool loader_resume(struct attachment *attachment);
+
 /* The kernel takes tens of milliseconds over each classic tracepoint. Accepts NULL. */
 void loader_detach(struct attachment *attachment);

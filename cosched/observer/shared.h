@@ -148,6 +148,7 @@ struct observed_cpu {
     __u16 victim;    /* the member whose waiting here is charged to whoever runs */
     __u32 overflows; /* of the queue */
     __u32 interrupt; /* as a taker */
+    __u32 switches;
     __s64 interrupted_ns, charged_ns, unnamed_ns;
     __s64 stirred_ns; /* when a task that holds no CPU for a group last came, ran or left */
     __s64 held_ns;    /* for how long members have run here */
@@ -204,6 +205,8 @@ struct observed_node {
     __u8 only_watches;    /* as all groups do, so the causes of tasks' work do not matter */
     __u8 needs_ksoftirqd; /* interrupts leave their work to it, once it is awake */
     __s64 blocks_muted_ns; /* until when not to tell that a member is blocked */
+
+    __u8 rests; /* cosched-attach writes this; see rest.h */
 
     /* The reader asks by calling waitid() on a tid, whose tracepoint has the id. */
     struct {

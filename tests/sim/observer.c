@@ -4,13 +4,16 @@
  */
 #include "cosched/observer/observer.h"
 
+#include "cosched/observer/rest.h"
 #include "cosched/orders/orders.h"
 #include "tests/sim/kernel.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define LOADING_US 50000
@@ -112,6 +115,11 @@ static bool begin(int cpu, const struct sim_thread *running, enum sim_skip kind)
     return maps && sim.is_observed && !(sim.skips & kind);
 }
 
+static bool begin_unless_resting(int cpu, const struct sim_thread *running, enum sim_skip kind)
+{
+    return begin(cpu, running, kind) && !maps->node.rests;
+}
+
 static __s32 id_of(const struct sim_thread *thread)
 {
     return !thread ? 0 : sim.in_first_namespace ? thread->tid : thread->outer_id;
@@ -132,7 +140,7 @@ static struct sighting sight(const struct sim_thread *thread)
 
 void trace_switch(int cpu, const struct sim_thread *last, const struct sim_thread *next)
 {
-    if (!begin(cpu, last, SKIP_SWITCHES))
+    if (!begin_unless_resting(cpu, last, SKIP_SWITCHES))
         return;
     struct sighting leaver = sight(last), enterer = sight(next);
     on_switch(the_node(), &leaver, last ? last->state : OBSERVED_WAITING, &enterer);
@@ -140,7 +148,7 @@ void trace_switch(int cpu, const struct sim_thread *last, const struct sim_threa
 
 void trace_waking(int cpu, enum observed_source source, const struct sim_thread *thread)
 {
-    if (!begin(cpu, NULL, SKIP_WAKEUPS))
+    if (!begin_unless_resting(cpu, NULL, SKIP_WAKEUPS))
         return;
     struct observed_cpu *here = cpu_at(the_node(), cpu);
     here->in_timer = source == WOKEN_BY_TIMER;
@@ -155,25 +163,25 @@ void trace_wakeup(const struct sim_thread *thread)
 {
     struct sighting seen = sight(thread);
 
-    if (begin(thread->cpu, NULL, SKIP_WAKEUPS))
+    if (begin_unless_resting(thread->cpu, NULL, SKIP_WAKEUPS))
         on_wakeup(the_node(), &seen, thread->cpu);
 }
 
 void trace_migration(const struct sim_thread *thread)
 {
-    if (begin(thread->cpu, NULL, SKIP_WAKEUPS))
+    if (begin_unless_resting(thread->cpu, NULL, SKIP_WAKEUPS))
         on_migration(the_node(), id_of(thread), thread->cpu);
 }
 
 void trace_tick(int cpu, const struct sim_thread *running)
 {
-    if (begin(cpu, running, SKIP_NOTHING))
+    if (begin_unless_resting(cpu, running, SKIP_NOTHING))
         on_tick(the_node(), id_of(running));
 }
 
 void sim_take_interrupt(int cpu, unsigned taker, int64_t length_ns)
 {
-    if (!begin(cpu, NULL, SKIP_NOTHING))
+    if (!begin_unless_resting(cpu, NULL, SKIP_NOTHING))
         return;
     sim.now_ns -= length_ns;
     on_interrupt(cpu_at(the_node(), cpu), taker);
@@ -283,5 +291,10 @@ void trace_attach(int clerk_fd)
     news_send(clerk_fd, &news, fds, NEWS_MAX_FDS);
     for (int i = 0; i < NEWS_MAX_FDS; i++)
         close(fds[i]);
+    for (bool rests; poll(&(struct pollfd){clerk_fd, POLLIN, 0}, 1, -1) > 0 &&
+                     recv(clerk_fd, &rests, 1, MSG_DONTWAIT) == 1 && maps;
+         maps->node.rests = rests)
+        if (!rests)
+            rest_forget_states(&maps->node, maps->tasks, sim.now_ns);
     pause();
 }
