@@ -1,6 +1,7 @@
 #include "spank/environment.h"
 
 #include "paths.h"
+#include "spank/launcher.h"
 #include "spank/unasked.h"
 
 #include <limits.h>
@@ -13,17 +14,12 @@
 
 bool environment_binds_itself(spank_t spank)
 {
-    static const char *const launchers[] = {
-        "orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy", "mpirun", "mpiexec"};
     static const char *const bindings[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
                                            "KMP_AFFINITY"};
-    char **words = NULL, value[16];
-    int count = 0;
+    char value[16];
 
-    spank_get_item(spank, S_JOB_ARGV, &count, &words);
-    for (size_t i = 0; count && i < sizeof(launchers) / sizeof(*launchers); i++)
-        if (!strcmp(basename(words[0]), launchers[i]))
-            return true;
+    if (launcher_runs_in(spank))
+        return true;
     for (size_t i = 0; i < sizeof(bindings) / sizeof(*bindings); i++) {
         spank_err_t error = spank_getenv(spank, bindings[i], value, sizeof(value));
         if (error == ESPANK_NOSPACE || (!error && *value && strcasecmp(value, "false") != 0))
