@@ -14,7 +14,8 @@ CLUSTER_TESTS = -m 'not rest' tests/cluster
 RUN_ALONE = tests/unit/test_noise_measure.py tests/unit/test_observer_facts.py
 
 $(B)/tests/unit/support.a: $(UNIT_SUPPORT) $(B)/cosched/topology/topology.o \
-		$(patsubst %,$(B)/cosched/clerk/%.o,attacher origin script unit) $(B)/pmix-hook/gc/pace.o
+		$(patsubst %,$(B)/cosched/clerk/%.o,attacher origin script unit) \
+		$(B)/pmix-hook/gc/pace.o $(B)/pmix-hook/lib/pattern.o
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
