@@ -159,7 +159,7 @@ static void *run(void *argument)
         stay_joined(connection, fd);
     if (recorded)
         leave_record(connection);
-    if (connection->request.details.trial.block_ns && connection->notices.node_index == 0)
+    if (connection->request.details.trial.block_ns)
         trial_conclude(&connection->request, &connection->notices, connection->node_count);
     if (connection->admitted && connection->leaving && connection->notices.node_index == 0 &&
         !connection->notices.is_silent)

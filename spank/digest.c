@@ -1,8 +1,10 @@
-/* The plugin's thread in srun, which sums up the notices that many nodes have in common. */
+/* The plugin's thread in srun, which sums up the nodes' notices, and what they say of a trial. */
 #include "cosched/linux/clock.h"
+#include "spank/launcher.h"
 #include "spank/notices.h"
 #include "spank/plugin.h"
 #include "spank/thread.h"
+#include "spank/trial.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -39,6 +41,7 @@ static struct {
     struct cause causes[MAX_CAUSES];
     size_t cause_count;
     uint64_t heard[REMEMBERED];
+    struct testimonies trial;
 } * digest;
 
 /*
@@ -82,8 +85,8 @@ static bool take(const struct notice *notice)
 
     while (cause < end && strcmp(cause->pattern.text, pattern.text) != 0)
         cause++;
-    if (notice->only_asks || cause == digest->causes + MAX_CAUSES)
-        return cause == end;
+    if (cause == digest->causes + MAX_CAUSES)
+        return true;
     uint64_t *heard = &digest->heard[notice->id % REMEMBERED];
     if (cause == end || now_ns - cause->heard_ns > NEW_EVENT_NS)
         *cause = (struct cause){.pattern = pattern, .speaker = notice->id};
@@ -97,6 +100,15 @@ static bool take(const struct notice *notice)
     return notice->id == cause->speaker;
 }
 
+static void take_testimony(const struct notice *notice)
+{
+    uint64_t *heard = &digest->heard[notice->id % REMEMBERED];
+
+    if (*heard != notice->id)
+        testimonies_add(&digest->trial, &notice->testimony);
+    *heard = notice->id;
+}
+
 static void answer(void)
 {
     struct sockaddr_in node;
@@ -107,11 +119,14 @@ static void answer(void)
                  &size) != sizeof(notice) ||
         notice.token != digest->token)
         return;
-    problem_set(&notice.text, "%.*s", (int)sizeof(notice.text) - 1, notice.text.text);
     for (char *c = notice.node_name; c < notice.node_name + sizeof(notice.node_name); c++)
         if (!isgraph((unsigned char)*c) || c + 1 == notice.node_name + sizeof(notice.node_name))
             *c = '\0';
-    notice.speak = take(&notice);
+    if (notice.testifies)
+        take_testimony(&notice);
+    else
+        problem_set(&notice.text, "%.*s", (int)sizeof(notice.text) - 1, notice.text.text);
+    notice.speak = !notice.testifies && take(&notice);
     sendto(digest->fd, &notice, sizeof(notice), MSG_DONTWAIT, (struct sockaddr *)&node, size);
 }
 
@@ -195,6 +210,8 @@ void digest_add_component(void)
 
     if (++components > 1 && submit_may_get_class())
         offer();
+    if (components > 1 && submit_may_get_trial())
+        trial_offer_origin(NULL);
 }
 
 void digest_start(spank_t spank)
@@ -202,7 +219,10 @@ void digest_start(spank_t spank)
     uint32_t nodes = 0;
 
     spank_get_item(spank, S_JOB_NNODES, &nodes);
-    if (nodes > FEW_NODES ? submit_may_get_class() : nodes > 1 && submit_may_get_trial())
+    bool may_get_trial = (nodes > 1 || launcher_runs_in(spank)) && submit_may_get_trial();
+    if (may_get_trial)
+        trial_offer_origin(spank);
+    if (nodes > FEW_NODES ? submit_may_get_class() : nodes > 1 && may_get_trial)
         offer();
 }
 
@@ -212,5 +232,7 @@ void digest_end(void)
         return;
     pthread_mutex_lock(&digest->lock);
     print_counts(true);
+    if (digest->trial.count)
+        testimonies_tell(&digest->trial, "");
     pthread_mutex_unlock(&digest->lock);
 }

@@ -116,16 +116,21 @@ static void tidy(void)
     if (fd >= 0 && flock(fd, LOCK_EX) == 0) {
         make_room(RUN_DIR "/job.*");
         make_room(RUN_DIR "/off.*");
+        make_room(RUN_DIR "/trial.*");
     }
 }
 
 void job_begin(spank_t spank)
 {
+    struct path mark;
     uint32_t job_id;
 
     if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
         return;
-    unlink(path_of(job_id).text); /* of an earlier run */
+    /* Those of an earlier run. */
+    unlink(path_of(job_id).text);
+    snprintf(mark.text, sizeof(mark.text), JOB_TRIAL_MARK, job_id);
+    unlink(mark.text);
 
     /* A prolog that hangs with the policy's file system would drain the node. */
     pid_t pid = fork();

@@ -57,7 +57,7 @@ static bool may_speak(struct notices *notices)
 
 void notices_tell(struct notices *notices, const char *first, const char *second, const char *third)
 {
-    notices->last.only_asks = false;
+    notices->last.testifies = false;
     notices->last.text = (struct problem){""};
     problem_set(&notices->last.text, "%s%s%s", first, second, third);
     if (notices->is_silent || may_speak(notices))
@@ -73,12 +73,9 @@ void notices_tell_for_step(const struct notices *notices, const char *first, con
         slurm_spank_log("cosched: %s%s%s", first, second, third);
 }
 
-bool notices_has_any_told(struct notices *notices, uint32_t node_count, const char *text,
-                          bool *told)
+bool notices_testify(struct notices *notices, const struct testimony *testimony)
 {
-    notices->last.only_asks = true;
-    problem_set(&notices->last.text, "%s", text);
-    *told = !may_speak(notices);
-    /* The count is only of our component, but srun gives no token to a step of one node. */
-    return notices->address_count || (node_count <= 1 && !notices->last.token);
+    notices->last.testifies = true;
+    notices->last.testimony = *testimony;
+    return !may_speak(notices);
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "cosched/core/problem.h"
+#include "spank/testimony.h"
 
 #include <netinet/in.h>
 #include <slurm/spank.h>
@@ -20,9 +20,12 @@ struct notice {
     uint64_t token; /* as srun has chosen it; the nodes share its byte order or get no answer */
     uint64_t id;    /* random, since each component of a step counts its nodes from 0 */
     uint32_t speak;
-    uint32_t only_asks; /* whether any node has said this, which is so if it may not speak */
+    uint32_t testifies;
     char node_name[64];
-    struct problem text;
+    union {
+        struct problem text;
+        struct testimony testimony;
+    };
 };
 
 /* In slurmstepd. */
@@ -43,6 +46,5 @@ void notices_tell(struct notices *notices, const char *first, const char *second
 void notices_tell_for_step(const struct notices *notices, const char *first, const char *second,
                            const char *third);
 
-/* Returns false if the step has other nodes, and srun does not answer for them. */
-bool notices_has_any_told(struct notices *notices, uint32_t node_count, const char *text,
-                          bool *told);
+/* Returns true if srun has taken it, to speak for all nodes. */
+bool notices_testify(struct notices *notices, const struct testimony *testimony);

@@ -21,6 +21,7 @@
 #define CARRIED_OUTRANKED "SLURM_COSCHED_OUTRANKED"
 #define SUBMIT_OUTCOME "SLURM_COSCHED_OUTCOME"
 #define OUTCOME_ALLOWED "allowed"
+#define TRIAL_ORIGIN "SLURM_COSCHED_TRIAL_ORIGIN" /* of the blocks, in seconds */
 
 struct plugin {
     const char *policy_path; /* from conf=, or NULL */
@@ -53,6 +54,9 @@ bool submit_may_get_trial(void);
 void digest_add_component(void); /* after each submit_prepare() */
 void digest_start(spank_t spank);
 void digest_end(void);
+
+/* A file that says that the job has had a trial on this node. It takes the job's id. */
+#define JOB_TRIAL_MARK RUN_DIR "/trial.%u"
 
 /* What Slurm vouches for, which it tells only the node's prolog. All "" where it was not needed. */
 struct job_facts {

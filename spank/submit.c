@@ -215,6 +215,7 @@ void submit_prepare(void)
     unsetenv(CARRIED_OPTION);
     unsetenv(SUBMIT_OUTCOME);
     unsetenv(NOTICES_VARIABLE);
+    unsetenv(TRIAL_ORIGIN);
     if (plugin.option_given && spank_context() == S_CTX_ALLOCATOR)
         setenv(CARRIED_OPTION, plugin.option, 1);
     if (variable)

@@ -33,13 +33,14 @@ static void fail(struct attacher *attacher, int daemon_fd, const char *what)
 }
 
 /* It answers by way of us, so that the daemon hears nothing out of order or twice. */
-static bool start(struct attacher *attacher)
+static bool start(struct attacher *attacher, bool may_rest)
 {
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return false;
-    pid_t pid = helper_start(PROCESS_ATTACH, SIGKILL, (char *[]){NULL}, (int[]){ends[1], -1});
+    pid_t pid = helper_start(PROCESS_ATTACH, SIGKILL,
+                             (char *[]){may_rest ? "may-rest" : NULL, NULL}, (int[]){ends[1], -1});
     int error = errno;
     close(ends[1]);
     if (pid < 0) {
@@ -49,22 +50,26 @@ static bool start(struct attacher *attacher)
     }
     attacher->pid = pid;
     attacher->fd = ends[0];
+    attacher->rests = false;
     attacher->deadline_ns = clock_now() + ATTACHER_PATIENCE_S * NS_PER_S;
     return true;
 }
 
-void attacher_obey(struct attacher *attacher, unsigned number, int daemon_fd)
+void attacher_obey(struct attacher *attacher, struct observer_order order, int daemon_fd)
 {
     struct problem cause;
 
-    if (number == attacher->number)
-        return;
-    dismiss(attacher);
-    attacher->number = number;
-    if (number && !start(attacher)) {
-        problem_set(&cause, "cannot be started: %m");
-        fail(attacher, daemon_fd, cause.text);
+    if (order.number != attacher->number) {
+        dismiss(attacher);
+        attacher->number = order.number;
+        if (order.number && !start(attacher, order.may_rest)) {
+            problem_set(&cause, "cannot be started: %m");
+            fail(attacher, daemon_fd, cause.text);
+        }
     }
+    if (attacher->pid && order.rests != attacher->rests &&
+        send(attacher->fd, &order.rests, 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1)
+        attacher->rests = order.rests;
 }
 
 void attacher_hear(struct attacher *attacher, int daemon_fd)

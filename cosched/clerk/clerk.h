@@ -53,11 +53,11 @@ struct attacher {
     pid_t pid;           /* 0 while none runs */
     int fd;              /* valid while one runs; readable when attacher_hear() has work */
     int64_t deadline_ns; /* 0 unless its answer is awaited */
+    bool rests;          /* as it was last told */
     struct id_list dying;
 };
 
-/* `number` is the order's. */
-void attacher_obey(struct attacher *attacher, unsigned number, int daemon_fd);
+void attacher_obey(struct attacher *attacher, struct observer_order order, int daemon_fd);
 void attacher_hear(struct attacher *attacher, int daemon_fd);
 
 /* Call when a child has ended or stopped, and when patience, given as for poll(), has run out. */

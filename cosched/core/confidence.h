@@ -10,5 +10,5 @@
 #define T_LIMIT 1.96
 #define T_EXCESS 2.7
 
-/* Of a trial's speed-up, as only one kind of block has its start left out. */
+/* Of a trial's speed-up, for the daemon's own work in plain blocks. */
 #define TRIAL_OWN_ERROR 0.001

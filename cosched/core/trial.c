@@ -1,58 +1,95 @@
 #include "cosched/core/trial.h"
 
 #include "cosched/core/confidence.h"
+#include "cosched/core/scramble.h"
 
 #include <math.h>
 #include <stddef.h>
 
-#define LEAST_PAIRS 5
-#define USUAL_PAIRS 15      /* to advise, while nothing is known of the spread */
-#define UNCOUNTED_PAIRS 3   /* at the start and the end */
-#define LEAST_PROGRESS 8    /* in a pair; less cannot be placed in its blocks */
+#define LEAST_PAIRS 4
+#define USUAL_PAIRS 8       /* to advise, while nothing is known of the spread */
+#define UNCOUNTED_PAIRS 2   /* at the start and the end */
+#define LEAST_CONTRAST 0.15 /* between the exposures of a pair's blocks */
 #define CHANGE_OF_PACE 1.25 /* between the pairs before and after */
 #define GOAL 0.05
-
-/* SplitMix64's finalizer. */
-static uint64_t scramble(uint64_t value)
-{
-    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-    value = (value ^ value >> 27) * 0x94d049bb133111eb;
-    return value ^ value >> 31;
-}
-
-int64_t trial_block_ns(const struct schedule *schedule)
-{
-    return ns_most(schedule->period_ns, NS_PER_S);
-}
-
-/* The job's id has no part in it, as the components of one job have different ids. */
-bool trial_block_is_on(int64_t block)
-{
-    return (scramble(block / 2) ^ block) & 1;
-}
 
 bool trial_picks(uint32_t job_id, int64_t share)
 {
     return (int64_t)(scramble(job_id + UINT64_C(0x9e3779b97f4a7c15)) % 10000) < share;
 }
 
-/* A pair is judged by its neighbours alone, so what the class did in it cannot get it left out. */
-void trial_add_pair(struct trial_series *series, struct trial_sums *sums, struct trial_pair pair)
+static void sketch(struct trial_pairs *pairs, struct trial_pair pair)
 {
-    struct trial_pair before = series->last[0], middle = series->last[1];
-    double early = before.on + before.off, late = pair.on + pair.off;
+    if (pairs->sketch_count == TRIAL_SKETCHED) {
+        for (size_t i = 0; i < TRIAL_SKETCHED / 2; i++)
+            pairs->sketch[i] = pairs->sketch[2 * i];
+        pairs->sketch_count /= 2;
+        pairs->sketch_thinning++;
+    }
+    if ((pairs->count - 1) % (INT64_C(1) << pairs->sketch_thinning) == 0)
+        pairs->sketch[pairs->sketch_count++] = pair;
+}
 
-    series->last[0] = middle;
-    series->last[1] = pair;
-    if (++series->count < 3 || before.number + 2 != pair.number ||
-        fmin(early, late) < LEAST_PROGRESS ||
-        fmax(early, late) > CHANGE_OF_PACE * fmin(early, late) || middle.on + middle.off <= 0)
+static double pace_of(struct trial_pair pair)
+{
+    return (double)pair.class_rate + pair.plain_rate;
+}
+
+static bool differ(double rate, double other)
+{
+    return fmax(rate, other) >= CHANGE_OF_PACE * fmin(rate, other);
+}
+
+/*
+ * A pair is judged by its neighbours, so what the class did in it cannot get it left out. A new
+ * phase changes both of their blocks, and a stall only one. Where a neighbour is missing, as at the
+ * run's ends, the pair must be like the other.
+ *
+ * With a true lead of (class - plain) / (class + plain), y is that times x. Both are measured
+ * against the neighbours' pace too, lest a pair weigh the more, the more its plain block has lost.
+ */
+static void judge_last(struct trial_pairs *pairs, const struct trial_pair *next)
+{
+    struct trial_pair pair = pairs->last[1];
+    bool has_early = pairs->count > 1 && pairs->last[0].number + 1 == pair.number;
+    bool has_late = next && next->number == pair.number + 1;
+    struct trial_pair early = has_early ? pairs->last[0] : pair, late = has_late ? *next : pair;
+    int changes =
+        differ(early.class_rate, late.class_rate) + differ(early.plain_rate, late.plain_rate);
+
+    pair.counts = changes < has_early + has_late &&
+                  pair.class_exposure - pair.plain_exposure >= LEAST_CONTRAST;
+    sketch(pairs, pair);
+    if (!pair.counts)
         return;
-    double lead = (middle.on - middle.off) / (middle.on + middle.off);
-    int order = trial_block_is_on(2 * middle.number);
-    sums->orders[order].count++;
-    sums->orders[order].sum += lead;
-    sums->orders[order].squares += lead * lead;
+    double pace = fmax(fmax(pace_of(early), pace_of(late)), pace_of(pair) / CHANGE_OF_PACE);
+    double y = (pair.class_rate - pair.plain_rate) / pace;
+    double x =
+        y +
+        2 * (pair.class_exposure * pair.plain_rate - pair.plain_exposure * pair.class_rate) / pace;
+    struct trial_sums *sums = &pairs->orders[pair.class_is_first];
+    *sums = (struct trial_sums){sums->count + 1,  sums->x + x,      sums->y + y,
+                                sums->xx + x * x, sums->xy + x * y, sums->yy + y * y};
+}
+
+void trial_add_pair(struct trial_pairs *pairs, struct trial_pair pair)
+{
+    if (pairs->count)
+        judge_last(pairs, &pair);
+    pairs->last[0] = pairs->last[1];
+    pairs->last[1] = pair;
+    pairs->count++;
+}
+
+void trial_doubt_last(struct trial_pairs *pairs)
+{
+    pairs->last[1].class_exposure = 0;
+}
+
+void trial_end(struct trial_pairs *pairs)
+{
+    if (pairs->count)
+        judge_last(pairs, NULL);
 }
 
 static double students_t(size_t freedom)
@@ -69,24 +106,27 @@ static double speed_up(double lead)
     return (1 + lead) / (1 - lead);
 }
 
-/* A program that slows down favors the first block of each pair, so both orders weigh the same. */
-struct trial_result trial_judge(const struct trial_sums *sums, int64_t block_ns)
+/* The sum of the squares by which y misses `lead` times x, around their own mean. */
+static double scatter_of(const struct trial_sums *sums, double lead)
 {
-    double count = 0, lead = 0, scatter = 0, weight = 0;
+    return sums->yy - 2 * lead * sums->xy + lead * lead * sums->xx -
+           pow(sums->y - lead * sums->x, 2) / sums->count;
+}
 
-    for (int order = 0; order < 2; order++) {
-        double its_count = sums->orders[order].count, sum = sums->orders[order].sum;
-        count += its_count;
-        lead += sum / fmax(its_count, 1) / 2;
-        scatter += sums->orders[order].squares - sum * sum / fmax(its_count, 1);
-        weight += its_count >= 1 ? 0.25 / its_count : INFINITY;
-    }
+/* A program that slows down favors the first block of each pair, so both orders weigh the same. */
+struct trial_result trial_judge(const struct trial_pairs *pairs, const struct blocks *blocks)
+{
+    const struct trial_sums *one = &pairs->orders[0], *other = &pairs->orders[1];
+    double count = one->count + other->count, needed = USUAL_PAIRS;
     struct trial_result result = {.pairs = (int64_t)count};
-    double needed = USUAL_PAIRS;
-    if (count >= LEAST_PAIRS && isfinite(weight)) {
-        double variance = fmax(scatter, 0) / (count - 2);
-        double margin =
-            students_t((size_t)count - 2) * sqrt(variance * weight) + TRIAL_OWN_ERROR / 2;
+
+    if (count >= LEAST_PAIRS && one->x > 0 && other->x > 0) {
+        double x = one->x / one->count + other->x / other->count;
+        double lead = (one->y / one->count + other->y / other->count) / x;
+        double variance = fmax(scatter_of(one, lead) + scatter_of(other, lead), 0) / (count - 2);
+        double margin = students_t((size_t)count - 2) *
+                            sqrt(variance * (1 / one->count + 1 / other->count)) / x +
+                        TRIAL_OWN_ERROR / 2;
         result = (struct trial_result){result.pairs,
                                        true,
                                        speed_up(lead),
@@ -95,8 +135,11 @@ struct trial_result trial_judge(const struct trial_sums *sums, int64_t block_ns)
                                        0};
         if (result.high <= result.value * (1 + GOAL))
             return result;
-        needed = fmax(count + 1, variance * pow(2 * 2.1 / GOAL, 2));
+        needed = fmax(count + 1, variance * pow(4 * 2.1 / GOAL / x, 2));
     }
-    result.needed_ns = (int64_t)fmin(2 * ceil(needed + UNCOUNTED_PAIRS), 1e6) * block_ns;
+    int64_t first = blocks_first_as_long(blocks, pairs->repetition_ns / 2);
+    int64_t more = (int64_t)fmin(ceil(needed + UNCOUNTED_PAIRS), 1e4);
+    int64_t last = ns_most(first + more, pairs->last[1].number + more - result.pairs);
+    result.needed_ns = blocks_in_pair(blocks, last, true).start_ns - blocks->origin_ns;
     return result;
 }

@@ -1,42 +1,52 @@
-/*
- * A trial switches a class on and off in blocks, and compares the job's progress in them. Blocks
- * come in pairs, one of each kind, in an order that grid time decides. docs/trial.md has the
- * method.
- */
+/* What the progress in a trial's blocks says of the class. docs/trial.md has the method. */
 #pragma once
 
-#include "cosched/core/schedule.h"
+#include "cosched/core/blocks.h"
 
-/* Work that the last window has left must not count against a block without the class. */
-#define TRIAL_SETTLING_NS (50 * NS_PER_MS)
-
-int64_t trial_block_ns(const struct schedule *schedule);
-
-/* Blocks are numbered from the epoch. */
-bool trial_block_is_on(int64_t block);
+#define TRIAL_SKETCHED 48
 
 /* Whether a policy that tries that share of its jobs, in hundredths of a percent, tries this one.
  */
 bool trial_picks(uint32_t job_id, int64_t share);
 
-/* Over the pairs that count, by whether the class came first. Starts as all zeros. */
-struct trial_sums {
-    struct {
-        double count, sum, squares;
-    } orders[2];
+struct trial_pair {
+    int32_t number;
+    bool class_is_first;
+    bool is_aside;                /* the step was paused in the block with the class */
+    bool counts;                  /* once it has been judged */
+    float class_rate, plain_rate; /* progress in a second */
+
+    /*
+     * A block's repetitions reach beyond its edges. These are the shares of their time that were
+     * under the class: 1 and 0 at a fine grain.
+     */
+    float class_exposure, plain_exposure;
 };
 
-/* The pairs that wait for a later one, to see whether the program has kept its pace. */
-struct trial_series {
+/* All that a node keeps of a trial's progress. Starts as all zeros. */
+struct trial_pairs {
     int64_t count;
-    struct trial_pair {
-        int64_t number;
-        double on, off; /* progress in a block's time */
-    } last[2];
+    struct trial_pair last[2]; /* the second waits for a later one, to be judged */
+    int64_t repetition_ns;     /* the mean of the last few */
+
+    /* Of the pairs that count, by whether the class came first; see trial.c. */
+    struct trial_sums {
+        double count, x, y, xx, xy, yy;
+    } orders[2];
+
+    /* For the plot: pairs that have been judged, spread evenly over the run. */
+    int32_t sketch_count, sketch_thinning;
+    struct trial_pair sketch[TRIAL_SKETCHED];
 };
 
-/* In order. A pair whose number is left out does not count, and nor do its neighbours. */
-void trial_add_pair(struct trial_series *series, struct trial_sums *sums, struct trial_pair pair);
+/* In order. */
+void trial_add_pair(struct trial_pairs *pairs, struct trial_pair pair);
+
+/* For when the process has found that it was counting unevenly. */
+void trial_doubt_last(struct trial_pairs *pairs);
+
+/* Judges the pair that still waits. None may be added afterwards. */
+void trial_end(struct trial_pairs *pairs);
 
 struct trial_result {
     int64_t pairs;
@@ -45,4 +55,4 @@ struct trial_result {
     int64_t needed_ns;       /* for an interval of 5% to either side; 0 if it has that */
 };
 
-struct trial_result trial_judge(const struct trial_sums *sums, int64_t block_ns);
+struct trial_result trial_judge(const struct trial_pairs *pairs, const struct blocks *blocks);

@@ -1,7 +1,6 @@
 #include "cosched/json/details.h"
-#include "cosched/core/class.h"
 #include "cosched/core/printable.h"
-#include "cosched/core/trial.h"
+#include "cosched/json/trial.h"
 #include "cosched/wire/wire.h"
 
 #include <string.h>
@@ -46,34 +45,6 @@ static json_t *json_pauses(const int64_t *paused_ns)
             json_array_append_new(pauses, json_pack("{ss sI}", "cause", wire_pause_name(pause),
                                                     "time_ns", (json_int_t)paused_ns[pause]));
     return pauses;
-}
-
-static json_t *json_figure(double figure, bool is_told)
-{
-    return is_told ? json_real(figure) : json_null();
-}
-
-static json_t *json_trial(const struct wire_details *details)
-{
-    const struct wire_trial *trial = &details->trial;
-    const struct wire_class *class = &details->class;
-    struct class_text stayed = class_format_constants(class->pin, class->measures, class->balance,
-                                                      details->collections.processes);
-    struct trial_sums sums;
-
-    memcpy(&sums, trial->sums, sizeof(sums));
-    struct trial_result result = trial_judge(&sums, trial->block_ns);
-    bool is_told = result.is_told && !trial->spoiled;
-    return json_pack("{so so so sI sI sI sb so so}", "value", json_figure(result.value, is_told),
-                     "low", json_figure(result.low, is_told), "high",
-                     json_figure(result.high, is_told), "pairs", (json_int_t)result.pairs,
-                     "block_ns", (json_int_t)trial->block_ns, "needed_ns",
-                     (json_int_t)result.needed_ns, "spoiled", trial->spoiled != 0, "counts",
-                     json_text(trial->counts == WIRE_COUNTS_CALLS   ? "calls"
-                               : trial->counts == WIRE_COUNTS_STEPS ? "steps"
-                               : trial->counts                      ? "collectives"
-                                                                    : NULL),
-                     "stayed_on", json_text(stayed.text));
 }
 
 static json_t *json_collections(const struct wire_collections *collections)

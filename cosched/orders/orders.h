@@ -52,6 +52,12 @@ struct answers {
     } all[ORDER_MAX_QUESTIONS];
 };
 
+struct observer_order {
+    unsigned number; /* 0, or a number that is new each time the observer is to be attached */
+    bool may_rest;   /* which lasts as long as the number */
+    bool rests;
+};
+
 /* How things should be. Each order replaces the last, so a lost one does no lasting harm. */
 struct order {
     struct isolation_plan isolation;
@@ -59,7 +65,7 @@ struct order {
                                         */
     struct clocksync_settings clock;
     char protect[sizeof(((struct node_policy *)0)->protect)];
-    unsigned observer;  /* 0, or a number that is new each time the observer is to be attached */
+    struct observer_order observer;
     unsigned shrinking; /* 0, or a number that is new each time the guard is to be shrunk */
     bool lifts;         /* the throttling as well */
     struct housework housework;

@@ -10,6 +10,7 @@
 #include "cosched/linux/clock.h"
 #include "cosched/wire/wire.h"
 #include "pmix-hook/lib/connection.h"
+#include "pmix-hook/lib/pattern.h"
 #include "pmix-hook/lock.h"
 
 #include <errno.h>
@@ -169,36 +170,60 @@ static void tell_progress(struct wire_progress *message)
     errno = saved_errno;
 }
 
-static void count_progress(enum wire_counted counts)
+/* Whether no other kind outranks it. */
+static bool is_wanted(enum wire_counted counts)
 {
     if (wire_counted_rank(counts) > wire_counted_rank(progress.counts)) {
         progress.counts = counts;
         progress.tell_ns = 0;
     }
-    if (counts != progress.counts)
-        return;
-    int64_t count = ++progress.count, tell_ns = progress.tell_ns;
-    if (tell_ns == INT64_MAX)
-        return;
-    int64_t now_ns = clock_read(CLOCK_REALTIME),
-            before_ns = atomic_exchange(&progress.last_ns, now_ns);
+    return counts == progress.counts;
+}
+
+static void end_repetition(enum wire_counted counts, int64_t units, int64_t now_ns)
+{
+    int64_t count = progress.count += units, tell_ns = progress.tell_ns;
+    int64_t before_ns = atomic_exchange(&progress.last_ns, now_ns);
+
     if (now_ns >= tell_ns && atomic_compare_exchange_strong(&progress.tell_ns, &tell_ns, INT64_MAX))
-        tell_progress(
-            &(struct wire_progress){wire_header(WIRE_PROGRESS), counts, count, before_ns, now_ns});
+        tell_progress(&(struct wire_progress){wire_header(WIRE_PROGRESS),
+                                              counts | (units - 1) << WIRE_FURTHER_UNITS_SHIFT,
+                                              count, before_ns, now_ns});
+}
+
+static void count_unit(enum wire_counted counts)
+{
+    if (!is_wanted(counts))
+        return;
+    if (progress.tell_ns == INT64_MAX)
+        progress.count++;
+    else
+        end_repetition(counts, 1, clock_read(CLOCK_REALTIME));
 }
 
 int cosched_progress(void)
 {
-    count_progress(WIRE_COUNTS_CALLS);
+    count_unit(WIRE_COUNTS_CALLS);
     return 0;
 }
 
 void cosched_count_collective(void)
 {
-    count_progress(WIRE_COUNTS_COLLECTIVES);
+    static struct pattern pattern; /* the hook follows one thread */
+
+    if (!is_wanted(WIRE_COUNTS_COLLECTIVES) || progress.tell_ns == INT64_MAX)
+        return;
+    int64_t now_ns = clock_read(CLOCK_REALTIME), units = pattern_hear(&pattern, now_ns);
+    /* The daemon starts over when a count goes back. */
+    if (pattern.is_new) {
+        progress.count = -units;
+        progress.tell_ns = 0;
+    }
+    if (units)
+        end_repetition(WIRE_COUNTS_COLLECTIVES, units, now_ns);
 }
 
 void cosched_count_step(void)
 {
-    count_progress(WIRE_COUNTS_STEPS);
+    count_unit(WIRE_COUNTS_STEPS);
 }

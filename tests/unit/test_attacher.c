@@ -73,7 +73,7 @@ static void order(unsigned number)
         daemon_fd = ends[0];
         clerk_fd = ends[1];
     }
-    attacher_obey(&attacher, number, daemon_fd);
+    attacher_obey(&attacher, (struct observer_order){.number = number}, daemon_fd);
 }
 
 static void turn(void)

@@ -1,6 +1,6 @@
 /* That the daemon wakes for all that needs it, and for nothing else, on a simulated node. */
+#include "cosched/core/blocks.h"
 #include "cosched/core/tally.h"
-#include "cosched/core/trial.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/clock_check.h"
 
@@ -41,15 +41,17 @@ static void assert_sleeps_between(int64_t from_ns, int64_t to_ns)
         assert_int_equal(count_wakes(from_ns, to_ns), 0);
 }
 
-/* Until the present block of a trial is of that kind, and the next of the other. */
-static void run_to_last_block(bool is_on)
+/* Until the last second of a trial's block of that kind, after which comes one of the other. */
+static void run_to_last_block(struct sim_step *step, bool has_class)
 {
-    int64_t block;
+    sim_run(2 * SEC);
+    sim_told(step);
+    struct blocks blocks = {SEC, step->join.details.trial.origin_ns};
 
-    do {
+    do
         sim_run_to(100 * MSEC);
-        block = (sim.now_ns + sim.offset_ns) / SEC;
-    } while (trial_block_is_on(block) != is_on || trial_block_is_on(block + 1) == is_on);
+    while (blocks_at(&blocks, sim.now_ns + sim.offset_ns).has_class != has_class ||
+           blocks_at(&blocks, sim.now_ns + sim.offset_ns + SEC).has_class == has_class);
 }
 
 /* From a window's events the daemon learns that a job does not poll for this task. */
@@ -151,7 +153,7 @@ TEST(a_window_that_ends_a_trials_block_is_judged_too)
     struct sim_step *step = start("fixed", WIRE_TRIAL);
     struct sim_thread *service = sim_fork(NULL, "indexer");
 
-    run_to_last_block(true);
+    run_to_last_block(step, true);
     sim_interrupt(WOKEN_BY_TIMER, service, 0);
     sim_run_to(20 * MSEC);
     sim_sleep(service);
@@ -164,7 +166,7 @@ TEST(waiting_in_a_pause_is_not_booked_as_held_up)
     struct sim_step *step = start("fixed", WIRE_TRIAL);
     struct sim_thread *server = sim_fork(NULL, "server");
 
-    run_to_last_block(false);
+    run_to_last_block(step, false);
     sim_run_to(940 * MSEC);
     CPU_SET(1, &sim.stolen);
     sim_wake(step->tasks[0], server, 1);

@@ -1,122 +1,245 @@
-/* The order of a trial's blocks, and what it concludes. Chance is seeded. */
-#include "cosched/core/trial.h"
+/* A trial's blocks, and what it concludes from modelled programs. Chance is seeded. */
+#include "cosched/core/meter.h"
+#include "pmix-hook/lib/pattern.h"
 #include "tests/unit/clock_check.h"
 
 #include <math.h>
 
-#define TRIALS 2000
-#define PAIRS 15
+#define ORIGIN (1798000000 * SEC)
 
 static unsigned short seed[3] = {1, 2, 3};
 
-static double steady(double at)
+/* Each of its steps computes for the grain, and then makes a burst of collectives. */
+struct program {
+    int64_t grain_ns;
+    int burst, spread; /* the number of those, and by how much it varies */
+    int64_t collective_ns;
+    double gain;      /* that the class has, with its stalls */
+    int64_t stall_ns; /* at the end of each second under the class */
+    double (*pace)(double done);
+};
+
+struct run {
+    struct program program;
+    struct meter meter;
+    struct pattern pattern;
+    struct trial_pairs pairs;
+    struct repetition last;
+    int64_t now_ns;
+};
+
+static void work(struct run *run, double ns)
 {
-    (void)at;
+    const struct program *program = &run->program;
+    double favored_speed = program->gain * SEC / (double)(SEC - program->stall_ns);
+
+    while (ns > 0.5) {
+        bool has_class = blocks_at(&run->meter.blocks, run->now_ns).has_class;
+        int64_t left_ns = SEC - run->now_ns % SEC - (has_class ? program->stall_ns : 0);
+        double speed = has_class ? favored_speed : 1;
+        int64_t spent_ns = left_ns > 0 ? ns_least(left_ns, (int64_t)ceil(ns / speed)) : 0;
+        run->now_ns += left_ns > 0 ? spent_ns : left_ns + program->stall_ns;
+        ns -= (double)spent_ns * speed;
+    }
+}
+
+static void meet(struct run *run)
+{
+    int64_t units = pattern_hear(&run->pattern, run->now_ns);
+
+    if (!units)
+        return;
+    run->last = (struct repetition){run->last.end_ns, run->now_ns, run->last.end_count,
+                                    run->last.end_count + (double)units};
+    if (run->pattern.is_new)
+        trial_doubt_last(&run->pairs);
+    if (!run->last.start_ns || run->pattern.is_new)
+        meter_start_over(&run->meter, run->now_ns);
+    else if (run->now_ns >= meter_next_mark(&run->meter))
+        meter_hear(&run->meter, run->last, &run->pairs);
+}
+
+static struct trial_result try(struct program program, int64_t length_ns)
+{
+    int64_t start_ns = ORIGIN + (int64_t)uniform(seed, 0, 1e6) * SEC / 7;
+    struct run run = {program, {.blocks = blocks_make(SEC, start_ns)}, .now_ns = start_ns};
+
+    while (run.now_ns < start_ns + length_ns) {
+        double done = (double)(run.now_ns - start_ns) / (double)length_ns;
+        work(&run, (double)program.grain_ns * uniform(seed, 0.97, 1.03) /
+                       (program.pace ? program.pace(done) : 1));
+        for (int i = program.burst + (int)uniform(seed, 0, program.spread); i > 0; i--) {
+            work(&run, (double)program.collective_ns);
+            meet(&run);
+        }
+    }
+    trial_end(&run.pairs);
+    return trial_judge(&run.pairs, &run.meter.blocks);
+}
+
+/* Nine in ten have a result, whose interval holds the truth as often, and whose mean is right. */
+static void assert_truthful(struct program program, int64_t length_ns, double tolerance)
+{
+    int told = 0, held = 0, trials = 60;
+    double sum = 0;
+
+    for (int i = 0; i < trials; i++) {
+        struct trial_result got = try(program, length_ns);
+        told += got.is_told;
+        held += got.is_told && got.low <= program.gain && program.gain <= got.high;
+        sum += got.value;
+    }
+    if (told * 10 < trials * 9 || held * 20 < told * 17 ||
+        fabs(sum / told - program.gain) > tolerance)
+        fail_msg("%d collectives after %s, gain %g: %d of %d told, %d held, mean %g", program.burst,
+                 duration_format(program.grain_ns).text, program.gain, told, trials, held,
+                 sum / told);
+}
+
+static double slowing(double done)
+{
+    return 1 / (1 + done);
+}
+
+static double in_phases(double done)
+{
+    return done < 0.55 ? 1 : 0.3;
+}
+
+TEST(blocks_follow_each_other_and_lengthen_and_each_pair_has_one_of_each_kind)
+{
+    struct blocks blocks = blocks_make(SEC, ORIGIN - 300 * MSEC);
+    struct block block = blocks_at(&blocks, ORIGIN - 30 * SEC);
+    int64_t class_ns = block.class_before_ns;
+    int firsts = 0;
+
+    for (int i = 0; i < 4000; i++) {
+        struct block next = blocks_at(&blocks, block.end_ns);
+        class_ns += block.has_class ? block.end_ns - block.start_ns : 0;
+        assert_int_equal(next.start_ns, block.end_ns);
+        assert_int_equal(next.class_before_ns, class_ns);
+        assert_int_equal(next.pair, block.pair + block.ends_pair);
+        assert_true(block.ends_pair || (next.has_class != block.has_class &&
+                                        next.to_ns - next.from_ns == block.to_ns - block.from_ns));
+        assert_true(next.from_ns >= next.start_ns && next.to_ns <= next.end_ns);
+        firsts += block.has_class && !block.ends_pair;
+        block = next;
+    }
+    assert_int_equal(firsts, 1000);
+    assert_int_equal(blocks_at(&blocks, ORIGIN).start_ns, ORIGIN);
+    for (int64_t at_ns = 10 * SEC; at_ns < 100000 * SEC; at_ns *= 10) {
+        block = blocks_at(&blocks, ORIGIN + at_ns);
+        assert_near(block.to_ns - block.from_ns, (int64_t)sqrt((double)at_ns / 6 * SEC), SEC);
+    }
+}
+
+TEST(the_gain_is_found_at_every_grain)
+{
+    for (int64_t grain_ns = 4 * MSEC; grain_ns <= 3 * SEC; grain_ns *= 3)
+        for (int i = 0; i < 3; i++)
+            assert_truthful((struct program){grain_ns, 1, .gain = (double[]){0.9, 1, 1.2}[i]},
+                            ns_most(30 * SEC, 30 * grain_ns), 0.01);
+}
+
+TEST(the_gain_is_found_where_collectives_come_in_bursts)
+{
+    static const int64_t grains_ms[] = {50, 250, 490, 1000, 1500, 3000};
+
+    for (size_t i = 0; i < sizeof(grains_ms) / sizeof(*grains_ms); i++)
+        for (int varies = 0; varies < 2; varies++)
+            assert_truthful((struct program){grains_ms[i] * MSEC, 100, 3 * varies, 10 * USEC,
+                                             .gain = i % 2 ? 1 : 1.1},
+                            ns_most(30 * SEC, 30 * grains_ms[i] * MSEC), 0.01);
+}
+
+TEST(a_burst_may_take_longer_than_the_computing)
+{
+    assert_truthful((struct program){300 * MSEC, 200, 0, 3500 * USEC, .gain = 1.1}, 40 * SEC, 0.01);
+}
+
+TEST(the_stall_of_a_window_is_not_taken_for_the_programs_pattern)
+{
+    for (int64_t stall_ns = 60 * MSEC; stall_ns < 600 * MSEC; stall_ns *= 2)
+        for (int64_t grain_ns = 4 * MSEC; grain_ns < 200 * MSEC; grain_ns *= 6)
+            assert_truthful((struct program){grain_ns, 1, .gain = 1.1, stall_ns}, 30 * SEC, 0.02);
+}
+
+TEST(a_class_that_all_but_stops_the_job_is_a_loss)
+{
+    struct trial_result got =
+        try((struct program){10 * MSEC, 1, .gain = 0.1, 900 * MSEC}, 60 * SEC);
+
+    assert_true(got.is_told && got.high < 0.5);
+}
+
+TEST(the_programs_pace_may_drift_or_jump)
+{
+    assert_truthful((struct program){5 * MSEC, 1, .gain = 1.1, .pace = slowing}, 40 * SEC, 0.01);
+    assert_truthful((struct program){5 * MSEC, 1, .gain = 1, .pace = in_phases}, 60 * SEC, 0.01);
+}
+
+TEST(a_run_that_is_too_short_for_its_grain_claims_nothing_and_says_how_long_would_do)
+{
+    for (int64_t grain_ns = 10 * MSEC; grain_ns <= 10 * SEC; grain_ns *= 10) {
+        struct program program = {grain_ns, 1, .gain = 1.2};
+        struct trial_result got = try(program, ns_most(10 * SEC, 8 * grain_ns));
+        assert_false(got.is_told);
+        assert_true(try(program, got.needed_ns).is_told);
+    }
+}
+
+static struct trial_result judge(int count, float (*plain_rate)(int), float class_rate)
+{
+    struct blocks blocks = blocks_make(SEC, ORIGIN);
+    struct trial_pairs pairs = {0};
+
+    for (int i = 0; i < count; i++)
+        trial_add_pair(
+            &pairs, (struct trial_pair){i, i % 2, .class_rate = class_rate, plain_rate(i), 1, 0});
+    trial_end(&pairs);
+    assert_in_range(pairs.sketch_count, ns_least(count, TRIAL_SKETCHED / 2), TRIAL_SKETCHED);
+    assert_true(pairs.sketch[pairs.sketch_count - 1].number >= count * 9 / 10 - 1);
+    return trial_judge(&pairs, &blocks);
+}
+
+static float steady(int pair)
+{
+    (void)pair;
     return 1000;
 }
 
-static double slowing(double at)
+static float now_and_then_halved(int pair)
 {
-    return 1000 / (1 + at);
+    return pair % 5 == 2 ? 600 : 1000;
 }
 
-static double in_phases(double at)
+static float wavering(int pair)
 {
-    return at < 0.1 ? 0 : at < 0.55 ? 1000 : 100;
+    return pair / 2 % 2 ? 990 : 1010;
 }
 
-static struct trial_result try(double (*pace)(double), double gain, int64_t first, int pairs)
-{
-    struct trial_series series = {0};
-    struct trial_sums sums = {0};
-
-    for (int i = 0; i < pairs; i++) {
-        struct trial_pair pair = {.number = first + i};
-        for (int64_t block = 2 * pair.number; block < 2 * pair.number + 2; block++) {
-            double made =
-                pace((double)(block - 2 * first) / (2 * pairs)) * uniform(seed, 0.97, 1.03);
-            *(trial_block_is_on(block) ? &pair.on : &pair.off) = made;
-        }
-        pair.on *= gain;
-        trial_add_pair(&series, &sums, pair);
-    }
-    return trial_judge(&sums, SEC);
-}
-
-TEST(each_pair_has_one_block_of_each_kind_in_an_order_without_pattern)
-{
-    int firsts = 0, repeats = 0;
-
-    for (int64_t block = 1798000000; block < 1798020000; block += 2) {
-        assert_int_not_equal(trial_block_is_on(block), trial_block_is_on(block + 1));
-        firsts += trial_block_is_on(block);
-        repeats += trial_block_is_on(block) == trial_block_is_on(block + 2);
-    }
-    assert_near(firsts, 5000, 200);
-    assert_near(repeats, 5000, 200);
-}
-
-TEST(the_interval_holds_the_truth_19_times_in_20_whatever_the_programs_pace)
-{
-    static double (*const paces[])(double) = {steady, slowing, in_phases};
-
-    for (int i = 0; i < 6; i++) {
-        double gain = i % 2 ? 1.1 : 1;
-        int held = 0, narrow = 0, told = 0;
-        for (int trial = 0; trial < TRIALS; trial++) {
-            struct trial_result got = try(paces[i / 2], gain, 899000000 + trial * 100, PAIRS);
-            told += got.is_told;
-            held += got.low <= gain && gain <= got.high;
-            narrow += got.is_told && !got.needed_ns;
-        }
-        assert_in_range(1000 * held / told, 930, 975);
-        assert_in_range(narrow, TRIALS * 9 / 10, TRIALS);
-    }
-}
-
-/* As the daemon's work at the start of a block does, which counts only in those with the class. */
 TEST(a_very_steady_run_claims_nothing_from_half_a_millisecond_in_each_block)
 {
-    for (int more = 0; more <= 2; more++) {
-        struct trial_series series = {0};
-        struct trial_sums sums = {0};
-        for (int i = 0; i < 300; i++)
-            trial_add_pair(&series, &sums, (struct trial_pair){1000 + i, 999.5 + more, 1000});
-        struct trial_result got = trial_judge(&sums, SEC);
-        assert_true(got.high > 1);
-        assert_int_equal(got.low > 1, more == 2);
-    }
+    assert_true(judge(300, steady, 1000.5F).low < 1);
+    assert_true(judge(300, steady, 1001.5F).low > 1);
 }
 
-/* Each pair leads by 0.1 or lags by as much, so the interval's width tells the t that was used. */
+TEST(a_rare_long_stall_weighs_as_it_does_in_a_whole_run)
+{
+    assert_near((int64_t)(1000 * judge(300, now_and_then_halved, 920).value), 1000, 6);
+}
+
+/* Each pair leads by 0.005 or lags by as much, so the interval's width tells the t that was used.
+ */
 TEST(the_interval_has_students_t_for_its_pairs)
 {
     static const double published[][2] = {{6, 2.447}, {10, 2.228}, {14, 2.145}, {98, 1.984}};
 
     for (size_t i = 0; i < sizeof(published) / sizeof(*published); i++) {
-        double freedom = published[i][0], half = (freedom + 2) / 2;
-        struct trial_sums sums = {{{half, 0, half * 0.01}, {half, 0, half * 0.01}}};
-        double high = trial_judge(&sums, SEC).high, margin = (high - 1) / (high + 1) - 0.0005;
-        assert_true(fabs(margin * sqrt(freedom) / 0.1 - published[i][1]) < 0.01);
+        struct trial_result got = judge((int)published[i][0] + 2, wavering, 1000);
+        double margin = (got.high - got.low) / 4 - 0.0005;
+        assert_true(fabs(margin * sqrt(published[i][0]) / 0.005 - published[i][1]) < 0.02);
     }
-}
-
-TEST(a_short_run_claims_nothing_and_says_how_long_would_do)
-{
-    struct trial_result got = try(steady, 2, 899000000, 5);
-
-    assert_false(got.is_told);
-    assert_in_range(got.needed_ns, 20 * SEC, 60 * SEC);
-}
-
-TEST(a_block_that_the_class_has_stalled_counts)
-{
-    struct trial_series series = {0};
-    struct trial_sums sums = {0};
-
-    for (int i = 0; i < 300; i++)
-        trial_add_pair(&series, &sums, (struct trial_pair){1000 + i, i % 5 ? 1000 : 0, 1000});
-    assert_true(trial_judge(&sums, SEC).high < 0.9);
 }
 
 TEST(a_policy_picks_its_share_of_the_jobs)
@@ -134,12 +257,18 @@ TEST(a_policy_picks_its_share_of_the_jobs)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_pair_has_one_block_of_each_kind_in_an_order_without_pattern),
-        cmocka_unit_test(the_interval_holds_the_truth_19_times_in_20_whatever_the_programs_pace),
+        cmocka_unit_test(blocks_follow_each_other_and_lengthen_and_each_pair_has_one_of_each_kind),
+        cmocka_unit_test(the_gain_is_found_at_every_grain),
+        cmocka_unit_test(the_gain_is_found_where_collectives_come_in_bursts),
+        cmocka_unit_test(a_burst_may_take_longer_than_the_computing),
+        cmocka_unit_test(the_stall_of_a_window_is_not_taken_for_the_programs_pattern),
+        cmocka_unit_test(a_class_that_all_but_stops_the_job_is_a_loss),
+        cmocka_unit_test(the_programs_pace_may_drift_or_jump),
+        cmocka_unit_test(
+            a_run_that_is_too_short_for_its_grain_claims_nothing_and_says_how_long_would_do),
         cmocka_unit_test(a_very_steady_run_claims_nothing_from_half_a_millisecond_in_each_block),
+        cmocka_unit_test(a_rare_long_stall_weighs_as_it_does_in_a_whole_run),
         cmocka_unit_test(the_interval_has_students_t_for_its_pairs),
-        cmocka_unit_test(a_short_run_claims_nothing_and_says_how_long_would_do),
-        cmocka_unit_test(a_block_that_the_class_has_stalled_counts),
         cmocka_unit_test(a_policy_picks_its_share_of_the_jobs),
     };
 

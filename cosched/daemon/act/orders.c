@@ -12,7 +12,9 @@ void order_clerk(struct acts *acts, const struct plan *plan, const struct facts 
     memset(&order, 0, sizeof(order)); /* the padding too, for the comparison */
     order.isolation = plan->isolation;
     order.clock = facts->grid.settings;
-    order.observer = plan->observer;
+    order.observer.number = plan->observer;
+    order.observer.may_rest = plan->observer_may_rest;
+    order.observer.rests = plan->observer_rests;
     order.shrinking = plan->shrinking.number;
     order.lifts = plan->shrinking.lifts;
     FOR_EACH_STEP (step, facts) {

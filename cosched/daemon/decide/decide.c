@@ -1,5 +1,4 @@
 #include "cosched/daemon/decide/decide.h"
-#include "cosched/core/trial.h"
 #include "cosched/daemon/decide/rules.h"
 
 #include <stdlib.h>
@@ -18,14 +17,11 @@ bool decide_add_step(struct plan *plan, const struct facts *facts, const struct 
         free(each);
         return false;
     }
-    *added = (struct step_plan){
-        step,
-        threads,
-        .windows = {.totals = terms->details.windows},
-        .block_ns = terms->flags & WIRE_TRIAL ? trial_block_ns(&terms->class.schedule) : 0,
-        .waits = {.totals = terms->details.rescues},
-        .placing = {.places = each}};
+    *added = (struct step_plan){step, threads, .windows = {.totals = terms->details.windows},
+                                .waits = {.totals = terms->details.rescues},
+                                .placing = {.places = each}};
     added->waits.totals.seen = true;
+    trial_prepare_plan(added, facts);
     plan->steps[step->slot] = added;
     plan->has_other_steps = true;
     services_note_step(plan, facts);
@@ -82,7 +78,11 @@ void decide(struct plan *plan, const struct facts *facts)
         aside_review(plan, facts);
     }
     FOR_EACH_STEP (step, facts)
+        trial_follow_blocks(plan->steps[step->slot], facts);
+    trial_follow_leaders(plan, facts);
+    FOR_EACH_STEP (step, facts)
         standing_review(plan->steps[step->slot], plan, facts);
+    trial_review_rest(plan, facts);
     rescue_follow_standings(plan, facts);
     if (facts->agenda.looks) {
         rescue_look(plan, facts);

@@ -1,5 +1,4 @@
 /* Why a step runs as it would without cosched, for the time being. */
-#include "cosched/core/trial.h"
 #include "cosched/daemon/decide/rules.h"
 
 #define SLOW_FLIPS_TO_PAUSE 6     /* one may be an accident */
@@ -77,7 +76,7 @@ static enum wire_pause find_pause(const struct step_plan *each, const struct pla
         return PAUSE_SUSPENDED;
     if (step->off.thrown)
         return PAUSE_OFF;
-    if (!facts->sees || !step->is_listed)
+    if (!facts->sees || !step->is_listed || (facts->rests && !each->trial.is_plain))
         return PAUSE_BLIND;
     if (step_is_watched(step))
         return PAUSE_NONE;
@@ -100,13 +99,11 @@ static enum wire_pause find_pause(const struct step_plan *each, const struct pla
         return PAUSE_STARVATION;
     if (facts->now_ns < pauses->held_up.until_ns)
         return PAUSE_HELD_UP;
-    if (!each->follows_births || step->was_unfollowed)
+    if ((!each->follows_births || step->was_unfollowed) && !each->trial.is_plain)
         return PAUSE_CHURN;
     if (facts->now_ns < ns_most(pauses->crowded.until_ns, pauses->spinning.until_ns))
         return PAUSE_CROWDED;
-    if (each->block_ns && !trial_block_is_on(facts->grid_ns / each->block_ns))
-        return PAUSE_TRIAL;
-    return PAUSE_NONE;
+    return each->trial.is_plain ? PAUSE_TRIAL : PAUSE_NONE;
 }
 
 void pauses_review(struct step_plan *step, const struct plan *plan, const struct facts *facts)
@@ -117,8 +114,9 @@ void pauses_review(struct step_plan *step, const struct plan *plan, const struct
     note_births(pauses, step->step, facts->now_ns);
     if (pauses->is_crowded)
         hold_extend(&pauses->crowded, facts->now_ns, SHORTEST_HOLD_NS);
-    bool follows_births = step_is_watched(step->step) ||
-                          (facts->now_ns >= pauses->churn.until_ns && !step->step->is_too_large);
+    bool follows_births =
+        step_is_watched(step->step) || (facts->now_ns >= pauses->churn.until_ns &&
+                                        !step->step->is_too_large && !step->trial.wants_rest);
     step->changes += follows_births != step->follows_births;
     step->follows_births = follows_births;
     pauses->now = find_pause(step, plan, facts);

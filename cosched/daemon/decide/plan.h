@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cosched/core/beat.h"
+#include "cosched/core/blocks.h"
 #include "cosched/core/bucket.h"
 #include "cosched/daemon/decide/windows.h"
 #include "cosched/daemon/observe/facts.h"
@@ -121,6 +122,16 @@ struct waits {
     int64_t rescued_since_ns;
 };
 
+struct trial_plan {
+    struct blocks blocks; /* zeros if the step has no trial */
+    struct block block;   /* the present one */
+    bool follows;         /* the blocks of another step of its job, in the next two */
+    bool is_plain;
+    bool wants_rest;   /* of the observer */
+    int64_t next_ns;   /* when any of that changes */
+    int64_t window_ns; /* the length of the last window in a block with the class */
+};
+
 struct step_plan {
     const struct step *step;
     struct thread_plan *threads; /* by slot */
@@ -137,7 +148,7 @@ struct step_plan {
     struct span foreseen;  /* in grid time: the next, if we sleep through its start; else zeros */
     int64_t span_since_ns; /* when the last such span began */
     struct windows windows;
-    int64_t block_ns, next_block_ns; /* of its trial: the length, or 0, and the next start */
+    struct trial_plan trial;
     struct pauses pauses;
     bool follows_births;
     bool weighs_little;           /* its scheduling group */
@@ -231,7 +242,8 @@ struct plan {
     bool has_other_steps;     /* than when clashes were last reviewed */
     uint64_t crowding_digest; /* of all that the last answer rests on */
 
-    unsigned observer, observer_count; /* see struct order */
+    unsigned observer, observer_count; /* see struct observer_order, as for the next */
+    bool observer_may_rest, observer_rests;
     int64_t observer_ordered_ns, observer_wanted_until_ns;
 };
 
@@ -246,6 +258,12 @@ struct level plan_level(const struct step_plan *step, const struct thread *threa
 static inline bool plan_is_interrupted(const struct step_plan *step)
 {
     return step->pauses.now && step->pauses.now != PAUSE_TRIAL;
+}
+
+/* In a plain block of a trial, the step should pay nothing for being observed. */
+static inline bool plan_is_at_rest(const struct step_plan *step)
+{
+    return step->pauses.now == PAUSE_TRIAL && step->trial.wants_rest;
 }
 
 static inline bool plan_is_realtime(const struct step_plan *step)
@@ -270,8 +288,8 @@ static inline bool plan_needs_surveys(const struct step_plan *step)
 /* Every task there pays for that. A pause for crowding is often brief. */
 static inline bool plan_watches_cpus(const struct step_plan *step)
 {
-    return !plan_is_interrupted(step) || step->pauses.now == PAUSE_CROWDED ||
-           plan_needs_surveys(step);
+    return (!plan_is_interrupted(step) && !plan_is_at_rest(step)) ||
+           step->pauses.now == PAUSE_CROWDED || plan_needs_surveys(step);
 }
 
 static inline bool plan_is_rank(const struct thread_plan *thread)

@@ -22,6 +22,7 @@ static inline struct named_task name_task(const struct queued *queued)
 /* services.c: what the steps need of the clerk. */
 void services_review(struct plan *plan, const struct facts *facts);
 void services_note_step(struct plan *plan, const struct facts *facts);
+bool services_observer_is_changing(const struct plan *plan, const struct facts *facts);
 bool services_keep_waiting(const struct plan *plan, const struct facts *facts,
                            const struct step *step);
 
@@ -58,6 +59,12 @@ void aside_review(struct plan *plan, const struct facts *facts);
 void aside_begin(struct step_plan *step, struct named_task task, int64_t now_ns);
 void aside_note_loss(struct step_plan *step, int64_t lost_ns, int64_t now_ns);
 bool aside_is_too_much(struct loss *loss, int64_t lost_ns, int64_t now_ns);
+
+/* trial.c. The second and third come before the steps' standings, and the last after them. */
+void trial_prepare_plan(struct step_plan *step, const struct facts *facts);
+void trial_follow_blocks(struct step_plan *step, const struct facts *facts);
+void trial_follow_leaders(struct plan *plan, const struct facts *facts);
+void trial_review_rest(struct plan *plan, const struct facts *facts);
 
 /* pauses.c */
 void pauses_review(struct step_plan *step, const struct plan *plan, const struct facts *facts);

@@ -25,9 +25,25 @@ void services_note_step(struct plan *plan, const struct facts *facts)
         plan->observer = 0;
 }
 
+/* The process that holds an observer which can rest keeps a capability, so only a trial gets one.
+ */
+static bool has_trial_alone(const struct facts *facts)
+{
+    const struct step *tried = NULL;
+
+    FOR_EACH_STEP (step, facts)
+        if (step->terms.flags & WIRE_TRIAL && !step_is_dormant(step))
+            tried = step;
+    FOR_EACH_STEP (step, facts)
+        if (tried && step->terms.job_id != tried->terms.job_id && !step_is_dormant(step) &&
+            !(step->terms.flags & WIRE_TRIAL))
+            return false;
+    return tried;
+}
+
 static void review_observer(struct plan *plan, const struct facts *facts)
 {
-    bool is_needed = false;
+    bool is_needed = false, should_rest = has_trial_alone(facts);
 
     FOR_EACH_STEP (step, facts) {
         struct step_plan *each = plan->steps[step->slot];
@@ -39,10 +55,11 @@ static void review_observer(struct plan *plan, const struct facts *facts)
         plan->observer_wanted_until_ns = is_needed ? facts->now_ns + OBSERVER_LINGERS_NS : 0;
     if (facts->now_ns >= plan->observer_wanted_until_ns) {
         plan->observer = 0;
-    } else if (!plan->observer ||
+    } else if (!plan->observer || (should_rest && !plan->observer_may_rest) ||
                (is_needed && observer_has_failed(plan, facts) &&
                 facts->now_ns > plan->observer_ordered_ns + OBSERVER_LINGERS_NS)) {
         plan->observer = ++plan->observer_count;
+        plan->observer_may_rest = should_rest;
         plan->observer_ordered_ns = facts->now_ns;
     }
 }
@@ -68,6 +85,11 @@ static void review_guard(struct plan *plan, const struct facts *facts)
     bool is_shrunk = guard_is_answered(plan, facts) && !*facts->shrinking.failure.text;
     FOR_EACH_STEP (step, facts)
         windows_set_floor(&plan->steps[step->slot]->windows, &step->terms.class, is_shrunk);
+}
+
+bool services_observer_is_changing(const struct plan *plan, const struct facts *facts)
+{
+    return plan->observer && plan->observer != facts->attaching.number;
 }
 
 /* The kernel may allow a step no real-time priority until its throttling is lifted. */

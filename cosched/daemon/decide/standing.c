@@ -58,18 +58,15 @@ static void enter_foreseen_span(struct step_plan *step)
 
 void standing_review(struct step_plan *step, const struct plan *plan, const struct facts *facts)
 {
-    int64_t block_ns = step->block_ns;
-
     if (step->foreseen.favored && facts->now_ns >= step->phase.next_ns)
         enter_foreseen_span(step);
     phase_advance(&step->phase, &step->step->terms.class.schedule, facts->grid_ns, facts->now_ns);
-    step->next_block_ns =
-        block_ns ? facts->now_ns + block_ns - facts->grid_ns % block_ns : INT64_MAX;
     pauses_review(step, plan, facts);
     /* What the job has waited for as a plain one may come to light later, and is not our doing. */
     if (step->standing == STANDING_OUT)
         step->waits.booked_ns = facts->now_ns;
-    step->is_ready |= step->step->is_listed && !services_keep_waiting(plan, facts, step->step);
+    step->is_ready |= step->step->is_listed && !services_keep_waiting(plan, facts, step->step) &&
+                      (step_is_dormant(step->step) || !services_observer_is_changing(plan, facts));
     if (facts->agenda.looks)
         review_window(step, facts);
 

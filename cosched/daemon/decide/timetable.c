@@ -28,9 +28,9 @@ void timetable_begin(struct timetable *timetable, const struct facts *facts)
 {
     const struct agenda *agenda = &facts->agenda;
 
-    if (agenda->looks || (!agenda->flips && !facts->sees))
+    if (agenda->looks || (!agenda->flips && !facts_tell_states(facts)))
         timetable->look_ns = INT64_MAX;
-    if (agenda->surveys || (!agenda->flips && !facts->sees))
+    if (agenda->surveys || (!agenda->flips && !facts_tell_states(facts)))
         timetable->survey_ns = INT64_MAX;
     if (agenda->reviews)
         timetable->review_ns = INT64_MAX;
@@ -44,7 +44,7 @@ void timetable_begin(struct timetable *timetable, const struct facts *facts)
 
 static void plan_flip(struct timetable *timetable, const struct step_plan *step)
 {
-    int64_t at_ns = step->next_block_ns;
+    int64_t at_ns = step->trial.next_ns;
 
     if (plan_is_interrupted(step))
         return;
@@ -98,7 +98,7 @@ static bool is_steady(const struct step_plan *step, const struct facts *facts)
                               cpus_overlap(&step->step->terms.cpus, &facts->observer.tickless);
 
     /* A request or a poll ends these, and another step may have the CPUs meanwhile. */
-    if (step_is_dormant(step->step) || step_is_watched(step->step) ||
+    if (step_is_dormant(step->step) || step_is_watched(step->step) || plan_is_at_rest(step) ||
         step->pauses.now == PAUSE_DISPLACED)
         return !step->step->wants_list;
     return !plan_is_interrupted(step) && !census->unsettled && !census->strayed &&
@@ -113,7 +113,8 @@ static void plan_step(struct timetable *timetable, const struct step_plan *step,
     follow_standing(timetable, step, facts);
     if (step->step->terms.class.elastic && step->windows.opened_ns)
         bring_forward(&timetable->look_ns, step->windows.look_ns);
-    if (!is_steady(step, facts))
+    if (!is_steady(step, facts) ||
+        (facts->rests && !plan_is_at_rest(step) && !step_is_dormant(step->step)))
         bring_forward(&timetable->review_ns, next_on_grid(facts, REVIEW_NS));
     if (step->standing == STANDING_WINDOW && step->full_weight_until_ns > facts->now_ns &&
         !step->census.detached)
@@ -122,6 +123,9 @@ static void plan_step(struct timetable *timetable, const struct step_plan *step,
         bring_forward(&timetable->survey_ns, next_on_grid(facts, SURVEY_NS));
     if (step->step->reporter_count && !step->step->is_suspended)
         bring_forward(&timetable->efforts_ns, next_on_grid(facts, EFFORTS_NS));
+    /* A flip does not tell the observer whether to follow births. */
+    if (facts->agenda.flips && step->trial.blocks.unit_ns && step->changes != step->changes_counted)
+        timetable->soon = true;
     if (step->step->is_listing || (step->follows_births && step->step->was_unfollowed) ||
         step->placing.is_behind)
         timetable->soon = true;

@@ -193,7 +193,8 @@ struct facts {
     int64_t rejoins_until_ns;       /* those steps may still be on their way */
 
     struct observer observer;
-    bool sees; /* it is open, and still attached */
+    bool sees;  /* it is open, and still attached */
+    bool rests; /* see cosched/observer/rest.h */
     struct observer_result attaching;
     struct shrinking_result shrinking;
 
@@ -233,6 +234,12 @@ const struct step *facts_find_tag(const struct facts *facts, uint32_t tag);
 
 /* No step here has a class that changes anything. */
 bool facts_only_watch(const struct facts *facts);
+
+/* Whether the observer knows who runs and who waits. */
+static inline bool facts_tell_states(const struct facts *facts)
+{
+    return facts->sees && !facts->rests;
+}
 
 /* Nothing on the node is to be changed for it. */
 static inline bool step_is_dormant(const struct step *step)

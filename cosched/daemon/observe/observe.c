@@ -215,7 +215,7 @@ static void observe_step(struct facts *facts, struct step *step, struct caller *
 {
     /* Children born so far take the state that their process has had until now. */
     step->wants_list |= may_call(caller, step) && !is_followed(facts, step);
-    if (facts->agenda.reviews && facts->sees)
+    if (facts->agenda.reviews && facts_tell_states(facts))
         threads_review(facts, step);
     if (step->is_reviewed)
         roster_sweep(facts, step);
@@ -239,6 +239,7 @@ static void begin_pass(struct facts *facts, struct agenda agenda)
     if (facts->agenda.audits)
         facts->changes.count = facts->changes.incomplete = 0;
     facts->agenda = agenda;
+    facts->rests = facts->sees && __atomic_load_n(&facts->observer.node->rests, __ATOMIC_ACQUIRE);
     facts->heard_ref = facts->has_heard_block = 0;
     facts->stalls.count = facts->inquiry.count = 0;
     facts->grid_ns = grid_read(&facts->grid);
@@ -275,8 +276,8 @@ void observe(struct facts *facts, struct agenda agenda, struct caller *caller)
 
     facts->grid_ns = grid_read(&facts->grid);
     facts->now_ns = facts->grid.now.monotonic_ns;
-    facts->agenda.looks &= facts->sees;
-    facts->agenda.surveys &= facts->sees;
+    facts->agenda.looks &= facts_tell_states(facts);
+    facts->agenda.surveys &= facts_tell_states(facts);
     if (facts->agenda.looks) {
         queues_read(facts);
         strangers_review(facts);

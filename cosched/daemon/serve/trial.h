@@ -1,23 +1,23 @@
-/* The progress that a step makes in the blocks of its trial. */
+/* The progress that a step makes in the blocks of its trial. Times are grid time. */
 #pragma once
 
-#include "cosched/core/trial.h"
+#include "cosched/core/meter.h"
 #include "cosched/daemon/decide/plan.h"
 
-/* The progress that one of a step's processes makes in its trial. Times are grid time. */
 struct progress {
     struct wire_trial totals;
-    int64_t void_ns; /* until when the step was last paused for a cause that is not the class's */
-    bool is_void;    /* it still is */
+    struct meter meter;
 
     pid_t counter;    /* the process whose progress counts */
     int64_t heard_ns; /* from it */
     int64_t count;    /* by then */
-    int64_t mark_ns;  /* the next time at which its progress is wanted */
-    int64_t begun_ns; /* the last such time that began a measurement, or 0 */
-    double begun_at;  /* the progress by then */
-    struct trial_pair pair;
-    struct trial_series series;
+
+    int64_t reviewed_ns;
+    enum wire_pause pause; /* since then */
+    int64_t aside_ns;      /* in the present block */
+    const char *cause;     /* of that, or of the present pair's loss */
+    uint32_t switches;     /* on the step's CPUs, as the observer had counted them... */
+    int64_t switches_ns;   /* ...at that monotonic time, or 0 */
 };
 
 /* A step that rejoins goes on from the totals of the daemon that died. */
@@ -27,5 +27,5 @@ void progress_prepare(struct progress *trial, const struct step_plan *step);
 int64_t progress_hear(struct progress *trial, pid_t process, const struct wire_progress *progress,
                       int64_t grid_ns);
 
-/* Returns true if the overflows so far have just made the trial worthless. */
-bool progress_review(struct progress *trial, const struct step_plan *step, int64_t grid_ns);
+void progress_review(struct progress *trial, const struct step_plan *step,
+                     const struct facts *facts);
