@@ -12,7 +12,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from analysis import cost_plot, output, records, spending
+from analysis import cost_plot, output, records, spending, trial_plot
 from analysis.command import Failure
 from analysis.records import Record
 from analysis.text import Numbers
@@ -98,18 +98,21 @@ def _height(steps: Sequence[Sequence[Record]]) -> float:
 def draw(
     steps: Sequence[Sequence[Record]], noises: Sequence[dict[str, Any] | None], path: Path
 ) -> None:
-    """The noise of the steps of which it is known, above the schedule of those that have one."""
+    """The noise of the steps of which it is known, then their schedules, and their trials' blocks."""
     drawn = [(nodes, noise) for nodes, noise in zip(steps, noises) if nodes[0].node_count]
     noisy = [(nodes, noise) for nodes, noise in drawn if noise and noise["cost_as_seen"]]
     scheduled = [nodes for nodes, _ in drawn if not records.watched(nodes)]
     if not noisy and not scheduled:
         raise Failure("the records have no noise or schedule to draw")
     heights = [_height([nodes for nodes, _ in noisy]) + bool(noisy), _height(scheduled)]
-    heights = [height for height in heights if height]
+    tried = trial_plot.choose(scheduled)
+    heights = [height for height in (*heights, trial_plot.HEIGHT * len(tried)) if height]
     figure = Figure(figsize=(10, sum(heights)), layout="constrained")
     panels = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel()
     if noisy:
         cost_plot.draw(noisy, panels[0])
     if scheduled:
-        _draw_schedules(scheduled, panels[-1])
+        _draw_schedules(scheduled, panels[int(bool(noisy))])
+    if tried:
+        trial_plot.draw(tried, panels[-1])
     output.write_plot(path, figure)

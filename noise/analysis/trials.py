@@ -9,32 +9,68 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from analysis import output
+from analysis import output, spending
 from analysis.command import Failure, table
 from analysis.interval import TRIAL_OWN_ERROR, Estimate, students_t
 from analysis.quantity import show_time
 from analysis.records import Record
+from analysis.trial_record import Trial
 
 MOST_DRAWN = 10  # programs
+LOST_SHARE = 0.1  # of the blocks, that one node may have lost beyond the one that counts
+RANKS = {"collectives": 1, "steps": 2, "calls": 3}
+
+
+def counter(nodes: Sequence[Record]) -> Trial | None:
+    """Progress is the whole job's, so one node's figure serves."""
+    trials = [record.trial for record in nodes if record.trial]
+    return max(trials, key=lambda t: (RANKS.get(t.counts or "", 0), t.pairs), default=None)
+
+
+def _in_blocks(node: str, trial: Trial, what: str, count: int) -> str:
+    return f"{node} {what} in {count} of {trial.class_blocks} blocks with the class ({trial.cause})"
+
+
+def _mostly_paused(record: Record) -> bool:
+    """Up to release 1.1.0, a record does not say in which blocks."""
+    return spending.of_node(record)["paused"] > spending.running(record) / 2
 
 
 def of_step(nodes: Sequence[Record], doubt: str | None) -> dict[str, Any] | None:
-    """Progress is the whole job's, so one node's figure serves, unless there is a DOUBT."""
-    trials = [record.trial for record in nodes if record.trial]
-    if not trials:
+    """It has no figure if there is a DOUBT. The rules are those of spank/testimony.c."""
+    if not (best := counter(nodes)):
         return None
-    best = max(trials, key=lambda trial: (trial.counts == "calls", bool(trial.pairs)))
-    if any(trial.spoiled for trial in trials):
+    trials = [(record.node, record.trial) for record in nodes if record.trial]
+    aside_on, aside = max(trials, key=lambda each: each[1].aside)
+    lost_on, lost = max(trials, key=lambda each: each[1].lost)
+    stepped_aside = _in_blocks(aside_on, aside, "had stepped aside", aside.aside)
+    if any(trial.spoiled for _, trial in trials):
         doubt = "windows overflowed"
     elif len(trials) < len(nodes):
         doubt = "not all nodes had the trial"
+    elif len({trial.origin for _, trial in trials}) > 1:
+        doubt = "the nodes had different blocks"
+    elif 2 * aside.aside > aside.class_blocks - aside.lost:
+        doubt = stepped_aside
+    elif lost.lost - best.lost > LOST_SHARE * lost.class_blocks or (
+        best.value is None and 2 * lost.lost > lost.class_blocks
+    ):
+        doubt = _in_blocks(lost_on, lost, "could not take part", lost.lost)
+    elif not best.origin and any(map(_mostly_paused, nodes)):
+        doubt = "a node was paused for most of the time"
     elif not best.counts:
         doubt = "no progress was counted"
     elif best.value is None:
         doubt = f"the run was too short; about {show_time(best.needed)} of steady progress would do"
-    figures = dict(zip(("value", "low", "high"), [None] * 3 if doubt else best))
-    facts = {"pairs": best.pairs, "needed_ns": best.needed, "counts": best.counts}
-    return {**figures, **facts, "stayed_on": best.stayed_on, "no_result": doubt}
+    return {
+        **dict(zip(("value", "low", "high"), [None] * 3 if doubt else best)),
+        "pairs": best.pairs,
+        "needed_ns": best.needed,
+        "counts": best.counts,
+        "stayed_on": best.stayed_on,
+        "stepped_aside": stepped_aside if aside.aside else None,
+        "no_result": doubt,
+    }
 
 
 def _judge(figures: dict[str, Any]) -> str:
@@ -55,7 +91,8 @@ def describe(trial: dict[str, Any]) -> str:
     if trial["no_result"]:
         return f"  Trial: no result, as {trial['no_result']}"
     stayed = f"; {trial['stayed_on']} stayed on throughout" if trial["stayed_on"] else ""
-    return f"  Trial: {_figures(trial)} times as fast as plain, {_judge(trial)}{stayed}"
+    aside = f"; {trial['stepped_aside']}" if trial["stepped_aside"] else ""
+    return f"  Trial: {_figures(trial)} times as fast as plain, {_judge(trial)}{aside}{stayed}"
 
 
 def _combine(trials: Sequence[dict[str, Any]]) -> dict[str, float | None]:

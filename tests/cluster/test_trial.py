@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -20,11 +21,15 @@ def report(lab):
     return json.loads(lab.run("cosched report --json r").stdout)["steps"]
 
 
+def records(lab):
+    return [json.loads(path.read_text()) for path in sorted((lab.shared / "r").iterdir())]
+
+
 def test_an_unchanged_mpi_program_learns_its_gain_in_one_line(lab):
     lab.policy(POLICY)
     srun = "srun -N2 --cosched=roomy,strict,trial,report=r --cosched-noise=50Hz:5ms:poisson"
 
-    job = lab.run(f"{srun} mpi-pace 30 500", check=True)
+    job = lab.run(f"{srun} mpi-pace 30 20000 steady 100", check=True)
 
     (line,) = (line for line in notices(job.stderr) if "trial" in line)
     (step,) = report(lab)
@@ -35,22 +40,57 @@ def test_an_unchanged_mpi_program_learns_its_gain_in_one_line(lab):
         "collectives",
     )
     assert 1 < trial["low"] < trial["value"] < trial["high"] < 2
-    assert f"{trial['value']:.3f} times as fast" in line and line.endswith(
-        "a gain; Pin=yes stayed on throughout"
-    )
+    assert f"{trial['value']:.3f} times as fast" in line and ", a gain;" in line
+    assert line.endswith("; Pin=yes stayed on throughout")
+    first, second = (record["trial"]["blocks"] for record in records(lab))
+    assert [block["start_ns"] for block in first[-4:]] == [
+        block["start_ns"] for block in second[-4:]
+    ]
+    assert first[-1]["length_ns"] > first[0]["length_ns"]
 
 
 def test_overflows_on_another_node_leave_nothing_to_claim(lab):
     lab.policy(POLICY)
     lab.start("exec cosched noise inject --seconds=30 50Hz:10ms", "n2", "root")
 
-    job = lab.run("srun -N2 --cosched=class90,strict,trial,report=r mpi-pace 7 500", check=True)
+    job = lab.run("srun -N2 --cosched=class90,strict,trial,report=r mpi-pace 8 500", check=True)
 
     assert "cosched: trial: no result, as windows overflowed" in job.stderr
     assert (report(lab)[0]["trial"]["value"], report(lab)[0]["trial"]["no_result"]) == (
         None,
         "windows overflowed",
     )
+
+
+def test_another_node_that_never_had_the_class_leaves_nothing_to_claim(lab):
+    lab.policy(POLICY)
+    lab.run("cosched off", "n2", "root", check=True)
+
+    job = lab.run("srun -N2 --cosched=class90,trial,report=r mpi-pace 4 500", check=True)
+
+    assert "cosched: trial: no result, as n2 could not take part in " in job.stderr
+    assert report(lab)[0]["trial"]["no_result"].startswith("n2 could not take part in ")
+
+
+def test_mpirun_in_a_batch_script_has_the_same_blocks_on_all_nodes_and_no_observer_in_plain_ones(
+    lab,
+):
+    lab.policy(POLICY)
+    lab.start("sbatch -N2 --cosched=class90,trial,report=r --wrap 'sleep 2; mpirun mpi-pace 5 500'")
+    wait_for(lab, "mpi-pace")
+    links = Path(f"/proc/{wait_for(lab, 'cosched-attach').pid}/fd")
+
+    def count_tracepoints():
+        return sum("perf_event" in os.path.realpath(link) for link in links.iterdir())
+
+    wait_until(
+        lambda: count_tracepoints() == 3, "all but births, moves and questions to be detached"
+    )
+    wait_until(lambda: count_tracepoints() == 8, "them to be attached again")
+    wait_until(lambda: len(list(lab.shared.glob("r/*.json"))) == 2, "both records")
+    script, launcher = (record["trial"] for record in records(lab))
+    assert script["origin_ns"] == launcher["origin_ns"]
+    assert script["counts"] == launcher["counts"] == "collectives"
 
 
 @pytest.mark.smoke
@@ -65,7 +105,7 @@ def test_a_program_can_count_for_itself_and_a_short_run_is_told_so(lab):
 
     for program in (f"{python} app.py", "./app"):
         (line,) = notices(lab.run(f"{ON_N1} --cosched=class90,trial {program}", check=True).stderr)
-        assert "too short" in line and "36s of steady progress" in line
+        assert "too short" in line and "38s of steady progress" in line
         assert lab.run(f"{ON_N1} --cosched=class90 {program}; {program}", check=True).stderr == ""
     (line,) = notices(lab.run(f"{ON_N1} --cosched=class90,trial true", check=True).stderr)
     assert "did not call cosched_progress()" in line
@@ -79,6 +119,18 @@ def test_a_policys_trial_is_announced_and_can_be_declined(lab):
 
     assert "decline with --cosched=class90,trial=no" in line and declined.stderr == ""
     assert [step["trial"] is None for step in report(lab)] == [False, True]
+
+
+def test_a_job_of_many_steps_hears_of_a_policys_trial_once(lab):
+    lab.policy("ClockSource=none\nClassName=class90 TrialShare=100 DefaultFor=ALL\n")
+    steps = "srun true; srun -N1 -w n2 true; srun -N1 -w n1 true; srun mpi-pace 0.2 500"
+
+    interactive = lab.run(f"salloc -N2 sh -c '{steps}'", check=True).stderr
+    batch = lab.sbatch(f"-N2 --wrap '{steps}'")
+
+    for output in (interactive, batch):
+        (line,) = notices(output)
+        assert "the site gives this job a trial" in line
 
 
 def test_a_step_keeps_its_class_and_clock_across_an_edit_and_a_crash(lab):
