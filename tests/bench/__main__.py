@@ -58,7 +58,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "window-replies": window.replies,
     "spare-core": simulator.against_a_spare_core,
     "trial-null": trial.null,
-    "trial-noise": trial.known_noise,
+    "trial-truth": trial.truth,
     "trial-counting": trial.counting,
     "gc-mpi": own_noise.mpi_loop,
     "gc-ddp": own_noise.ddp,
