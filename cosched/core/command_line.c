@@ -65,9 +65,19 @@ static const char *look_past_module(const char *module)
     return module;
 }
 
-/* "" if it reads its input, or an option gives it a command. */
-static const char *find_script(const struct interpreter *interpreter, const char *line)
+bool command_line_is_interpreter(const char *name)
 {
+    return find_interpreter(name);
+}
+
+bool command_line_is_shell(const char *name)
+{
+    return find_interpreter(name) == find_interpreter("sh");
+}
+
+const char *command_line_script(const char *name, const char *line)
+{
+    const struct interpreter *interpreter = find_interpreter(name);
     const char *word = next(line);
 
     for (; *word == '-' && word[1]; word = next(word)) {
@@ -79,7 +89,7 @@ static const char *find_script(const struct interpreter *interpreter, const char
         }
         for (const char *letter = word + 1; word[1] != '-' && *letter; letter++) {
             if (strchr(interpreter->without_file, *letter))
-                return "";
+                return NULL;
             if (strchr(interpreter->with_module, *letter))
                 return look_past_module(letter[1] ? letter + 1 : next(word));
             if (strchr(interpreter->with_value, *letter)) {
@@ -93,8 +103,9 @@ static const char *find_script(const struct interpreter *interpreter, const char
 
 const char *command_line_program(const char *line, bool *lacks_script)
 {
-    const struct interpreter *interpreter = find_interpreter(file_name(line));
-    const char *script = interpreter ? file_name(find_script(interpreter, line)) : "";
+    bool interpreter = command_line_is_interpreter(file_name(line));
+    const char *path = interpreter ? command_line_script(file_name(line), line) : NULL;
+    const char *script = path ? file_name(path) : "";
 
     *lacks_script = interpreter && !*script;
     return *script ? script : file_name(line);

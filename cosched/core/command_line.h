@@ -9,3 +9,9 @@
  * its folder, which points into `line`. `lacks_script` tells of an interpreter that runs no file.
  */
 const char *command_line_program(const char *line, bool *lacks_script);
+
+bool command_line_is_interpreter(const char *name);
+bool command_line_is_shell(const char *name);
+
+/* For an interpreter: the path, "" if it reads its input, or NULL if it is given a command. */
+const char *command_line_script(const char *name, const char *line);
