@@ -8,6 +8,7 @@
 #include "cosched/core/trial.h"
 #include "cosched/linux/log.h"
 #include "cosched/linux/process.h"
+#include "cosched/orders/counters.h"
 #include "cosched/orders/kept.h"
 
 #include <errno.h>
@@ -25,6 +26,8 @@ static struct wire_word late_refusal;
 static void refuse_late(int number)
 {
     (void)number;
+    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): only an atomic addition
+    counters_add_refusal(WIRE_BLAME_NODE);
     // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): only send()
     wire_send(HELPER_FD_CLIENT, &late_refusal);
     _exit(0);
@@ -165,6 +168,7 @@ static void refuse_other_release(void)
             : "the plugin is of another release than coschedd " COSCHED_VERSION
               " (have the administrator install both from one release, and start the job again)";
 
+    counters_add_refusal(WIRE_BLAME_NODE);
     wire_send_word(HELPER_FD_CLIENT, WIRE_REFUSED, WIRE_BLAME_NODE, cause);
     log_line(LOG_NOTICE, "a step is refused: %s", cause);
 }
@@ -191,6 +195,7 @@ int main(int argc, char **argv)
     socklen_t size = sizeof(peer);
 
     helper_begin(PROCESS_ADMIT, argc, argv, 1);
+    counters_attach(COUNTERS_PATH);
     set_deadline("the plugin");
     if (getsockopt(HELPER_FD_CLIENT, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != 0 ||
         !receive_join(&join))

@@ -1,6 +1,7 @@
 #include "cosched/orders/orders.h"
 
 #include "cosched/linux/log.h"
+#include "cosched/orders/counters.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -59,6 +60,7 @@ bool news_receive(int clerk_fd, struct news *news, int fds[NEWS_MAX_FDS])
 
 void admission_refuse(int plugin, uint32_t job_id, enum wire_blame blame, const char *cause)
 {
+    counters_add_refusal(blame);
     wire_send_word(plugin, WIRE_REFUSED, blame, cause);
     log_line(LOG_NOTICE, "job %u refused: %s", job_id, cause);
 }

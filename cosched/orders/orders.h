@@ -140,5 +140,5 @@ void news_send(int daemon_fd, struct news *news, const int *fds, size_t fd_count
 /* Never waits. The descriptors are the caller's to close, and are -1 where none came. */
 bool news_receive(int clerk_fd, struct news *news, int fds[NEWS_MAX_FDS]);
 
-/* Tells the plugin, and the log. */
+/* Counts it, and tells the plugin and the log. */
 void admission_refuse(int plugin, uint32_t job_id, enum wire_blame blame, const char *cause);

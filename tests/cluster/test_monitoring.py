@@ -77,6 +77,14 @@ def test_the_counters_go_on_across_steps_and_daemons(lab):
     assert "counters is damaged" in lab.syslog("n1")
 
 
+def test_a_refusal_is_counted_by_its_reason(lab):
+    lab.policy(QUICK + "ClassName=bobs AllowUsers=bob\n")
+    lab.run(f"{ON_N1} --cosched=bobs true")
+    assert {name for name, value in counters(lab).items() if value} == {
+        'refused_steps_total{reason="request"}'
+    }
+
+
 def test_a_run_with_room_only_for_the_journal_costs_only_the_counters(lab):
     lab.run(f"{ON_N1} --cosched=class90 true", check=True)
     size = lab.path("n1", "/run/cosched/journal").stat().st_size + 2 * os.sysconf("SC_PAGESIZE")

@@ -282,6 +282,16 @@ TEST(no_name_is_counted_that_a_user_has_chosen)
     assert_int_equal(add_up_causes(), step->noise.sums.taken_ns);
 }
 
+TEST(a_step_that_the_daemon_refuses_is_counted_as_that_alone)
+{
+    boot(1, POLICY);
+    sim.obstacle = "no tracefs";
+    sim_join(sim_launch("class90", 0, 1), 0);
+
+    assert_int_equal(counters->refused[WIRE_BLAME_NODE], 1);
+    assert_false(counters->classes[1].is_named);
+}
+
 TEST(classes_beyond_the_limit_count_as_one)
 {
     char policy[2048] = "ClockSource=kernel\n", name[16];
@@ -305,6 +315,7 @@ int main(void)
         cmocka_unit_test(a_step_that_waits_for_the_system_counts_its_rescues),
         cmocka_unit_test(a_step_that_rejoins_is_not_counted_twice),
         cmocka_unit_test(no_name_is_counted_that_a_user_has_chosen),
+        cmocka_unit_test(a_step_that_the_daemon_refuses_is_counted_as_that_alone),
         cmocka_unit_test(classes_beyond_the_limit_count_as_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
