@@ -77,7 +77,7 @@ if [ "$1" = 0 ] && [ -e %{policy} ] && [ "$(cat %{policy})" != "$(cat %{sample})
     cp -p %{policy} %{policy}.rpmsave
 fi
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
-    systemctl disable --now coschedd.service cosched-ticks.service || :
+    systemctl disable --now coschedd.service cosched-ticks.service cosched-metrics.timer || :
 fi
 if [ "$1" = 0 ] && { [ -e /run/cosched/journal ] || [ -e /run/cosched/isolation ]; }; then
     %{_prefix}/sbin/coschedd --stop || :
@@ -95,8 +95,10 @@ fi
 %{_prefix}/sbin/coschedd
 %dir %{_libdir}/cosched
 %{_libdir}/cosched/cosched-{admit,attach,clerk,guard,inject,isolate,measure,record,topology}
-%{_prefix}/lib/systemd/system/{coschedd,cosched-ticks}.service
+%{_prefix}/lib/systemd/system/{coschedd,cosched-metrics,cosched-ticks}.service
+%{_prefix}/lib/systemd/system/cosched-metrics.timer
 %{_prefix}/lib/tmpfiles.d/cosched.conf
+%{_datadir}/cosched/monitoring
 %{_datadir}/cosched/tuned
 %{_datadir}/bash-completion/completions/cosched
 %{_mandir}/man[15]/*

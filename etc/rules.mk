@@ -9,6 +9,10 @@ $(B)/plugstack.conf: etc/plugstack.conf FORCE
 
 $(eval $(call installs,644,$(B)/coschedd.service,$(unitdir)/coschedd.service))
 $(eval $(call installs,644,$(B)/cosched-ticks.service,$(unitdir)/cosched-ticks.service))
+$(eval $(call installs,644,$(B)/monitoring/cosched-metrics.service,$(unitdir)/cosched-metrics.service))
+$(eval $(call installs,644,etc/monitoring/cosched-metrics.timer,$(unitdir)/cosched-metrics.timer))
+$(foreach name,rules.yml dashboard.json,\
+	$(eval $(call installs,644,etc/monitoring/$(name),$(datadir)/cosched/monitoring/$(name))))
 $(eval $(call installs,644,etc/tmpfiles.conf,$(prefix)/lib/tmpfiles.d/cosched.conf))
 $(eval $(call installs,644,etc/tuned.conf,$(datadir)/cosched/tuned/tuned.conf))
 $(eval $(call installs,644,$(B)/plugstack.conf,$(datadir)/cosched/plugstack.conf))
