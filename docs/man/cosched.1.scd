@@ -37,6 +37,8 @@ invisible formatting character.
 	*--prometheus* prints metrics, each with a line of help. *cosched_step_paused_seconds_total* has a
 	label *cause*, with the names of a record's *pauses*; see *spank_cosched*(8).
 	*cosched_step_taken_seconds_total* has the labels *kind* and *cause* for each cause of noise.
+	Root also gets the node's counters, by class and by cause, which go on across steps and daemons.
+	monitoring.md in the manual lists them.
 
 *doctor* [*--quick*]
 	Check the node, and give the remedy for each finding; see FINDINGS. Under *srun*, every node is
