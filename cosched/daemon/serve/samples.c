@@ -1,18 +1,15 @@
 /* When a step's stalls were, in a fixed size however long it runs. Instants are grid time. */
+#include "cosched/core/scramble.h"
 #include "cosched/daemon/serve/parts.h"
 
 #include <string.h>
 
 #define FIRST_SLOT_NS (100 * NS_PER_MS)
 
-/* The same on every node, and never 0. This is the last stage of the generator SplitMix64. */
+/* The same on every node, and never 0. */
 static uint32_t draw(int64_t second)
 {
-    uint64_t bits = (uint64_t)second;
-
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return (uint32_t)(bits >> 32) | 1;
+    return (uint32_t)(scramble(second) >> 32) | 1;
 }
 
 /* The one of the highest draw, unless that of `second` is higher. */
