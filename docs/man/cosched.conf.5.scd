@@ -224,7 +224,10 @@ names no version as version 1.
 	Values: a percentage from 0 to 100.
 
 	This share of the class's jobs gets a trial, which measures what the class gains. Their users are
-	told, and can decline. See trial.md.
+	told once, and can decline. Such a trial counts the progress of an MPI program or a Python that
+	srun starts itself, and of the workers of torchrun. It loads nothing into any other program,
+	which is counted only if it calls *cosched_progress*(). Give the class *Records* to keep the
+	results. See trial.md.
 
 *Records* (default: no)
 	Values: no, or one folder's absolute path of up to 255 characters, with none of %$,;.

@@ -67,13 +67,14 @@ Each of *strict*, *detached*, *gc*, *beside*, *trial* and *profile* may also be 
 	Use it with *srun --overlap*.
 
 *preload=no*
-	Leave the hook out of *LD_PRELOAD*, as for a container that lacks cosched's libraries. *Balance*
+	Leave the hook out of *LD_PRELOAD*, and a trial's module out of *PYTHONPATH*, as for a container that lacks cosched's libraries. *Balance*
 	and *profile* then get no measurements, and a trial counts only calls of *cosched_progress*(3).
 	*io=auto* still adds the hook.
 
 *trial*, *trial=no*
 	Switch the class on and off in turns, and tell at the end what it gained; or decline a trial
-	that the policy would give the job. A class that only watches has no trials. See trial.md in the
+	that the policy would give the job. The word preloads the hook, and puts a folder first in
+	*PYTHONPATH* that counts the steps of PyTorch's optimizers. A class that only watches has no trials. See trial.md in the
 	manual.
 
 *profile*
@@ -113,6 +114,10 @@ Each of *strict*, *detached*, *gc*, *beside*, *trial* and *profile* may also be 
 	asks there whether another has said the same. If a firewall is in the way, the node waits 3 s
 	once, and every node prints its own line. A step of *srun --async* has no srun to ask, so each of
 	its nodes prints its own line at once.
+
+*SLURM_COSCHED_TRIAL_ORIGIN*
+	When the blocks of a trial begin, in seconds since 1970. srun sets it for a step of two nodes or
+	more that may get a trial. Such a step has no trial without it.
 
 # RECORDS
 
@@ -232,9 +237,20 @@ is that of the last pause.
 *trial*
 	It is null without a trial. *value* is the speed-up, and *low* and *high* its 95% interval; all
 	three are null if the node can claim nothing. *pairs* counts the pairs of blocks that were used,
-	and *block_ns* is a block's length. *needed_ns* is how long a run would give an interval of 5% to
-	either side, or 0. *spoiled* says that windows overflowed. *counts* is collectives, calls or null,
-	and *stayed_on* names the class's measures that were never switched off.
+	and *block_ns* is the length of the last with the class. *needed_ns* is how long a run would give
+	an interval of 5% to either side, or 0. *spoiled* says that windows overflowed. *counts* is calls,
+	steps, collectives or null, and *stayed_on* names the class's measures that were never switched
+	off. Releases up to 1.1.0 lack the rest.
+
+	*origin_ns* is when the blocks began, and *repetition_ns* is about how long the last repetitions
+	took. *class_blocks* counts the blocks with the class. In *aside_blocks* of them the class had
+	paused the step, and the pairs of *lost_blocks* were spoiled by something else. *cause* is that of
+	the last such block: a cause of a pause, "observed" if another job kept the observer at work in
+	a plain block, or "another step" if the step kept to the blocks of its job's ranks.
+
+	*blocks* lists up to 96 blocks, spread over the run. Each has the *start_ns* and *length_ns* of
+	its counted part, and the *rate* of progress in a second. *class*, *aside* and *counts* say whether
+	it had the class, whether the step was paused in it, and whether its pair was used.
 
 *timeline*
 	*slots* is a string of up to 128 letters, each of which covers *slot_ns* of the step: s for on
