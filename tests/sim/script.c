@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define MAX_PLAYERS 16
+#define MAX_PLAYERS 80
 #define NEVER INT64_MAX
 #define WAKING_NS (2 * NS_PER_US) /* of CPU time, to come back from a sleep */
 

@@ -471,6 +471,25 @@ TEST(a_late_heavy_cause_finds_room_among_many)
     assert_near(cause_named("collector")->taken_ns, daemon->ran_ns, MSEC);
 }
 
+TEST(it_does_so_on_any_cpu_while_they_all_stay_at_work)
+{
+    char name[16];
+
+    for (int heavy_cpu = 0; heavy_cpu <= 64; heavy_cpu += 32) {
+        start("watch", 65);
+        for (int cpu = 0; cpu <= 64; cpu++) {
+            snprintf(name, sizeof(name), "light%c%c", 'a' + cpu / 26, 'a' + cpu % 26);
+            if (cpu != heavy_cpu)
+                plant(name, cpu, 2 * MSEC, 250 * MSEC);
+        }
+        run(8);
+        plant("heavy", heavy_cpu, 25 * MSEC, 250 * MSEC);
+        run(10);
+        leave();
+        assert_in_range(cause_named("heavy")->taken_ns, 600 * MSEC, SEC);
+    }
+}
+
 TEST(a_favored_step_learns_what_remains)
 {
     start("class90", 2);
@@ -614,13 +633,14 @@ int main(void)
         cmocka_unit_test(the_wait_of_a_helper_counts_only_where_the_ranks_sleep),
         cmocka_unit_test(nothing_is_told_of_a_program_that_wakes_only_to_start_and_to_end),
         cmocka_unit_test(a_flood_of_stalls_and_interrupts_is_added_up_whole),
-        cmocka_unit_test(nodes_choose_the_same_seconds_of_a_long_run_and_keep_a_rare_stall),
         cmocka_unit_test(the_ranks_get_their_share_of_steal_time),
         cmocka_unit_test(the_time_of_short_lived_programs_is_the_ranks_time),
         cmocka_unit_test(a_look_at_the_status_makes_no_rank_of_a_helper),
         cmocka_unit_test(every_cpu_of_a_large_and_noisy_node_is_read),
         cmocka_unit_test(watched_threads_leave_a_favored_step_its_records),
+        cmocka_unit_test(nodes_choose_the_same_seconds_of_a_long_run_and_keep_a_rare_stall),
         cmocka_unit_test(a_late_heavy_cause_finds_room_among_many),
+        cmocka_unit_test(it_does_so_on_any_cpu_while_they_all_stay_at_work),
         cmocka_unit_test(a_favored_step_learns_what_remains),
         cmocka_unit_test(
             hundreds_of_helpers_on_one_cpu_are_added_up_and_wake_nobody_in_the_favored_span),

@@ -61,6 +61,7 @@ struct notices {
 struct noise_second {
     int64_t since_ns;
     int64_t ranks_ns, asleep_ns, wanted_ns, stalled_ns;
+    int64_t unplaced_ns; /* taken by causes that had no place yet */
     int tasks, rows;
     bool keeps_waking;
     float least_ns, its_least_ns[NOISE_CAUSES];
@@ -71,8 +72,9 @@ struct noise_second {
 struct noise_books {
     struct noise_second second;
     unsigned seconds;
-    bool ranks_sleep;                 /* they did in the last second */
-    int64_t stolen_ns, unenrolled_ns; /* as far as they are booked */
+    bool ranks_sleep;                  /* they did in the last second */
+    int64_t stolen_ns, unenrolled_ns;  /* as far as they are booked */
+    int64_t place_costs_ns, chance_ns; /* see culprits.c */
     struct wire_noise kept;
     float rows[1 + NOISE_RANKS][NOISE_CAUSES]; /* what a thread has lost in this second */
 };

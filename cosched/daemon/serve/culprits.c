@@ -7,8 +7,24 @@
 #define KEPT_VACANT 4 /* so that a new cause has a second in which to outdo the least */
 #define SPELL_NS NS_PER_MS
 
-unsigned culprits_find(struct noise_sums *sums, enum noise_kind kind, const char *name)
+/*
+ * Where more causes want a place than are vacant, the first to come would take them in each second.
+ * So each gets its chance in proportion to the time that it takes.
+ */
+static bool wins_place(struct noise_books *books, int64_t taken_ns)
 {
+    books->second.unplaced_ns += taken_ns;
+    books->chance_ns += taken_ns;
+    if (books->chance_ns < books->place_costs_ns)
+        return false;
+    books->chance_ns %= ns_most(books->place_costs_ns, 1);
+    return true;
+}
+
+unsigned culprits_find(struct noise_books *books, enum noise_kind kind, const char *name,
+                       int64_t taken_ns)
+{
+    struct noise_sums *sums = &books->kept.sums;
     unsigned vacant = 0;
 
     if (!*sums->causes[0].name)
@@ -19,10 +35,10 @@ unsigned culprits_find(struct noise_sums *sums, enum noise_kind kind, const char
             return i;
         vacant = *cause->name ? vacant : i;
     }
-    if (vacant) {
-        sums->causes[vacant].kind = kind;
-        snprintf(sums->causes[vacant].name, NOISE_NAME_SIZE, "%s", name);
-    }
+    if (kind == NOISE_UNKNOWN || !*name || !wins_place(books, taken_ns) || !vacant)
+        return 0;
+    sums->causes[vacant].kind = kind;
+    snprintf(sums->causes[vacant].name, NOISE_NAME_SIZE, "%s", name);
     return vacant;
 }
 
@@ -53,10 +69,12 @@ static unsigned find_least(const struct noise_sums *sums)
     return vacant < KEPT_VACANT ? least : 0;
 }
 
-void culprits_make_room(struct wire_noise *noise)
+void culprits_make_room(struct noise_books *books)
 {
+    struct wire_noise *noise = &books->kept;
     struct noise_cause *rest = noise->sums.causes;
 
+    books->place_costs_ns = find_least(&noise->sums) ? books->second.unplaced_ns / KEPT_VACANT : 0;
     for (unsigned index; (index = find_least(&noise->sums));) {
         struct noise_cause *least = &noise->sums.causes[index];
         rest->taken_ns += least->taken_ns;

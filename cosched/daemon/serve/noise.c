@@ -82,7 +82,7 @@ static void book_steal(struct step_books *step, int64_t length_ns, int64_t now_n
 
     if (ns <= 0)
         return;
-    unsigned index = culprits_find(&books->kept.sums, NOISE_STEAL, STEAL_NAME);
+    unsigned index = culprits_find(books, NOISE_STEAL, STEAL_NAME, ns);
     books->kept.sums.taken_ns += ns;
     books->kept.sums.causes[index].taken_ns += ns;
     books->kept.sums.causes[index].brief_ns += ns;
@@ -148,7 +148,7 @@ static void end_second(struct step_books *step, const struct facts *facts)
         book_second(step, facts, length_ns);
     books->stolen_ns = step->step->stolen_ns;
     books->unenrolled_ns = step->step->unenrolled_ns;
-    culprits_make_room(&books->kept);
+    culprits_make_room(books);
     begin_second(books, facts->now_ns);
 }
 

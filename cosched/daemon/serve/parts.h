@@ -34,10 +34,11 @@ void noise_conclude(struct step_books *step, const struct facts *facts);
 void stalls_book(struct step_books *step, const struct facts *facts);
 
 /* culprits.c. Returns the index of that cause, which is added if need be. */
-unsigned culprits_find(struct noise_sums *sums, enum noise_kind kind, const char *name);
+unsigned culprits_find(struct noise_books *books, enum noise_kind kind, const char *name,
+                       int64_t taken_ns);
 void culprits_note_second(struct noise_cause *cause, int64_t taken_ns, int64_t from_ns,
                           int64_t to_ns);
-void culprits_make_room(struct wire_noise *noise);
+void culprits_make_room(struct noise_books *books);
 
 /* samples.c. A loss takes that share of the time between its ends. */
 void samples_pass_time(struct noise_detail *detail, int64_t from_ns, int64_t to_ns);

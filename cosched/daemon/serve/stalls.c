@@ -113,7 +113,7 @@ static unsigned book_sum(struct step_books *step, const struct stall *stall, int
     struct noise_books *books = &step->noise;
     const struct origin *origin = stall->origin;
     const char *name = origin ? origin->name : stall->name;
-    unsigned index = culprits_find(&books->kept.sums, stall->kind, name);
+    unsigned index = culprits_find(books, stall->kind, name, stall->length_ns);
     struct noise_cause *cause = &books->kept.sums.causes[index];
 
     /* The node has room for more causes than the step. */
