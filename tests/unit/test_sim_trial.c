@@ -14,7 +14,7 @@ static void join(void)
 {
     blocks = blocks_make(SEC, sim.now_ns + sim.offset_ns);
     step->join.details.trial.origin_ns = blocks.origin_ns;
-    sim_join(step, WIRE_TRIAL);
+    sim_join(step, WIRE_TRIAL | WIRE_REPORT);
     progress = (struct wire_progress){.counts = WIRE_COUNTS_COLLECTIVES};
     tell_ns = 0;
 }
@@ -42,6 +42,7 @@ static void compute(int64_t length_ns, int64_t grain_ns)
     for (int64_t end_ns = sim.now_ns + length_ns; sim.now_ns < end_ns;) {
         for (int64_t left_ns = grain_ns; left_ns > 0; left_ns -= is_on() ? 1200 * USEC : MSEC)
             sim_run(MSEC);
+        sim_told(step);
         progress.count++;
         progress.before_ns = progress.at_ns;
         progress.at_ns = sim.now_ns + sim.offset_ns;
@@ -78,6 +79,7 @@ TEST(the_class_follows_the_blocks_and_the_observer_rests_wherever_a_plain_one_co
     for (int second = 0; second < 30; second++) {
         for (int64_t at_ns = 5 * MSEC; at_ns < 500 * MSEC; at_ns += 494 * MSEC) {
             sim_run_to(at_ns);
+            sim_told(step);
             assert_int_equal(is_on(), present().has_class);
             assert_int_equal(step->weight, is_on() ? 1 : 100);
             assert_int_equal(sim_observed()->rests, !is_on());
@@ -91,6 +93,8 @@ TEST(the_class_follows_the_blocks_and_the_observer_rests_wherever_a_plain_one_co
                     pause == PAUSE_TRIAL ? 2 * SEC : 0);
     assert_int_equal(details->trial.conduct.aside + details->trial.conduct.lost, 0);
     assert_int_equal(details->windows.overflowed, 0);
+    assert_true(step->noise.sums.seen_ns > 8 * SEC);
+    assert_true(step->noise.sums.asleep_ns < step->noise.sums.ranks_ns / 100);
 }
 
 TEST(a_block_begins_as_any_period_does_with_the_work_since_the_last_windows_close)

@@ -72,6 +72,7 @@ struct noise_second {
 struct noise_books {
     struct noise_second second;
     unsigned seconds;
+    bool is_observed;                  /* since the last pass */
     bool ranks_sleep;                  /* they did in the last second */
     int64_t stolen_ns, unenrolled_ns;  /* as far as they are booked */
     int64_t place_costs_ns, chance_ns; /* see culprits.c */

@@ -20,6 +20,7 @@ void noise_start(struct step_books *step, const struct facts *facts)
 {
     step->noise.kept.header = wire_header(WIRE_NOISE);
     step->noise.kept.detail.start_ns = step->totals.tally.start_ns;
+    step->noise.is_observed = plan_watches_cpus(step->plan);
     begin_second(&step->noise, facts->now_ns);
 }
 
@@ -161,7 +162,10 @@ static bool is_wanted(const struct step_books *step)
 
 void noise_book(struct step_books *step, const struct facts *facts)
 {
-    if (facts->stalls.count && plan_watches_cpus(step->plan))
+    if (!step->noise.is_observed)
+        step->noise.second.since_ns = facts->now_ns;
+    step->noise.is_observed = plan_watches_cpus(step->plan);
+    if (facts->stalls.count && step->noise.is_observed)
         stalls_book(step, facts);
     for (const struct thread *thread = step->step->first_gone; thread; thread = thread->next_gone)
         count_thread(step, thread, facts->now_ns);
