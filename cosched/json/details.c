@@ -1,22 +1,6 @@
 #include "cosched/json/details.h"
-#include "cosched/core/printable.h"
 #include "cosched/json/trial.h"
 #include "cosched/wire/wire.h"
-
-#include <string.h>
-
-json_t *json_text(const char *text)
-{
-    if (!text || !*text)
-        return json_null();
-
-    char *copy = strdup(text);
-    if (copy)
-        make_printable(copy);
-    json_t *value = json_string(copy);
-    free(copy);
-    return value;
-}
 
 static json_t *json_rescues(const struct wire_rescues *rescues)
 {

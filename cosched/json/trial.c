@@ -2,7 +2,7 @@
 
 #include "cosched/core/class.h"
 #include "cosched/core/trial.h"
-#include "cosched/json/details.h"
+#include "cosched/json/text.h"
 
 #include <string.h>
 

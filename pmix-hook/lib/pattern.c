@@ -1,6 +1,6 @@
 #include "pmix-hook/lib/pattern.h"
 
-#include "cosched/core/quantity.h"
+#include "cosched/linux/clock.h"
 
 #define SHORTEST_GAP_NS (16 * NS_PER_MS)  /* a shorter one is a small part of any block */
 #define HARMLESS_GAP_NS (100 * NS_PER_MS) /* to have counted unevenly before it was found */
