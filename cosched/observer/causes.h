@@ -69,12 +69,15 @@ INLINE void note_request(struct observed_task *task, __u32 ref, struct observed_
 {
     bool is_server = !task->of_kernel && task->state != OBSERVED_BLOCKED;
 
+    task->asker = task->waker;
+    member->asked = ref;
+    /* A lock does not make a process's own work the job's, which may yet block to get it back. */
+    if (!task->of_kernel && !is_server && !task->is_unusual && task->cause == CAUSE_OWN)
+        return;
     if (is_server && task->cause == CAUSE_JOB && task->is_pressing &&
         at_ns - task->answered_ns < AT_ONCE_NS && !task->advice.is_quiet)
         prove(task, member->advice.group, __INT64_MAX__, at_ns);
     set_cause(task, CAUSE_JOB, !task->advice.takes_output && (is_server || is_sequel), at_ns);
-    task->asker = task->waker;
-    member->asked = ref;
 }
 
 /* Two tasks that wake each other would hand a request back and forth for ever, so it lapses. */
