@@ -164,12 +164,15 @@ APART int inherit_backlog(__u32 ref, __s64 at_ns)
     bool had_to_sleep =
         task->state == OBSERVED_BLOCKED && !task->of_kernel && task->woken_by != WOKEN_BY_TIMER;
     __s64 waited_ns = has_reaped ? waker->sums.waited_ns : 0;
-    __s64 idle_ns = at_ns - task->sums.at_ns - waited_ns;
+    __s64 slept_ns = at_ns - task->sums.at_ns, idle_ns = slept_ns - waited_ns;
     __s64 late_ns = has_reaped || had_to_sleep ? task->late_ns - (idle_ns > 0 ? idle_ns : 0) : 0;
 
-    /* Any loop waits for a window after its nap, so that counts only once it is behind. */
+    /*
+     * Any loop waits for a window after its nap, so that counts only once it is behind. A child
+     * that has not napped brings back most of what it was handed, which must not count twice.
+     */
     if (has_reaped && task->late_ns > OBSERVER_BEHIND_NS && waker->late_ns < task->late_ns)
-        late_ns += waker->late_ns;
+        late_ns += waker->late_ns < slept_ns ? waker->late_ns : 0;
     task->late_ns = late_ns > 0 ? late_ns : 0;
     if (!waker || group_of(node, waker) || waker->priority < OBSERVER_FIRST_NORMAL ||
         task->priority < OBSERVER_FIRST_NORMAL || runs_softirqs(task))

@@ -166,6 +166,28 @@ TEST(the_systems_work_is_at_most_ten_seconds_late_however_it_is_cut_up)
     }
 }
 
+TEST(a_script_whose_programs_read_a_disk_is_never_later_than_it_is_old)
+{
+    start();
+    struct sim_thread *script = sim_fork(NULL, "build");
+
+    sim_interrupt(WOKEN_BY_TIMER, script, CPU);
+    for (int64_t end_ns = sim.now_ns + 7 * SEC; sim.now_ns < end_ns;) {
+        work(script, MSEC);
+        struct sim_thread *program = sim_fork(script, "program");
+        sim_wake(script, program, CPU);
+        sim_sleep(script);
+        work(program, 3 * MSEC);
+        sim_block(program);
+        sim_run(MSEC);
+        sim_interrupt(WOKEN_BY_DEVICE, program, CPU);
+        work(program, MSEC);
+        sim_exit_to(program, script);
+    }
+    assert_null(strstr(sim_told(step), "not favored"));
+    assert_true(is_favored_in_mid_second());
+}
+
 TEST(work_that_catches_up_in_each_window_is_never_late)
 {
     start();
@@ -189,6 +211,7 @@ int main(void)
         cmocka_unit_test(a_job_on_another_cpu_and_a_plain_step_of_the_same_job_are_no_neighbours),
         cmocka_unit_test(a_suspended_step_changes_nothing_until_it_is_resumed),
         cmocka_unit_test(the_systems_work_is_at_most_ten_seconds_late_however_it_is_cut_up),
+        cmocka_unit_test(a_script_whose_programs_read_a_disk_is_never_later_than_it_is_old),
         cmocka_unit_test(work_that_catches_up_in_each_window_is_never_late),
     };
 
