@@ -19,8 +19,8 @@ INLINE bool is_proven(const struct observed_task *task, __s64 at_ns)
  */
 INLINE bool sleeps_unusually(const struct observed_task *task, __s64 at_ns)
 {
-    return task->advice.computes &&
-           (at_ns - task->rested_ns > OBSERVER_LEARNED_NS || is_proven(task, at_ns));
+    return task->advice.computes && (at_ns - task->rested_ns > OBSERVER_LEARNED_NS ||
+                                     (task->sleeps_for_system && is_proven(task, at_ns)));
 }
 
 INLINE void prove(struct observed_task *task, __u32 group, __s64 most_ns, __s64 at_ns)
@@ -40,15 +40,19 @@ APART int note_answer(__u32 ref, __s64 at_ns)
 
     if (!node || !task)
         return 0;
+    bool was_interruptible = task->state == OBSERVED_ASLEEP || task->is_unusual;
     if (waker && !holds_cpus(node, waker) && waker->priority >= OBSERVER_FIRST_NORMAL &&
         (waker->asker == ref ||
          ((waker->cause != CAUSE_OWN || waker->late_ns > OBSERVER_NOTICEABLE_NS) &&
           (task->advice.computes || task->state == OBSERVED_BLOCKED)))) {
         prove(waker, task->advice.group, task->advice.only_launches ? 0 : at_ns - task->sums.at_ns,
               at_ns);
+        /* A wait for a disk or a lock tells nothing of its other sleeps. */
+        task->sleeps_for_system =
+            was_interruptible || (task->sleeps_for_system && is_proven(task, at_ns));
         task->proven_ns = at_ns;
         waker->asker = ref;
-    } else if (task->state == OBSERVED_ASLEEP || task->is_unusual) {
+    } else if (was_interruptible) {
         task->rested_ns = at_ns;
     }
     return 0;

@@ -98,10 +98,11 @@ struct observed_task {
     __u8 state, priority, woken_by;
     __u8 of_kernel, ending, unannounced;
     __u8 has_given_birth;
-    __u8 is_unusual;   /* it is BLOCKED only by sleeps_unusually() */
-    __u8 cause;        /* of its present work or, while it sleeps, of its last */
-    __u8 is_pressing;  /* the job may wait for that work, though no thread sleeps for it */
-    __u8 is_passed_on; /* that work, by another task */
+    __u8 is_unusual : 1;        /* it is BLOCKED only by sleeps_unusually() */
+    __u8 sleeps_for_system : 1; /* by its program's recent proofs, in interruptible sleep */
+    __u8 cause;                 /* of its present work or, while it sleeps, of its last */
+    __u8 is_pressing;           /* the job may wait for that work, though no thread sleeps for it */
+    __u8 is_passed_on;          /* that work, by another task */
     __u8 is_in_demand; /* its last work for others was pressing, and came soon after more */
     __u8 account;      /* an enum observed_account */
     __u16 maker;       /* unless that record is the younger; 0 after a move to another cgroup */
