@@ -478,6 +478,8 @@ INLINE void on_exec(struct observed_node *node, __s32 id, __s32 old_id)
 
     if (id == old_id)
         learn_ids(ref);
+    if (old)
+        old->sleeps_for_system = false;
     if (old && !any_group_of(node, old) && old->heirs != HEIRS_OF_HEIR)
         old->is_named = old->heirs = 0;
     if (old && id != old_id) {

@@ -1,6 +1,6 @@
 /* Rescues on a simulated node of 384 CPUs. */
 #include "cosched/core/cpus.h"
-#include "tests/sim/sim.h"
+#include "tests/sim/script.h"
 #include "tests/unit/clock_check.h"
 
 #define RANKS 384
@@ -278,10 +278,10 @@ static struct sim_thread *release_a_rank(void)
     struct sim_thread *service = sim_fork(NULL, "monitor");
 
     queue(service, 100);
-    sim_block(step->tasks[5]);
+    sim_sleep(step->tasks[5]);
     serve(service);
     sim_wake(service, step->tasks[5], 5);
-    sim_run(100 * USEC);
+    sim_run_to(110 * MSEC);
     sim_sleep(step->tasks[5]);
     return service;
 }
@@ -309,7 +309,7 @@ TEST(a_busy_service_that_has_once_released_a_rank_is_not_rescued_for_good)
 
     sim_run(5 * SEC);
     assert_false(holds(100));
-    sim_run(8 * SEC);
+    sim_run(6 * SEC);
     sim_run_to(500 * MSEC);
     assert_int_equal(service->state, OBSERVED_WAITING);
     assert_true(holds(100) && holds(101));
@@ -328,6 +328,49 @@ TEST(a_daemon_that_naps_in_the_long_work_that_a_rank_has_asked_for_is_rescued)
         sim_sleep(daemon);
         sim_run(100 * MSEC);
         queue(daemon, 100);
+    }
+}
+
+/* As a monitor of memory does with a rank that maps its libraries. */
+TEST(a_service_that_shares_a_lock_with_a_rank_is_rescued_for_that_and_not_for_its_later_work)
+{
+    start("class90");
+    struct sim_thread *monitor = sim_fork(NULL, "kdamond.0"), *rank = step->tasks[5];
+
+    queue(monitor, 100);
+    for (int i = 0; i < 2; i++) {
+        sim_block(monitor);
+        sim_run(5 * MSEC);
+        sim_wake(rank, monitor, 100);
+        sim_block(rank);
+        assert_in_range(serve(monitor), 0, 500 * USEC);
+        sim_wake(monitor, rank, 5);
+    }
+    sim_sleep(rank);
+    sim_play(monitor, 100, SCRIPT(COMPUTE(5 * MSEC), NAP(110 * MSEC)));
+    sim_run(3 * SEC);
+    assert_in_range(totals().count, 1, 2);
+}
+
+TEST(a_wait_for_slurmstepd_makes_a_block_of_the_next_sleep_unless_another_program_runs)
+{
+    for (int execs = 0; execs < 2; execs++) {
+        start("class90");
+        struct sim_thread *rank = step->tasks[5];
+        sim_wake(rank, step->stepd, 5);
+        sim_sleep(rank);
+        sim_wake(step->stepd, rank, 5);
+        sim_sleep(step->stepd);
+        if (execs)
+            sim_exec(rank);
+        sim_run(5 * MSEC);
+        sim_sleep(rank);
+        struct sim_thread *cron = sim_fork(NULL, "cron");
+        queue(cron, 100);
+        if (execs)
+            assert_in_range(serve(cron), 500 * MSEC, SEC);
+        else
+            assert_in_range(serve(cron), 2 * MSEC, 25 * MSEC);
     }
 }
 
@@ -620,6 +663,10 @@ int main(void)
             what_a_service_starts_long_after_a_rank_has_gone_to_sleep_is_left_to_the_window),
         cmocka_unit_test(a_busy_service_that_has_once_released_a_rank_is_not_rescued_for_good),
         cmocka_unit_test(a_daemon_that_naps_in_the_long_work_that_a_rank_has_asked_for_is_rescued),
+        cmocka_unit_test(
+            a_service_that_shares_a_lock_with_a_rank_is_rescued_for_that_and_not_for_its_later_work),
+        cmocka_unit_test(
+            a_wait_for_slurmstepd_makes_a_block_of_the_next_sleep_unless_another_program_runs),
         cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
         cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
         cmocka_unit_test(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps),
