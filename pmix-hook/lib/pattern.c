@@ -3,7 +3,7 @@
 #include "cosched/linux/clock.h"
 
 #define SHORTEST_GAP_NS (16 * NS_PER_MS)  /* a shorter one is a small part of any block */
-#define HARMLESS_GAP_NS (100 * NS_PER_MS) /* to have counted unevenly before it was found */
+#define HARMLESS_GAP_NS (250 * NS_PER_MS) /* to have counted unevenly before it was found */
 #define FORGOTTEN_AFTER 16                /* times a gap's length */
 
 static int64_t fade(int64_t longest, int64_t latest)
