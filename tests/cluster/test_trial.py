@@ -27,9 +27,9 @@ def records(lab):
 
 def test_an_unchanged_mpi_program_learns_its_gain_in_one_line(lab):
     lab.policy(POLICY)
-    srun = "srun -N2 --cosched=roomy,strict,trial,report=r --cosched-noise=50Hz:5ms:poisson"
+    srun = "srun -N2 --cosched=roomy,strict,trial,report=r --cosched-noise=250Hz:1ms:poisson"
 
-    job = lab.run(f"{srun} mpi-pace 30 20000 steady 100", check=True)
+    job = lab.run(f"{srun} mpi-pace 30 500", check=True)
 
     (line,) = (line for line in notices(job.stderr) if "trial" in line)
     (step,) = report(lab)
@@ -76,7 +76,8 @@ def test_mpirun_in_a_batch_script_has_the_same_blocks_on_all_nodes_and_no_observ
     lab,
 ):
     lab.policy(POLICY)
-    lab.start("sbatch -N2 --cosched=class90,trial,report=r --wrap 'sleep 2; mpirun mpi-pace 5 500'")
+    line = "sleep 2; mpirun mpi-pace 5 200000 steady 100"
+    lab.start(f"sbatch -N2 --cosched=class90,trial,report=r --wrap '{line}'")
     wait_for(lab, "mpi-pace")
     links = Path(f"/proc/{wait_for(lab, 'cosched-attach').pid}/fd")
 
@@ -91,6 +92,7 @@ def test_mpirun_in_a_batch_script_has_the_same_blocks_on_all_nodes_and_no_observ
     script, launcher = (record["trial"] for record in records(lab))
     assert script["origin_ns"] == launcher["origin_ns"]
     assert script["counts"] == launcher["counts"] == "collectives"
+    assert script["repetition_ns"] > 40e6
 
 
 @pytest.mark.smoke
