@@ -21,7 +21,8 @@
 #define FEW_NODES 4
 #define MAX_CAUSES 64    /* beyond these, every node speaks */
 #define REMEMBERED 65536 /* questions, so that a repeated one is counted once */
-#define QUIET_MS 3000    /* after which the count of a cause is printed */
+#define PLACES_TRIED 8
+#define QUIET_MS 3000 /* after which the count of a cause is printed */
 #define NEW_EVENT_NS (60 * NS_PER_S)
 
 struct cause {
@@ -77,6 +78,20 @@ static void print_count(struct cause *cause)
     cause->untold = 0;
 }
 
+static bool is_heard_first(uint64_t id)
+{
+    for (uint64_t place = id; place != id + PLACES_TRIED; place++) {
+        uint64_t *heard = &digest->heard[place % REMEMBERED];
+        if (*heard == id)
+            return false;
+        if (!*heard || place + 1 == id + PLACES_TRIED) {
+            *heard = id;
+            break;
+        }
+    }
+    return true;
+}
+
 static bool take(const struct notice *notice)
 {
     struct problem pattern = pattern_of(notice->text.text);
@@ -87,26 +102,15 @@ static bool take(const struct notice *notice)
         cause++;
     if (cause == digest->causes + MAX_CAUSES)
         return true;
-    uint64_t *heard = &digest->heard[notice->id % REMEMBERED];
     if (cause == end || now_ns - cause->heard_ns > NEW_EVENT_NS)
         *cause = (struct cause){.pattern = pattern, .speaker = notice->id};
     digest->cause_count += cause == end;
-    if (notice->id != cause->speaker && notice->id != *heard) {
+    if (notice->id != cause->speaker && is_heard_first(notice->id)) {
         cause->latest = *notice;
         cause->untold++;
     }
-    *heard = notice->id;
     cause->heard_ns = now_ns;
     return notice->id == cause->speaker;
-}
-
-static void take_testimony(const struct notice *notice)
-{
-    uint64_t *heard = &digest->heard[notice->id % REMEMBERED];
-
-    if (*heard != notice->id)
-        testimonies_add(&digest->trial, &notice->testimony);
-    *heard = notice->id;
 }
 
 static void answer(void)
@@ -122,9 +126,9 @@ static void answer(void)
     for (char *c = notice.node_name; c < notice.node_name + sizeof(notice.node_name); c++)
         if (!isgraph((unsigned char)*c) || c + 1 == notice.node_name + sizeof(notice.node_name))
             *c = '\0';
-    if (notice.testifies)
-        take_testimony(&notice);
-    else
+    if (notice.testifies && is_heard_first(notice.id))
+        testimonies_add(&digest->trial, &notice.testimony);
+    if (!notice.testifies)
         problem_set(&notice.text, "%.*s", (int)sizeof(notice.text) - 1, notice.text.text);
     notice.speak = !notice.testifies && take(&notice);
     sendto(digest->fd, &notice, sizeof(notice), MSG_DONTWAIT, (struct sockaddr *)&node, size);
@@ -233,6 +237,6 @@ void digest_end(void)
     pthread_mutex_lock(&digest->lock);
     print_counts(true);
     if (digest->trial.count)
-        testimonies_tell(&digest->trial, "");
+        testimonies_tell(&digest->trial);
     pthread_mutex_unlock(&digest->lock);
 }

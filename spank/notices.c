@@ -35,7 +35,9 @@ void notices_prepare(struct notices *notices, spank_t spank, const char *node_na
 static bool may_speak(struct notices *notices)
 {
     struct notice *question = &notices->last, answer = {0};
-    int fd = notices->address_count ? socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+    int fd = notices->address_count && (question->testifies || !notices->went_unanswered)
+                 ? socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)
+                 : -1;
     int patience_ms = PATIENCE_MS + (int)(notices->node_index % 100);
     bool answered = false;
 
@@ -50,8 +52,7 @@ static bool may_speak(struct notices *notices)
     }
     if (fd >= 0)
         close(fd);
-    if (!answered)
-        notices->address_count = 0; /* a firewall, perhaps, and one wait for it is enough */
+    notices->went_unanswered = !answered;
     return !answered || answer.speak;
 }
 

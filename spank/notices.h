@@ -32,6 +32,7 @@ struct notice {
 struct notices {
     struct sockaddr_in srun[NOTICES_ADDRESSES]; /* of which any may be the one that we can reach */
     size_t address_count;
+    bool went_unanswered; /* a firewall, perhaps, and no notice is worth another wait for it */
     uint32_t node_index;
     struct notice last;
     _Atomic bool is_silent; /* under a site's default that only watches, only slurmd's log hears */

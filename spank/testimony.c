@@ -1,6 +1,7 @@
 #include "spank/testimony.h"
 
 #include <slurm/spank.h>
+#include <string.h>
 
 #define LOST_SHARE 10 /* of the blocks, that one node may have lost beyond the one that counts */
 
@@ -8,7 +9,9 @@ static bool is_better(const struct testimony *one, const struct testimony *other
 {
     int lead = wire_counted_rank(one->counts) - wire_counted_rank(other->counts);
 
-    return lead ? lead > 0 : one->result.pairs > other->result.pairs;
+    if (lead || one->result.pairs != other->result.pairs)
+        return lead ? lead > 0 : one->result.pairs > other->result.pairs;
+    return strcmp(one->node_name, other->node_name) < 0;
 }
 
 void testimonies_add(struct testimonies *all, const struct testimony *testimony)
@@ -19,7 +22,8 @@ void testimonies_add(struct testimonies *all, const struct testimony *testimony)
     new.stayed_on[sizeof(new.stayed_on) - 1] = new.conduct.cause[sizeof(new.conduct.cause) - 1] =
         '\0';
     if (!all->count++)
-        all->best = all->most_aside = all->most_lost = new;
+        all->best = all->most_aside = all->most_lost = all->briefest = new;
+    all->blocks_differ |= memcmp(&new.blocks, &all->best.blocks, sizeof(new.blocks)) != 0;
     if (is_better(&new, &all->best))
         all->best = new;
     if (new.conduct.aside > all->most_aside.conduct.aside)
@@ -27,7 +31,10 @@ void testimonies_add(struct testimonies *all, const struct testimony *testimony)
     if (new.conduct.lost > all->most_lost.conduct.lost)
         all->most_lost = new;
     all->overflowed |= new.conduct.overflowed != 0;
-    all->expected = new.node_count > all->expected ? new.node_count : all->expected;
+    if (new.conduct.blocks < all->briefest.conduct.blocks)
+        all->briefest = new;
+    all->of_components += new.node_index ? 0 : new.node_count;
+    all->largest_component = (uint32_t)ns_most(all->largest_component, new.node_count);
 }
 
 static struct problem describe(const struct testimony *node, const char *what, int32_t blocks)
@@ -49,11 +56,20 @@ static bool is_sound(const struct testimonies *all, struct problem *doubt)
 {
     const struct testimony *best = &all->best;
     const struct wire_conduct *worst = &all->most_lost.conduct;
+    uint32_t expected = (uint32_t)ns_most(all->of_components, all->largest_component);
 
     if (all->overflowed)
         return problem_set(doubt, "windows overflowed: the job would gain by starving the system");
-    if (all->count < all->expected)
-        return problem_set(doubt, "only %u of %u nodes had the trial", all->count, all->expected);
+    if (all->count < expected)
+        return problem_set(doubt, "only %u of %u nodes told of the trial", all->count, expected);
+    if (all->blocks_differ)
+        return problem_set(doubt, "the nodes had different blocks");
+    /* A block may end between the ends of two nodes' tasks. */
+    if (((int64_t)best->conduct.blocks - all->briefest.conduct.blocks - 1) * LOST_SHARE >
+        best->conduct.blocks)
+        return problem_set(doubt, "%s had the trial for only %d of %d blocks with the class",
+                           all->briefest.node_name, all->briefest.conduct.blocks,
+                           best->conduct.blocks);
     if (wire_was_mostly_aside(&all->most_aside.conduct))
         return problem_set(doubt, "%s", describe_aside(all).text);
     if (((int64_t)worst->lost - best->conduct.lost) * LOST_SHARE > worst->blocks ||
@@ -86,17 +102,20 @@ static struct problem describe_result(const struct testimonies *all)
         problem_set(&line, "%s; %s", line.text, describe_aside(all).text);
     if (*all->best.stayed_on)
         problem_set(&line, "%s; %s stayed on throughout", line.text, all->best.stayed_on);
+    if (all->best.is_partial)
+        problem_set(&line, "%s; this holds only if the job's other nodes kept to the trial",
+                    line.text);
     return line;
 }
 
-void testimonies_tell(const struct testimonies *all, const char *reservation)
+void testimonies_tell(const struct testimonies *all)
 {
     const struct trial_result *result = &all->best.result;
     struct problem doubt;
     bool has_doubt = !is_sound(all, &doubt);
 
     if (!has_doubt && result->is_told)
-        slurm_spank_log("cosched: trial: %s%s", describe_result(all).text, reservation);
+        slurm_spank_log("cosched: trial: %s", describe_result(all).text);
     else if (all->best.is_wanted && has_doubt)
         slurm_spank_log("cosched: trial: no result, as %s", doubt.text);
     else if (all->best.is_wanted)

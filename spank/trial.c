@@ -18,7 +18,7 @@
 #define LONGEST_NODE_LIST 65536
 
 static struct {
-    bool is_wanted, lacks_origin, is_on_jobs_first_node;
+    bool is_wanted, lacks_origin, is_on_jobs_first_node, is_launcher;
 } step;
 
 /*
@@ -73,6 +73,7 @@ void trial_prepare(spank_t spank, const struct option_value *option, bool is_het
     spank_unsetenv(spank, TRIAL_ORIGIN);
     int64_t origin_s = ns_least(ns_most(strtoll(text, NULL, 10), 0), LATEST_ORIGIN_S);
     step.is_wanted = option->trial;
+    step.is_launcher = launcher_runs_in(spank);
     step.lacks_origin = !origin_s && (nodes > 1 || is_heterogeneous);
     step.is_on_jobs_first_node = is_jobs_first_node(spank);
     request->details.trial.origin_ns = origin_s * NS_PER_S;
@@ -113,22 +114,27 @@ void trial_announce(const struct wire_join *request, bool has_trial)
                         request->class_name);
 }
 
-static struct testimony testify(const struct wire_join *request, const char *node_name,
+static struct testimony testify(const struct wire_join *request, const struct notices *notices,
                                 uint32_t node_count)
 {
     const struct wire_trial *trial = &request->details.trial;
     const struct wire_class *class = &request->details.class;
     struct blocks blocks = blocks_make(class->period_ns, trial->origin_ns);
-    struct testimony testimony = {
-        .conduct = trial->conduct, trial->counts, .node_count = node_count};
+    struct testimony testimony = {.conduct = trial->conduct,
+                                  trial->counts,
+                                  .node_index = notices->node_index,
+                                  node_count,
+                                  blocks};
     struct trial_pairs pairs;
 
     memcpy(&pairs, trial->pairs, sizeof(pairs));
     trial_end(&pairs);
     testimony.result = trial_judge(&pairs, &blocks);
+    testimony.is_partial = (request->step_id == WIRE_BATCH_STEP || step.is_launcher) &&
+                           !(request->flags & WIRE_ONE_NODE);
     /* A script needs no word that it has made no progress. */
     testimony.is_wanted = step.is_wanted && (trial->counts || request->step_id != WIRE_BATCH_STEP);
-    snprintf(testimony.node_name, sizeof(testimony.node_name), "%s", node_name);
+    snprintf(testimony.node_name, sizeof(testimony.node_name), "%s", notices->last.node_name);
     snprintf(testimony.class_name, sizeof(testimony.class_name), "%s", request->class_name);
     snprintf(testimony.stayed_on, sizeof(testimony.stayed_on), "%s",
              class_format_constants(class->pin, class->measures, class->balance,
@@ -139,16 +145,14 @@ static struct testimony testify(const struct wire_join *request, const char *nod
 
 void trial_conclude(const struct wire_join *request, struct notices *notices, uint32_t node_count)
 {
-    struct testimony testimony = testify(request, notices->last.node_name, node_count);
+    struct testimony testimony = testify(request, notices, node_count);
     struct testimonies own = {0};
 
     if (notices_testify(notices, &testimony) || notices->node_index != 0)
         return;
+    /* The count is only of our component, but srun gives no token to a step of one node. */
+    testimony.is_partial |= node_count > 1 || notices->last.token;
     testimony.node_count = 1;
     testimonies_add(&own, &testimony);
-    /* The count is only of our component, but srun gives no token to a step of one node. */
-    bool is_alone = node_count <= 1 && !notices->last.token &&
-                    (request->step_id != WIRE_BATCH_STEP || request->flags & WIRE_ONE_NODE);
-    testimonies_tell(&own,
-                     is_alone ? "" : "; this holds only if the other nodes kept to the trial");
+    testimonies_tell(&own);
 }

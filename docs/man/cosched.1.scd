@@ -381,7 +381,8 @@ The time for which Slurm had suspended a step is no loss. The verdict leaves it 
 
 	*trial* is null without a trial. It has the speed-up in *value*, and its 95% interval from *low*
 	to *high*. These are null if *no_result* gives a cause. *pairs*, *needed_ns*, *counts* and
-	*stayed_on* are as in the records.
+	*stayed_on* are as in the records. *stepped_aside* is null, or says in how many blocks the worst
+	node had stepped aside.
 
 	*flips*, *context_switches* and *migrations* are sums over the nodes. *mean_lateness_ns* and
 	*max_lateness_ns* say how late the flips were, and *max_clock_error_ns* is the widest error

@@ -23,7 +23,7 @@ RANKS = {"collectives": 1, "steps": 2, "calls": 3}
 
 def counter(nodes: Sequence[Record]) -> Trial | None:
     """Progress is the whole job's, so one node's figure serves."""
-    trials = [record.trial for record in nodes if record.trial]
+    trials = [record.trial for record in sorted(nodes, key=lambda r: r.node) if record.trial]
     return max(trials, key=lambda t: (RANKS.get(t.counts or "", 0), t.pairs), default=None)
 
 
@@ -43,6 +43,7 @@ def of_step(nodes: Sequence[Record], doubt: str | None) -> dict[str, Any] | None
     trials = [(record.node, record.trial) for record in nodes if record.trial]
     aside_on, aside = max(trials, key=lambda each: each[1].aside)
     lost_on, lost = max(trials, key=lambda each: each[1].lost)
+    brief_on, brief = min(trials, key=lambda each: each[1].class_blocks)
     stepped_aside = _in_blocks(aside_on, aside, "had stepped aside", aside.aside)
     if any(trial.spoiled for _, trial in trials):
         doubt = "windows overflowed"
@@ -50,6 +51,9 @@ def of_step(nodes: Sequence[Record], doubt: str | None) -> dict[str, Any] | None
         doubt = "not all nodes had the trial"
     elif len({trial.origin for _, trial in trials}) > 1:
         doubt = "the nodes had different blocks"
+    elif best.class_blocks - brief.class_blocks - 1 > LOST_SHARE * best.class_blocks:
+        share = f"{brief.class_blocks} of {best.class_blocks}"
+        doubt = f"{brief_on} had the trial for only {share} blocks with the class"
     elif 2 * aside.aside > aside.class_blocks - aside.lost:
         doubt = stepped_aside
     elif lost.lost - best.lost > LOST_SHARE * lost.class_blocks or (

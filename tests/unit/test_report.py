@@ -263,6 +263,32 @@ def save_trial(job, value, nodes=1, spoiled_on=None, program="lmp", margin=0.02)
         Path(f"runs/{job}/{job}.0.n{index}.json").write_text(json.dumps(record))
 
 
+@pytest.mark.parametrize(
+    ("other", "doubt", "remark"),
+    [
+        ({"class_blocks": 19, "lost_blocks": 2}, None, None),
+        ({"aside_blocks": 3}, None, "n1 had stepped aside in 3 of 20 blocks with the class (x)"),
+        ({"aside_blocks": 11}, "n1 had stepped aside in 11 of 20 blocks with the class (x)", ""),
+        ({"lost_blocks": 3}, "n1 could not take part in 3 of 20 blocks with the class (x)", ""),
+        ({"class_blocks": 9}, "n1 had the trial for only 9 of 20 blocks with the class", ""),
+        ({"origin_ns": 2}, "the nodes had different blocks", ""),
+    ],
+)
+def test_a_trial_is_judged_by_how_its_worst_node_kept_to_it(installed, other, doubt, remark):
+    save_trial(1, 1.1, nodes=2)
+    for index, path in enumerate(sorted(Path("runs/1").iterdir())):
+        record = {**json.loads(path.read_text()), "node": f"n{index}"}
+        record["trial"].update(
+            {"origin_ns": 1, "class_blocks": 20, "cause": "x"}, **other if index else {}
+        )
+        path.write_text(json.dumps(record))
+
+    trial = judged(installed, "runs")["steps"][0]["trial"]
+
+    assert (trial["no_result"], trial["value"]) == (doubt, None if doubt else 1.1)
+    assert doubt or trial["stepped_aside"] == remark
+
+
 def test_many_trials_do_not_make_a_loss_of_the_methods_own_error(installed):
     for job in range(1, 21):
         save_trial(job, 0.9996, margin=0.0012)

@@ -3,7 +3,8 @@
 #include "tests/sim/sim.h"
 #include "tests/unit/clock_check.h"
 
-#define POLICY "ClockSource=none\nClassName=c\nClassName=watch Favored=none\n"
+#define POLICY                                                                                     \
+    "ClockSource=none\nClassName=c\nClassName=pinned Pin=yes\nClassName=watch Favored=none\n"
 
 static struct sim_step *step;
 static struct blocks blocks;
@@ -142,6 +143,33 @@ TEST(what_changes_while_the_observer_rests_is_known_before_the_class_is_back)
     assert_int_equal(step->join.details.windows.overflowed, 0);
 }
 
+TEST(pinned_threads_stay_so_and_their_children_do_not)
+{
+    sim_boot(4, POLICY);
+    step = sim_launch("pinned", 0, 3);
+    sim_join(sim_launch("watch", 3, 1), WIRE_ONE_NODE);
+    join();
+    sim_run(5 * SEC);
+    run_to_change(false);
+
+    struct sim_thread *born = sim_fork(step->tasks[0], "worker");
+    sim_run(200 * MSEC);
+
+    assert_int_equal(CPU_COUNT(&step->tasks[0]->cpus), 1);
+    assert_int_equal(CPU_COUNT(&born->cpus), 3);
+}
+
+TEST(the_count_goes_on_when_the_clock_has_jumped_back)
+{
+    start(4);
+    compute(4 * SEC, 6 * MSEC);
+    sim.offset_ns -= 500 * MSEC;
+    sim_run(300 * MSEC);
+    compute(30 * SEC, 6 * MSEC);
+
+    assert_true(result().is_told);
+}
+
 TEST(another_job_wakes_the_observer_and_keeps_it_awake)
 {
     start(4);
@@ -161,8 +189,8 @@ TEST(another_job_wakes_the_observer_and_keeps_it_awake)
 TEST(beside_such_a_job_a_step_that_switches_often_loses_its_pairs)
 {
     for (int often = 0; often < 2; often++) {
-        start(1);
-        sim_join(sim_launch("watch", 1, 1), WIRE_ONE_NODE);
+        start(8);
+        sim_join(sim_launch("watch", 8, 1), WIRE_ONE_NODE);
         struct sim_thread *other = sim_clone(step->tasks[0]);
         for (int64_t end_ns = sim.now_ns + 10 * SEC; sim.now_ns < end_ns;) {
             sim_wake(step->tasks[0], other, 0);
@@ -276,6 +304,8 @@ int main(void)
         cmocka_unit_test(
             a_block_begins_as_any_period_does_with_the_work_since_the_last_windows_close),
         cmocka_unit_test(what_changes_while_the_observer_rests_is_known_before_the_class_is_back),
+        cmocka_unit_test(pinned_threads_stay_so_and_their_children_do_not),
+        cmocka_unit_test(the_count_goes_on_when_the_clock_has_jumped_back),
         cmocka_unit_test(another_job_wakes_the_observer_and_keeps_it_awake),
         cmocka_unit_test(beside_such_a_job_a_step_that_switches_often_loses_its_pairs),
         cmocka_unit_test(a_trial_replaces_an_observer_that_cannot_rest_before_its_tasks_start),

@@ -106,6 +106,12 @@ static enum wire_pause find_pause(const struct step_plan *each, const struct pla
     return each->trial.is_plain ? PAUSE_TRIAL : PAUSE_NONE;
 }
 
+/* Each birth costs a wake-up, but a new thread may inherit a place or a detached state from us. */
+static bool can_leave_births(const struct step_plan *step)
+{
+    return step->trial.wants_rest && !step->placing.places && !step->full_weight_until_ns;
+}
+
 void pauses_review(struct step_plan *step, const struct plan *plan, const struct facts *facts)
 {
     struct pauses *pauses = &step->pauses;
@@ -116,7 +122,7 @@ void pauses_review(struct step_plan *step, const struct plan *plan, const struct
         hold_extend(&pauses->crowded, facts->now_ns, SHORTEST_HOLD_NS);
     bool follows_births =
         step_is_watched(step->step) || (facts->now_ns >= pauses->churn.until_ns &&
-                                        !step->step->is_too_large && !step->trial.wants_rest);
+                                        !step->step->is_too_large && !can_leave_births(step));
     step->changes += follows_births != step->follows_births;
     step->follows_births = follows_births;
     pauses->now = find_pause(step, plan, facts);

@@ -214,7 +214,8 @@ static void hear_caller(struct step *step, struct caller *caller)
 static void observe_step(struct facts *facts, struct step *step, struct caller *caller)
 {
     /* Children born so far take the state that their process has had until now. */
-    step->wants_list |= may_call(caller, step) && !is_followed(facts, step);
+    step->wants_list |= may_call(caller, step) && !is_followed(facts, step) &&
+                        (caller->request != WIRE_PROGRESS || !step_find_process(step, caller->pid));
     if (facts->agenda.reviews && facts_tell_states(facts))
         threads_review(facts, step);
     if (step->is_reviewed)

@@ -1,5 +1,6 @@
 #include "cosched/daemon/serve/trial.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -59,6 +60,7 @@ int64_t progress_hear(struct progress *trial, pid_t process, const struct wire_p
         length_ns = length_ns < 0                    ? 0
                     : length_ns < (double)silence_ns ? length_ns
                                                      : (double)silence_ns;
+        units = fmin(units, (double)progress->count - (double)trial->count);
         meter_hear(meter,
                    (struct repetition){grid_ns - (int64_t)length_ns, grid_ns,
                                        (double)progress->count - units, (double)progress->count},
@@ -117,29 +119,33 @@ static void book_until(struct progress *trial, struct block block, int64_t until
     trial->reviewed_ns = until_ns;
 }
 
-static uint32_t count_switches(const struct step *step, const struct facts *facts)
+/* On the busiest of the step's CPUs, since the last call. */
+static uint32_t count_switches(struct progress *trial, const struct step *step,
+                               const struct facts *facts)
 {
-    uint32_t count = 0;
+    uint32_t most = 0;
 
-    for (int cpu = 0; cpu < facts->observer.cpu_count; cpu++)
-        count += CPU_ISSET(cpu, &step->terms.cpus) ? facts->observer.node->cpus[cpu].switches : 0;
-    return count;
+    for (int cpu = 0; cpu < facts->observer.cpu_count && cpu < CPU_SETSIZE; cpu++) {
+        uint32_t total = facts->observer.node->cpus[cpu].switches;
+        if (CPU_ISSET(cpu, &step->terms.cpus) && total - trial->switches[cpu] > most)
+            most = total - trial->switches[cpu];
+        trial->switches[cpu] = total;
+    }
+    return most;
 }
 
-/* Where another step keeps the observer at work, a plain block pays for each switch. */
+/* Where another step or a pause keeps the observer at work, a plain block pays for each switch. */
 static void review_switches(struct progress *trial, const struct step_plan *step,
                             const struct facts *facts)
 {
     int64_t length_ns = facts->now_ns - trial->switches_ns;
 
-    if (!plan_is_at_rest(step) || !facts_tell_states(facts)) {
+    if (!step->trial.wants_rest || !facts_tell_states(facts)) {
         trial->switches_ns = 0;
     } else if (length_ns >= SHORTEST_SAMPLE_NS) {
-        uint32_t count = count_switches(step->step, facts);
-        if (trial->switches_ns && (count - trial->switches) * SWITCH_EVERY_NS >
-                                      length_ns * CPU_COUNT(&step->step->terms.cpus))
+        if (count_switches(trial, step->step, facts) * SWITCH_EVERY_NS > length_ns &&
+            trial->switches_ns)
             lose(trial, step->trial.block.pair, "observed");
-        trial->switches = count;
         trial->switches_ns = facts->now_ns;
     }
 }
@@ -158,6 +164,7 @@ void progress_review(struct progress *trial, const struct step_plan *step,
         grid_ns - trial->reviewed_ns > longest_silence(trial, trial->meter.block)) {
         trial->reviewed_ns = grid_ns;
         trial->counter = 0;
+        trial->heard_ns = 0;
         trial->meter.lost_pairs = trial->meter.aside_pairs = 0;
     }
     while (trial->reviewed_ns < grid_ns) {

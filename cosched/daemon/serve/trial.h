@@ -13,11 +13,11 @@ struct progress {
     int64_t count;    /* by then */
 
     int64_t reviewed_ns;
-    enum wire_pause pause; /* since then */
-    int64_t aside_ns;      /* in the present block */
-    const char *cause;     /* of that, or of the present pair's loss */
-    uint32_t switches;     /* on the step's CPUs, as the observer had counted them... */
-    int64_t switches_ns;   /* ...at that monotonic time, or 0 */
+    enum wire_pause pause;          /* since then */
+    int64_t aside_ns;               /* in the present block */
+    const char *cause;              /* of that, or of the present pair's loss */
+    uint32_t switches[CPU_SETSIZE]; /* as the observer had counted them... */
+    int64_t switches_ns;            /* ...at that monotonic time, or 0 */
 };
 
 /* A step that rejoins goes on from the totals of the daemon that died. */
