@@ -58,8 +58,8 @@ static void end_block(struct meter *meter, struct meter_reading last, struct tri
 void meter_hear(struct meter *meter, struct repetition repetition, struct trial_pairs *pairs)
 {
     if (meter_next_mark(meter) <= repetition.end_ns)
-        pairs->repetition_ns +=
-            (repetition.end_ns - repetition.start_ns - pairs->repetition_ns) / 4;
+        pairs->repetition_ns =
+            ns_most(pairs->repetition_ns / 4 * 3, repetition.end_ns - repetition.start_ns);
     while (meter_next_mark(meter) <= repetition.end_ns) {
         struct meter_reading reading = read_mark(meter, repetition);
         if (meter->has_begun)

@@ -40,10 +40,15 @@ static bool differ(double rate, double other)
     return fmax(rate, other) >= CHANGE_OF_PACE * fmin(rate, other);
 }
 
+static int count_changes(struct trial_pair one, struct trial_pair other)
+{
+    return differ(one.class_rate, other.class_rate) + differ(one.plain_rate, other.plain_rate);
+}
+
 /*
- * A pair is judged by its neighbours, so what the class did in it cannot get it left out. A new
- * phase changes both of their blocks, and a stall only one. Where a neighbour is missing, as at the
- * run's ends, the pair must be like the other.
+ * A pair is judged by its neighbours, so a stall in it cannot get it left out. A new phase changes
+ * both of their blocks, and a stall only one. Beside such a change, and at the run's ends, the pair
+ * must be like one of them.
  *
  * With a true lead of (class - plain) / (class + plain), y is that times x. Both are measured
  * against the neighbours' pace too, lest a pair weigh the more, the more its plain block has lost.
@@ -54,15 +59,18 @@ static void judge_last(struct trial_pairs *pairs, const struct trial_pair *next)
     bool has_early = pairs->count > 1 && pairs->last[0].number + 1 == pair.number;
     bool has_late = next && next->number == pair.number + 1;
     struct trial_pair early = has_early ? pairs->last[0] : pair, late = has_late ? *next : pair;
-    int changes =
-        differ(early.class_rate, late.class_rate) + differ(early.plain_rate, late.plain_rate);
+    bool is_steady = has_early && has_late && count_changes(early, late) < 2;
+    bool is_like_one =
+        (has_early && !count_changes(early, pair)) || (has_late && !count_changes(pair, late));
 
-    pair.counts = changes < has_early + has_late &&
-                  pair.class_exposure - pair.plain_exposure >= LEAST_CONTRAST;
+    pair.counts =
+        (is_steady || is_like_one) && pair.class_exposure - pair.plain_exposure >= LEAST_CONTRAST;
     sketch(pairs, pair);
     if (!pair.counts)
         return;
-    double pace = fmax(fmax(pace_of(early), pace_of(late)), pace_of(pair) / CHANGE_OF_PACE);
+    double pace = is_steady
+                      ? fmax(fmax(pace_of(early), pace_of(late)), pace_of(pair) / CHANGE_OF_PACE)
+                      : pace_of(pair);
     double y = (pair.class_rate - pair.plain_rate) / pace;
     double x =
         y +
@@ -137,7 +145,7 @@ struct trial_result trial_judge(const struct trial_pairs *pairs, const struct bl
             return result;
         needed = fmax(count + 1, variance * pow(4 * 2.1 / GOAL / x, 2));
     }
-    int64_t first = blocks_first_as_long(blocks, pairs->repetition_ns / 2);
+    int64_t first = blocks_first_as_long(blocks, pairs->repetition_ns / 3 * 2);
     int64_t more = (int64_t)fmin(ceil(needed + UNCOUNTED_PAIRS), 1e4);
     int64_t last = ns_most(first + more, pairs->last[1].number + more - result.pairs);
     result.needed_ns = blocks_in_pair(blocks, last, true).start_ns - blocks->origin_ns;

@@ -27,7 +27,7 @@ struct trial_pair {
 struct trial_pairs {
     int64_t count;
     struct trial_pair last[2]; /* the second waits for a later one, to be judged */
-    int64_t repetition_ns;     /* the mean of the last few */
+    int64_t repetition_ns;     /* the longest of the last few */
 
     /* Of the pairs that count, by whether the class came first; see trial.c. */
     struct trial_sums {

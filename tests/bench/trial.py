@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import shutil
 import statistics
@@ -29,7 +30,10 @@ MANNERS = ("steady", "slowing", "steady", "phases")
 
 
 def _trials(lab: Lab) -> list[dict[str, Any]]:
-    found = [step["trial"] for step in jobs.cosched(lab, "report r")["steps"]]
+    """The report's status says whether every step was co-scheduled, which is not the question."""
+    found = [
+        step["trial"] for step in json.loads(lab.run("cosched report --json r").stdout)["steps"]
+    ]
     shutil.rmtree(lab.shared / "r")
     return found
 

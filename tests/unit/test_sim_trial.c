@@ -83,7 +83,7 @@ TEST(the_class_follows_the_blocks_and_the_observer_rests_wherever_a_plain_one_co
             sim_told(step);
             assert_int_equal(is_on(), present().has_class);
             assert_int_equal(step->weight, is_on() ? 1 : 100);
-            assert_int_equal(sim_observed()->rests, !is_on());
+            assert_true(sim_observed()->rests == !is_on() || present().pair < 0);
         }
     }
     result();
@@ -146,17 +146,21 @@ TEST(what_changes_while_the_observer_rests_is_known_before_the_class_is_back)
 TEST(pinned_threads_stay_so_and_their_children_do_not)
 {
     sim_boot(4, POLICY);
-    step = sim_launch("pinned", 0, 3);
+    step = sim_launch("pinned", 0, 1);
+    step->join.cpus_per_task = 2;
+    CPU_SET(1, &step->join.cpus);
+    step->tasks[0]->cpus = step->join.cpus;
     sim_join(sim_launch("watch", 3, 1), WIRE_ONE_NODE);
     join();
+    sim_behave(sim_clone(step->tasks[0]), 1);
     sim_run(5 * SEC);
     run_to_change(false);
 
-    struct sim_thread *born = sim_fork(step->tasks[0], "worker");
+    struct sim_thread *born = sim_clone(step->tasks[0]);
     sim_run(200 * MSEC);
 
     assert_int_equal(CPU_COUNT(&step->tasks[0]->cpus), 1);
-    assert_int_equal(CPU_COUNT(&born->cpus), 3);
+    assert_int_equal(CPU_COUNT(&born->cpus), 2);
 }
 
 TEST(the_count_goes_on_when_the_clock_has_jumped_back)

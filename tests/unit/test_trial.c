@@ -103,7 +103,7 @@ static double slowing(double done)
 
 static double in_phases(double done)
 {
-    return done < 0.55 ? 1 : 0.3;
+    return (int)(3 * done) == 1 ? 0.33 : 1;
 }
 
 TEST(blocks_follow_each_other_and_lengthen_and_each_pair_has_one_of_each_kind)
@@ -175,7 +175,7 @@ TEST(a_class_that_all_but_stops_the_job_is_a_loss)
 TEST(the_programs_pace_may_drift_or_jump)
 {
     assert_truthful((struct program){5 * MSEC, 1, .gain = 1.1, .pace = slowing}, 40 * SEC, 0.01);
-    assert_truthful((struct program){5 * MSEC, 1, .gain = 1, .pace = in_phases}, 60 * SEC, 0.01);
+    assert_truthful((struct program){5 * MSEC, 1, .gain = 1, .pace = in_phases}, 30 * SEC, 0.01);
 }
 
 TEST(a_run_that_is_too_short_for_its_grain_claims_nothing_and_says_how_long_would_do)

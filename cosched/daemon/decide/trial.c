@@ -2,6 +2,8 @@
 #include "cosched/daemon/decide/rules.h"
 
 #define AFTER_WAKING_NS (100 * NS_PER_MS)
+#define SHORTEST_REST_NS                                                                           \
+    (900 * NS_PER_MS) /* the kernel may take that long to detach the programs */
 
 void trial_prepare_plan(struct step_plan *step, const struct facts *facts)
 {
@@ -94,8 +96,11 @@ void trial_review_rest(struct plan *plan, const struct facts *facts)
                                          !services_observer_is_changing(plan, facts);
 
     FOR_EACH_STEP (step, facts) {
-        is_wanted |= plan_is_at_rest(plan->steps[step->slot]);
-        is_allowed &= plan_is_at_rest(plan->steps[step->slot]) || step_is_dormant(step);
+        const struct step_plan *each = plan->steps[step->slot];
+        is_wanted |=
+            plan_is_at_rest(each) && !each->trial.follows &&
+            (plan->observer_rests || each->trial.next_ns - facts->now_ns > SHORTEST_REST_NS);
+        is_allowed &= plan_is_at_rest(each) || step_is_dormant(step);
     }
     plan->observer_rests = is_wanted && is_allowed;
 }
