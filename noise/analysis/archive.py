@@ -8,11 +8,11 @@ import datetime
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from analysis import json_file, record_summary, records
+from analysis import json_file, record_summary, records, scripts
 from analysis.command import MOST_SAID
 from analysis.record_summary import Sums
 from analysis.records import Record
@@ -125,8 +125,24 @@ class Listing:
             summaries, paths, days = zip(*(found[record.identity()] for record in nodes))
             yield Run(nodes, [summary.sums for summary in summaries], list(paths), max(days))
 
-    def take(self) -> Iterator[tuple[int, Iterator[Run]]]:
-        """For each step, the number of its files and its runs. This empties the listing."""
-        for step in list(self._files):
-            files = self._files.pop(step)
-            yield len(files), self._read(files)
+    def _take_steps(self, steps: Sequence[str], count: Callable[[int], None]) -> Iterator[Run]:
+        for step in steps:
+            files = self._files.pop(step, [])
+            yield from self._read(files)
+            count(len(files))
+
+    def take(self, count: Callable[[int], None]) -> Iterator[Run]:
+        """The runs that had ranks. This tells COUNT of the files as it reads, and forgets them."""
+        by_job = defaultdict(list)
+        for step in self._files:
+            by_job[step.partition(".")[0]].append(step)
+        for job, steps in by_job.items():
+            batch = list(self._take_steps([f"{job}.batch"], count))
+            yield from (run for run in batch if run.nodes[0].only_waited is None)
+            working = [run for run in batch if scripts.has_ranks(run.nodes)]
+            others = self._take_steps(steps, count)
+            for run, script in scripts.match(working, others, lambda run: run.nodes):
+                if script:
+                    nodes = scripts.join(run.nodes, script.nodes[0])
+                    run = Run(nodes, run.sums + script.sums, run.paths + script.paths, run.day)
+                yield run

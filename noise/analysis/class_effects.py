@@ -106,13 +106,4 @@ class Effects:
             faults = [cause for cause, _ in pauses.most_common() if cause not in judgment.NO_FAULTS]
             self.pauses[faults[0] if faults else "not recorded"] += 1
         if trial:
-            self.trials.append(
-                {
-                    "job": first.job,
-                    "step": first.step,
-                    "program": first.program or None,
-                    "class": first.class_name,
-                    "node_count": first.node_count,
-                    "trial": trial,
-                }
-            )
+            self.trials.append(judgment.as_tried(nodes, trial))

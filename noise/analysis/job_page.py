@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from analysis import markup, output, timelines, trials
+from analysis import judgment, markup, output, timelines, trials
 from analysis.command import Failure
 from analysis.markup import Html, tag
 from analysis.records import Record
@@ -35,7 +35,7 @@ def _step(step: dict[str, Any], lines: Sequence[str]) -> Html:
 
 
 def write(
-    groups: Sequence[Sequence[Record]],
+    groups: Sequence[list[Record]],
     steps: Sequence[dict[str, Any]],
     texts: Sequence[Sequence[str]],
     damaged: Sequence[str],
@@ -45,7 +45,7 @@ def write(
     parts = [tag("h1", title), *map(_step, steps, texts), tag("h2", "Nodes against time")]
     noises = [step["noise"] for step in steps]
     parts.append(_plot("Nodes against time", lambda to: timelines.draw(groups, noises, to)))
-    summary = trials.summarize(steps)
+    summary = judgment.sum_up_trials(groups)
     if sum(group["trials"] for group in summary) > 1:
         parts += tag("h2", "The trials together"), markup.verbatim(trials.describe_summary(summary))
         parts.append(_plot("The trials' speed-ups", lambda to: trials.draw(summary, to)))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from analysis import records, spending, trials
+from analysis import records, scripts, spending, trials
 from analysis.records import Record
 
 # Shares of a node's running time.
@@ -115,3 +115,33 @@ def of_step(nodes: Sequence[Record]) -> Judgment:
         hindered,
         missing,
     )
+
+
+def as_tried(nodes: Sequence[Record], trial: dict[str, Any] | None) -> dict[str, Any]:
+    """A step as trials.summarize() takes it."""
+    first = nodes[0]
+    return {
+        "job": first.job,
+        "step": first.step,
+        "program": first.program or None,
+        "class": first.class_name,
+        "node_count": first.node_count,
+        "trial": trial,
+    }
+
+
+def sum_up_trials(groups: Sequence[list[Record]]) -> list[dict[str, Any]]:
+    by_job = defaultdict(list)
+    for nodes in groups:
+        if any(record.trial for record in nodes):
+            by_job[nodes[0].job].append(nodes)
+    steps = [
+        scripts.join(nodes, script[0]) if script else nodes
+        for runs in by_job.values()
+        for nodes, script in scripts.match(
+            [nodes for nodes in runs if scripts.has_ranks(nodes)],
+            [nodes for nodes in runs if not scripts.has_ranks(nodes)],
+            lambda nodes: nodes,
+        )
+    ]
+    return trials.summarize([as_tried(nodes, of_step(nodes).trial) for nodes in steps])

@@ -70,7 +70,7 @@ def _is_device(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def write(path: Path, kind: Kind, content: bytes) -> None:
+def write(path: Path, kind: Kind, content: bytes, mode: int = 0o666) -> None:
     check(path, kind)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".cosched-{secrets.token_hex(8)}")
@@ -83,6 +83,7 @@ def write(path: Path, kind: Kind, content: bytes) -> None:
         if _is_device(path):
             path.write_bytes(content)
             return
+        draft.touch(mode, exist_ok=False)
         draft.write_bytes(content)
         if target.exists():
             shutil.copymode(target, draft)

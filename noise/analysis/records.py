@@ -84,6 +84,7 @@ class Record(NamedTuple):
     helpers: dict[str, int]  # the time that the threads of each name took from ranks
     exemption: str | None
     watched: bool | None  # None in a record of release 1.1.0 or earlier
+    only_waited: bool | None  # likewise
     noise: Noise | None
 
     def length(self) -> int:
@@ -186,6 +187,7 @@ def of_object(data: Any) -> Record:
         helpers={text(each, "name"): amount(each, "time_ns") for each in data.get("helpers", ())},
         exemption=text(data, "exemption") or None if "exemption" in data else None,
         watched=bool(data["watched"]) if "watched" in data else None,
+        only_waited=bool(data["only_waited"]) if "only_waited" in data else None,
         noise=_noise(data.get("noise")),
     )
 

@@ -20,7 +20,7 @@ SMALL = WORTH_WHILE - 1  # a cost that is not worth a change
 TOLERATED_HARM = 0.01  # of a class's steps
 LARGE_PART = 0.1  # of all causes' cost
 MOST_MENDED, MOST_NAMED = 3, 5
-SAMPLE_RECORDS = "Records=/var/log/cosched"
+SAMPLE_RECORDS = "Records=/var/lib/cosched"
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,30}", re.ASCII)  # whatever a record says, it adds no key
 RESERVED = ("default", "off", "help", "strict", "detached")
 

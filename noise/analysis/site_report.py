@@ -70,13 +70,11 @@ def survey(listing: Listing) -> tuple[Period, Period | None]:
     ranges = [listing.days, listing.days_before] if listing.days_before else [listing.days]
     books = [(days, Ledger(), Effects()) for days in ranges]
     progress = _Progress("summaries", listing.count())
-    for count, runs in listing.take():
-        for run in runs:
-            for days, ledger, effects in books:
-                if run.day in days:
-                    ledger.add(run)
-                    effects.add(run)
-        progress.add(count)
+    for run in listing.take(progress.add):
+        for days, ledger, effects in books:
+            if run.day in days:
+                ledger.add(run)
+                effects.add(run)
     if not books[0][1].step_count:
         but = f" but {listing.damaged[0]}" if listing.damaged else ""
         raise Failure(f"there is no record of those days{but}")
@@ -96,7 +94,7 @@ def write(listing: Listing, path: Path) -> int:
     if more := listing.damaged_count - len(listing.damaged):
         say(f"and {more:,} more")
     answers, page = site_page.render(now, before, listing)
-    output.write(path, output.PAGE, page.encode())
+    output.write(path, output.PAGE, page.encode(), 0o600)  # it names all users' programs
     if not output.standard_stream(path):
         print("\n".join(map(printable, answers)))
     return int(bool(listing.damaged))

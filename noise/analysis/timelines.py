@@ -98,7 +98,7 @@ def _height(steps: Sequence[Sequence[Record]]) -> float:
 def draw(
     steps: Sequence[Sequence[Record]], noises: Sequence[dict[str, Any] | None], path: Path
 ) -> None:
-    """The noise of the steps of which it is known, then their schedules, and their trials' blocks."""
+    """The steps' noise where it is known, then their schedules, and their trials' blocks."""
     drawn = [(nodes, noise) for nodes, noise in zip(steps, noises) if nodes[0].node_count]
     noisy = [(nodes, noise) for nodes, noise in drawn if noise and noise["cost_as_seen"]]
     scheduled = [nodes for nodes, _ in drawn if not records.watched(nodes)]

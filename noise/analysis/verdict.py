@@ -272,7 +272,8 @@ def main(arguments: list[str]) -> int:
     found, damaged = records.read(args.places)
     groups = records.runs(found)
     steps = [_merge(nodes) for nodes in groups]
-    summary, run_counts = trials.summarize(steps), Counter((s["job"], s["step"]) for s in steps)
+    summary = judgment.sum_up_trials(groups)
+    run_counts = Counter((s["job"], s["step"]) for s in steps)
     say_some([f"warning: left out {line}" for line in damaged])
     texts = [_describe(step, run_counts[step["job"], step["step"]] > 1) for step in steps]
     lines: list[str] = []

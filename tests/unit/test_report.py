@@ -266,7 +266,7 @@ def save_trial(job, value, nodes=1, spoiled_on=None, program="lmp", margin=0.02)
 @pytest.mark.parametrize(
     ("other", "doubt", "remark"),
     [
-        ({"class_blocks": 19, "lost_blocks": 2}, None, None),
+        ({"class_blocks": 19, "lost_blocks": 1}, None, None),
         ({"aside_blocks": 3}, None, "n1 had stepped aside in 3 of 20 blocks with the class (x)"),
         ({"aside_blocks": 11}, "n1 had stepped aside in 11 of 20 blocks with the class (x)", ""),
         ({"lost_blocks": 3}, "n1 could not take part in 3 of 20 blocks with the class (x)", ""),

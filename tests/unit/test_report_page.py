@@ -366,3 +366,34 @@ def test_a_generated_site_shows_its_progress_and_its_trials_as_the_summary_does(
     )
     stalled = sum(cause.amount.stalled for cause in now.site.causes)
     assert math.isclose(stalled, now.site.total.stalled, rel_tol=0.01)
+
+
+def test_a_script_that_only_waited_takes_no_part_of_its_node():
+    put(1, **favored(LENGTH))
+    alone = survey()[0]
+    put(1, step="batch", program="job.sh", only_waited=True, **favored(LENGTH))
+
+    now = survey()[0]
+
+    assert now.site == alone.site and now.effects.favored == alone.effects.favored
+
+
+def test_a_job_that_mpirun_has_split_counts_as_one_of_all_its_nodes(installed):
+    tried = {**favored(LENGTH), "trial": trial(1.1, 0.02), "only_waited": False}
+    put(1, (QUIET, QUIET, NOISY), folder="../whole", **tried)
+    whole = site_report.survey(archive.Listing([Path("whole")], None, None))[0]
+    put(1, (QUIET, QUIET), **tried)
+    put(1, step="batch", node="n3", node_list="", **tried)
+
+    now = survey()[0]
+
+    assert [(group["node_count"], group["results"]) for group in now.trials] == [(3, 1)]
+    assert now.site == whole.site
+    assert json.loads(installed("report", "--json", "site").stdout)["trials"] == now.trials
+
+
+def test_the_sites_page_is_for_its_owner_alone(capfd):
+    put(1)
+    answers(capfd)
+
+    assert Path("p").stat().st_mode & 0o077 == 0
