@@ -87,7 +87,7 @@ if [ "$1" = 0 ] && [ -e /etc/selinux/config ] && command -v semodule >/dev/null;
 fi
 
 %files
-%doc README.md CHANGELOG.md docs/*.md docs/examples
+%doc README.md CHANGELOG.md docs/*.md docs/*.png docs/examples
 %ghost %config(noreplace) %{policy}
 %{sample}
 %{module}
@@ -97,7 +97,12 @@ fi
 %{_libdir}/cosched/cosched-{admit,attach,clerk,guard,inject,isolate,measure,record,topology}
 %{_prefix}/lib/systemd/system/{coschedd,cosched-metrics,cosched-ticks}.service
 %{_prefix}/lib/systemd/system/cosched-metrics.timer
+# The rule needs systemd 249.
+%if 0%{?rhel} == 8
+%exclude %{_prefix}/lib/tmpfiles.d/cosched.conf
+%else
 %{_prefix}/lib/tmpfiles.d/cosched.conf
+%endif
 %{_datadir}/cosched/monitoring
 %{_datadir}/cosched/tuned
 %{_datadir}/bash-completion/completions/cosched

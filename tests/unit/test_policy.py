@@ -31,7 +31,7 @@ def test_every_key_reaches_the_report(path):
             AllowUsers=root,1042, AllowGroups=7 \\
             AllowAccounts=a,b AllowPartitions=p,q DefaultFor=q \\
             DenyUsers=8 DenyGroups=9 DenyAccounts=c DenyPartitions=r AllowQos=high DenyQos=low \\
-            Window=Fixed Defer=log*,sampler TrialShare=2.5% Records=/var/log/cosched
+            Window=Fixed Defer=log*,sampler TrialShare=2.5% Records=/var/lib/cosched
     """
     report = check(save(path, text))
     del report["warnings"], report["protect"][:-3]  # the time daemons come first
@@ -81,7 +81,7 @@ def test_every_key_reaches_the_report(path):
                 "pin": True,
                 "isolate": ["daemons", "block"],
                 "balance": "adaptive",
-                "records": "/var/log/cosched",
+                "records": "/var/lib/cosched",
             }
         ],
     }

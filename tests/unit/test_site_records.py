@@ -192,8 +192,8 @@ def test_the_rule_ages_records_out_though_they_are_read(tmp_path):
         rule = paths.CHECKOUT / "etc/tmpfiles.conf"
         subprocess.run(["systemd-tmpfiles", f"--root={tmp_path}", "--clean", rule], check=True)
 
-    (tmp_path / "var/log").mkdir(parents=True)
-    node = Node(tmp_path / "run", tmp_path / "var/log/cosched")
+    (tmp_path / "var/lib").mkdir(parents=True)
+    node = Node(tmp_path / "run", tmp_path / "var/lib/cosched")
     clean()
     assert not node.folder.exists()
     for day, age in enumerate((91, 89)):
