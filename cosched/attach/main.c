@@ -61,11 +61,12 @@ static _Noreturn void hold(struct attachment *attachment, struct news *news, boo
         _exit(1);
     news_send(clerk_fd, news, maps, NEWS_MAX_FDS);
     malloc_trim(0); /* libbpf has read the kernel's BTF */
-    if (may_rest)
+    if (may_rest) {
         follow_rests(attachment, maps, clerk_fd);
-    while (!may_rest)
+        _exit(1);
+    }
+    for (;;)
         pause();
-    _exit(1);
 }
 
 int main(int argc, char **argv)

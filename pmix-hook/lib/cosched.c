@@ -182,7 +182,7 @@ static bool is_wanted(enum wire_counted counts)
 
 static void end_repetition(enum wire_counted counts, int64_t units, int64_t now_ns)
 {
-    int64_t count = progress.count += units, tell_ns = progress.tell_ns;
+    int64_t count = atomic_fetch_add(&progress.count, units) + units, tell_ns = progress.tell_ns;
     int64_t before_ns = atomic_exchange(&progress.last_ns, now_ns);
 
     if (now_ns >= tell_ns && atomic_compare_exchange_strong(&progress.tell_ns, &tell_ns, INT64_MAX))
