@@ -166,6 +166,11 @@ If every class of the policy only watches, what *clock*, *kernel-guard*, *protec
 	stalld, irqbalance or tuned is running, and may undo what cosched does to priorities, CPUs or
 	interrupts.
 
+*records*
+	A folder of *Records* can be changed by others than root, is exported with root_squash, is full,
+	or has not answered for 3 s. Only root can test the export and the free space. *--quick* leaves
+	this check out.
+
 *tick*
 	The timer tick causes noise that priority cannot defer: the kernel was booted with
 	*skew_tick=1*, or has no CPU in *nohz_full*, or the nodes' ticks are over 100 us apart.

@@ -140,6 +140,14 @@ is that of the last pause.
 *format*
 	The version of the record's format, which is 1.
 
+*summary*
+	The first line of the file is *{"summary":*, this field's object and a comma, so that it can be read
+	without the rest. It repeats the other fields, but not *noise* or the *blocks* of *trial*. Its *sums* is
+	null if *noise* is. Otherwise it has the times and the *tick* of *noise*, *profiled* to say whether there is a
+	profile, and *causes*, with one list for each of *kind*, *name*, *taken_ns*, *least_ns*, *stalled_ns*,
+	*brief_ns*, *briefs* and *realtime_ns*. *rest_bytes* is the length of the file after the first line.
+	Releases up to 1.1.0 lack the field.
+
 *job*, *step*, *node*, *node_index*, *node_count*, *node_list*
 	The step and the node that the record describes. *node_list* names all the step's nodes. It is
 	null for a batch step, or if it would be longer than 16 KiB.
@@ -242,10 +250,10 @@ is that of the last pause.
 	steps, collectives or null, and *stayed_on* names the class's measures that were never switched
 	off. Releases up to 1.1.0 lack the rest.
 
-	*origin_ns* is when the blocks began, and *repetition_ns* is about how long the last repetitions
-	took. *class_blocks* counts the blocks with the class. In *aside_blocks* of them the class had
+	*origin_ns* is when the blocks began, and *repetition_ns* is about the longest of the last few
+	repetitions. *class_blocks* counts the blocks with the class. In *aside_blocks* of them the class had
 	paused the step, and the pairs of *lost_blocks* were spoiled by something else. *cause* is that of
-	the last such block: a cause of a pause, "observed" if another job kept the observer at work in
+	the last such block: a cause of a pause, "observed" if another job or a pause kept the observer at work in
 	a plain block, or "another step" if the step kept to the blocks of its job's ranks.
 
 	*blocks* lists up to 96 blocks, spread over the run. Each has the *start_ns* and *length_ns* of
