@@ -69,7 +69,9 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fsanitize-undefined-trap-on-erro
 	-U_FORTIFY_SOURCE -include tests/sanitizer.h
 SANITIZED_LAB = LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) \
 	ASAN_OPTIONS=log_path=$(REPORTS)/report:handle_sigill=1:detect_leaks=0
-SANITIZED_UNIT_TESTS = tests/unit \
+# These test the analysis and the source's layout, which the sanitizers do not see.
+ONLY_PYTHON = cost layout noise_readings noise_report outputs report report_noise report_page
+SANITIZED_UNIT_TESTS = tests/unit $(ONLY_PYTHON:%=--ignore=tests/unit/test_%.py) \
 	--deselect tests/unit/test_library.py::test_the_libraries_need_nothing_but_libc
 SANITIZED_CLUSTER_TESTS = $(patsubst %,tests/cluster/test_%.py,main_job detach clients)
 
