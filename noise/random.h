@@ -1,16 +1,14 @@
 /* Seeded random numbers: SplitMix64, whose neighbouring seeds give unrelated streams. */
 #pragma once
 
+#include "cosched/core/scramble.h"
+
 #include <math.h>
 #include <stdint.h>
 
 static inline uint64_t random_next(uint64_t *state)
 {
-    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
-
-    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ (bits >> 31);
+    return scramble(*state += UINT64_C(0x9e3779b97f4a7c15));
 }
 
 /* The state of one of a seed's many streams. */
