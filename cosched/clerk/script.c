@@ -18,23 +18,11 @@ static bool is_wrapper(const char *name)
     return strstr(wrappers, word);
 }
 
-static const char *next(const char *argument)
-{
-    return argument + strlen(argument) + (*argument != '\0');
-}
-
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 /* The kernel names a process after its file, even one that starts with #!, but cuts the name. */
 static const char *find_whole(const char *name, const char *line)
 {
-    while (*line && strncmp(file_name(line), name, LONGEST_TASK_NAME) != 0)
-        line = next(line);
+    while (*line && strncmp(command_line_file_name(line), name, LONGEST_TASK_NAME) != 0)
+        line = command_line_next(line);
     return line;
 }
 
@@ -53,7 +41,7 @@ enum script_role script_name(const struct forebear *process, char name[NOISE_NAM
         return SCRIPT_UNKNOWN;
 
     const char *path = interpreter ? command_line_script(name, line) : find_whole(name, line);
-    if (path && *file_name(path))
-        snprintf(name, NOISE_NAME_SIZE, "%.*s", NOISE_NAME_SIZE - 1, file_name(path));
+    if (path && *command_line_file_name(path))
+        snprintf(name, NOISE_NAME_SIZE, "%.*s", NOISE_NAME_SIZE - 1, command_line_file_name(path));
     return !path && command_line_is_shell(name) ? SCRIPT_WRAPS : SCRIPT_WORKS;
 }

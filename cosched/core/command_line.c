@@ -39,12 +39,12 @@ static const struct interpreter *find_interpreter(const char *name)
     return NULL;
 }
 
-static const char *next(const char *word)
+const char *command_line_next(const char *word)
 {
     return word + strlen(word) + (*word != '\0');
 }
 
-static const char *file_name(const char *path)
+const char *command_line_file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
 
@@ -56,7 +56,8 @@ static const char *look_past_module(const char *module)
 {
     const char *before = "";
 
-    for (const char *word = next(module); *word; before = word, word = next(word)) {
+    for (const char *word = command_line_next(module); *word;
+         before = word, word = command_line_next(word)) {
         const char *suffix = strrchr(word, '.');
         if (suffix && !strcmp(suffix, ".py") && !strchr(word, '=') &&
             (*before != '-' || strchr(before, '=')))
@@ -78,22 +79,22 @@ bool command_line_is_shell(const char *name)
 const char *command_line_script(const char *name, const char *line)
 {
     const struct interpreter *interpreter = find_interpreter(name);
-    const char *word = next(line);
+    const char *word = command_line_next(line);
 
-    for (; *word == '-' && word[1]; word = next(word)) {
+    for (; *word == '-' && word[1]; word = command_line_next(word)) {
         if (!strncmp(word, "--file=", strlen("--file=")))
             return word + strlen("--file=");
         if (is_among(interpreter->words_with_value, word, strlen(word))) {
-            word = next(word);
+            word = command_line_next(word);
             continue;
         }
         for (const char *letter = word + 1; word[1] != '-' && *letter; letter++) {
             if (strchr(interpreter->without_file, *letter))
                 return NULL;
             if (strchr(interpreter->with_module, *letter))
-                return look_past_module(letter[1] ? letter + 1 : next(word));
+                return look_past_module(letter[1] ? letter + 1 : command_line_next(word));
             if (strchr(interpreter->with_value, *letter)) {
-                word = letter[1] ? word : next(word);
+                word = letter[1] ? word : command_line_next(word);
                 break;
             }
         }
@@ -103,10 +104,10 @@ const char *command_line_script(const char *name, const char *line)
 
 const char *command_line_program(const char *line, bool *lacks_script)
 {
-    bool interpreter = command_line_is_interpreter(file_name(line));
-    const char *path = interpreter ? command_line_script(file_name(line), line) : NULL;
-    const char *script = path ? file_name(path) : "";
+    bool interpreter = command_line_is_interpreter(command_line_file_name(line));
+    const char *path = interpreter ? command_line_script(command_line_file_name(line), line) : NULL;
+    const char *script = path ? command_line_file_name(path) : "";
 
     *lacks_script = interpreter && !*script;
-    return *script ? script : file_name(line);
+    return *script ? script : command_line_file_name(line);
 }

@@ -10,6 +10,10 @@
  */
 const char *command_line_program(const char *line, bool *lacks_script);
 
+/* The word after that one, or the empty one again. */
+const char *command_line_next(const char *word);
+const char *command_line_file_name(const char *path);
+
 bool command_line_is_interpreter(const char *name);
 bool command_line_is_shell(const char *name);
 
