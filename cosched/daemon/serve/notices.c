@@ -114,7 +114,6 @@ void notices_review(struct step_books *step, const struct facts *facts)
     const struct step_plan *plan = step->plan;
     enum wire_pause pause = plan_is_interrupted(plan) ? plan->pauses.now : PAUSE_NONE;
 
-    progress_review(&step->progress, plan, facts);
     review_pause(step, facts, pause);
     if (first_time(&notices->told_old_clock, notices->has_old_clock))
         tell(step, "the policy's clock has changed while other steps run here",

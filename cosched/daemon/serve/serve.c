@@ -160,6 +160,7 @@ static void serve_step(struct step_books *step, const struct facts *facts)
     if (!step->totals.has_started)
         answer_plugin(step, facts);
     if (step->totals.has_started) {
+        progress_review(&step->progress, step->plan, facts);
         notices_review(step, facts);
         counting_add_totals(step);
     }
