@@ -148,6 +148,9 @@ struct trial_result trial_judge(const struct trial_pairs *pairs, const struct bl
     int64_t first = blocks_first_as_long(blocks, pairs->repetition_ns / 3 * 2);
     int64_t more = (int64_t)fmin(ceil(needed + UNCOUNTED_PAIRS), 1e4);
     int64_t last = ns_most(first + more, pairs->last[1].number + more - result.pairs);
-    result.needed_ns = blocks_in_pair(blocks, last, true).start_ns - blocks->origin_ns;
+    /* Which of a pair's blocks comes first is drawn anew for each run. */
+    result.needed_ns = ns_least(blocks_in_pair(blocks, last, true).start_ns,
+                                blocks_in_pair(blocks, last, false).start_ns) -
+                       blocks->origin_ns;
     return result;
 }

@@ -188,6 +188,14 @@ TEST(a_run_that_is_too_short_for_its_grain_claims_nothing_and_says_how_long_woul
     }
 }
 
+TEST(that_advice_is_the_same_whenever_the_run_began)
+{
+    for (int second = 0; second < 50; second++) {
+        struct blocks blocks = blocks_make(SEC, ORIGIN + second * SEC);
+        assert_int_equal(trial_judge(&(struct trial_pairs){0}, &blocks).needed_ns, 38 * SEC);
+    }
+}
+
 static struct trial_result judge(int count, float (*plain_rate)(int), float class_rate)
 {
     struct blocks blocks = blocks_make(SEC, ORIGIN);
@@ -266,6 +274,7 @@ int main(void)
         cmocka_unit_test(the_programs_pace_may_drift_or_jump),
         cmocka_unit_test(
             a_run_that_is_too_short_for_its_grain_claims_nothing_and_says_how_long_would_do),
+        cmocka_unit_test(that_advice_is_the_same_whenever_the_run_began),
         cmocka_unit_test(a_very_steady_run_claims_nothing_from_half_a_millisecond_in_each_block),
         cmocka_unit_test(a_rare_long_stall_weighs_as_it_does_in_a_whole_run),
         cmocka_unit_test(the_interval_has_students_t_for_its_pairs),
