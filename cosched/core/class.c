@@ -37,11 +37,11 @@ struct level class_level(const struct job_class *class, enum standing standing, 
     return level;
 }
 
-int64_t class_floor(const struct job_class *class, bool guard_is_shrunk)
+int64_t class_floor(const struct job_class *class, int64_t stock_floor_ns, bool guard_is_shrunk)
 {
     if (!class->guarded)
         return 0;
-    return class->shrinks && guard_is_shrunk ? SHRUNK_WINDOW_NS : GUARD_WINDOW_NS;
+    return class->shrinks && guard_is_shrunk ? SHRUNK_WINDOW_NS : stock_floor_ns;
 }
 
 bool class_places_threads(const struct job_class *class)

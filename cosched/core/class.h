@@ -66,7 +66,7 @@ bool class_name_check(const char *name, struct problem *problem);
 struct level class_level(const struct job_class *class, enum standing standing, enum role role);
 
 /* What its windows add up to in each second, at least. */
-int64_t class_floor(const struct job_class *class, bool guard_is_shrunk);
+int64_t class_floor(const struct job_class *class, int64_t stock_floor_ns, bool guard_is_shrunk);
 
 /* Balance starts from the places that Pin would give. */
 bool class_places_threads(const struct job_class *class);

@@ -21,6 +21,11 @@ cpu_set_t cpus_of_one(int cpu);
 /* The lowest CPU of the set, or -1. */
 int cpus_first(const cpu_set_t *cpus);
 
+/* Declares `cpu`, and takes it through the set. */
+#define FOR_EACH_CPU(cpu, cpus)                                                                    \
+    for (int(cpu) = 0, cpu##_left = CPU_COUNT(cpus); cpu##_left; (cpu)++)                          \
+        if (CPU_ISSET(cpu, cpus) && cpu##_left--)
+
 /* The CPU of a set that has just one, else -1. */
 int cpus_sole(const cpu_set_t *cpus);
 

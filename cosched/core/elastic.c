@@ -21,6 +21,13 @@ struct opening elastic_opening(const struct schedule *schedule, int64_t floor_ns
     return opening;
 }
 
+/* For a duty of 90, that is little more than the stock floor, which is lost to a large job anyway.
+ */
+int64_t elastic_held_length(const struct opening *opening)
+{
+    return ns_most(opening->least_ns, (opening->next_ns - opening->start_ns) / 5 * 3);
+}
+
 int64_t elastic_next_opening(const struct schedule *schedule, int64_t floor_ns, int64_t grid_ns)
 {
     struct span span = schedule_span(schedule, grid_ns);

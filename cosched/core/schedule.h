@@ -3,7 +3,8 @@
 
 #include "cosched/core/quantity.h"
 
-/* What KernelGuard=avoid keeps free in every second, so that the kernel never takes its share. */
+/* What KernelGuard=avoid keeps for windows in every second, and the largest floor of elastic ones.
+ */
 #define GUARD_WINDOW_NS (60 * NS_PER_MS)
 
 struct schedule {

@@ -136,12 +136,13 @@ int procfs_possible_cpus(void)
     return *last && number < CPU_SETSIZE ? (int)number + 1 : CPU_SETSIZE;
 }
 
-bool procfs_kernel_is_at_least(int major, int minor)
+bool procfs_kernel_is_at_least(int major, int minor, int patch)
 {
-    char release[64] = "";
+    char release[64] = "", wanted[64];
 
     procfs_read(release, sizeof(release), "/proc/sys/kernel/osrelease");
-    return procfs_field(release, "") * 1000 + procfs_field(release, ".") >= major * 1000 + minor;
+    snprintf(wanted, sizeof(wanted), patch ? "%d.%d.%d" : "%d.%d", major, minor, patch);
+    return strverscmp(release, wanted) >= 0;
 }
 
 int64_t procfs_field(const char *text, const char *label)

@@ -40,7 +40,7 @@ cpu_set_t procfs_online_cpus(void);
 /* One over the highest number that a CPU can have here, and at most CPU_SETSIZE. */
 int procfs_possible_cpus(void);
 
-bool procfs_kernel_is_at_least(int major, int minor);
+bool procfs_kernel_is_at_least(int major, int minor, int patch);
 
 /* The number after `label` in the text, or -1. */
 int64_t procfs_field(const char *text, const char *label);

@@ -76,6 +76,12 @@ bool throttle_has_budgets(void)
             !is_configured("CONFIG_RT_GROUP_SCHED_DEFAULT_DISABLED=y\n"));
 }
 
+bool throttle_is_scaled(void)
+{
+    return (procfs_kernel_is_at_least(6, 12, 0) && !procfs_kernel_is_at_least(6, 12, 39)) ||
+           (procfs_kernel_is_at_least(6, 13, 0) && !procfs_kernel_is_at_least(6, 15, 7));
+}
+
 bool throttle_find_knobs(cpu_set_t *fair_servers, bool *sysctl, struct problem *problem)
 {
     int64_t runtime, period;
@@ -87,7 +93,7 @@ bool throttle_find_knobs(cpu_set_t *fair_servers, bool *sysctl, struct problem *
                                     "sysctl does not raise");
     if (access(THROTTLE_FAIR_SERVERS, R_OK) == 0)
         *fair_servers = procfs_online_cpus();
-    else if (procfs_kernel_is_at_least(6, 12))
+    else if (procfs_kernel_is_at_least(6, 12, 0))
         return problem_set(problem, "cannot read " THROTTLE_FAIR_SERVERS
                                     " (%m); mount debugfs, which kernel lockdown forbids");
     else

@@ -19,5 +19,8 @@ bool throttle_write(int knob, int64_t runtime);
 /* Whether each CPU cgroup has a real-time budget of its own, by CONFIG_RT_GROUP_SCHED. */
 bool throttle_has_budgets(void);
 
+/* Whether the fair server counts time at a lower frequency as less, and so needs more of it. */
+bool throttle_is_scaled(void);
+
 /* Which knobs KernelGuard=shrink must turn here. Only root can see the fair servers. */
 bool throttle_find_knobs(cpu_set_t *fair_servers, bool *sysctl, struct problem *problem);

@@ -275,6 +275,8 @@ APART int leave(__u32 ref, __u32 state, __s64 at_ns)
         end_stretch(ref, at_ns);
     if (task->state == OBSERVED_RUNNING && holds_cpus(node, task))
         cpu->held_ns += at_ns - task->sums.at_ns;
+    else if (task->state == OBSERVED_RUNNING && task->priority < OBSERVER_FIRST_NORMAL)
+        cpu->realtime_ns += at_ns - task->sums.at_ns;
     task->is_unusual = state == OBSERVED_ASLEEP && sleeps_unusually(task, at_ns);
     set_state(task, task->is_unusual ? OBSERVED_BLOCKED : state, at_ns);
     if (state == OBSERVED_WAITING) {
@@ -288,7 +290,7 @@ APART int leave(__u32 ref, __u32 state, __s64 at_ns)
         cpu->stirred_ns = at_ns;
     if (task->cause != CAUSE_OWN)
         task->answered_ns = at_ns;
-    return 0;
+    return ref == node->awaited ? tell(EVENT_DONE, ref, 0, true) : 0;
 }
 
 APART int enter(__u32 ref, __s64 at_ns)

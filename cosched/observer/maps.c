@@ -45,7 +45,7 @@ static bool introduce_reader(struct observed_node *node)
         node->namespace_device = major(namespace.st_dev) << MINOR_BITS | minor(namespace.st_dev);
         node->namespace_inode = namespace.st_ino;
     }
-    node->needs_ksoftirqd = !procfs_kernel_is_at_least(6, 5);
+    node->needs_ksoftirqd = !procfs_kernel_is_at_least(6, 5, 0);
     __atomic_store_n(&node->reader, getpid(), __ATOMIC_RELEASE);
     return true;
 }

@@ -151,8 +151,9 @@ struct observed_cpu {
     __u32 interrupt; /* as a taker */
     __u32 switches;
     __s64 interrupted_ns, charged_ns, unnamed_ns;
-    __s64 stirred_ns; /* when a task that holds no CPU for a group last came, ran or left */
-    __s64 held_ns;    /* for how long members have run here */
+    __s64 stirred_ns;  /* when a task that holds no CPU for a group last came, ran or left */
+    __s64 held_ns;     /* for how long members have run here */
+    __s64 realtime_ns; /* and other real-time tasks, up to when the last one left */
     /* Whoever is awake or blocked here, among others that were. Check each against its record. */
     __u16 queue[OBSERVER_QUEUE] __attribute__((aligned(64)));
 } __attribute__((aligned(128)));
@@ -205,6 +206,7 @@ struct observed_node {
     __u8 listens_to_all;  /* and take every task to be such */
     __u8 only_watches;    /* as all groups do, so the causes of tasks' work do not matter */
     __u8 needs_ksoftirqd; /* interrupts leave their work to it, once it is awake */
+    __u32 awaited;        /* tell when this task sleeps or ends */
     __s64 blocks_muted_ns; /* until when not to tell that a member is blocked */
 
     __u8 rests; /* cosched-attach writes this; see rest.h */
@@ -248,6 +250,7 @@ enum observer_event_kind {
     /* So do these, whether the task is a member or not. */
     EVENT_WAIT,    /* see `listens` */
     EVENT_STALL,   /* `other` is its state: blocked, or waiting for a slice behind a member */
+    EVENT_DONE,    /* see `awaited` */
     EVENT_UNNAMED, /* it has taken a member's time */
     EVENT_STALLS,  /* a CPU's log of them is filling up */
 

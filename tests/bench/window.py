@@ -15,17 +15,21 @@ from lab import Lab, wait_until
 from lab.cluster import SAMPLE_POLICY
 from lab.ladder import above_jobs
 
-FLOOR_MS = 60
+FLOOR_MS = 53
 POLICY = SAMPLE_POLICY + "ClassName=fixed90 Window=fixed\nClassName=roomy Duty=55 Window=elastic\n"
 
 
-def _lengths_ms(lab: Lab, chore: str, tasks: int = 1) -> list[float]:
+def _lengths_ms(lab: Lab, chore: str, tasks: int = 1, settling_s: int = 0) -> list[float]:
     """As the task sees them, from the opening until it is favored again."""
     with ExitStack() as stack:
         if chore:
             stack.enter_context(jobs.background(lab, f"chores {chore} >/dev/null", "n1"))
-        shown = jobs.srun(lab, f"-w n1 -n{tasks} --mpi=none --cosched=roomy,strict witness spin 12")
-    return [(int(line.split()[1]) / 1e6 - 550) % 1000 for line in shown.splitlines()][1:]
+        options = f"-w n1 -n{tasks} --mpi=none --cosched=roomy,strict"
+        shown = jobs.srun(lab, f"{options} witness spin {15 + settling_s}")
+    # A window has closed when its last rank is favored.
+    firsts = sorted(int(line.split()[1]) for line in shown.splitlines())
+    lengths = {first // 10**9: (first / 1e6 - 550) % 1000 for first in firsts}
+    return list(lengths.values())[1 + settling_s :]
 
 
 def lengths(lab: Lab) -> Iterator[Row]:
@@ -34,14 +38,16 @@ def lengths(lab: Lab) -> Iterator[Row]:
     yield Row("On a quiet node", median(_lengths_ms(lab, "")), "ms", FLOOR_MS + 3)
     for work_ms in (70, 200):
         got = median(_lengths_ms(lab, f"work {work_ms}"))
-        yield Row(f"With {work_ms} ms of waiting work", got, "ms", 1.2 * work_ms + 3)
+        yield Row(f"With {work_ms} ms of waiting work", got, "ms", 1.05 * work_ms + 2)
 
 
 def spread(lab: Lab) -> Iterator[Row]:
     """The length of an elastic window, on two CPUs"""
     lab.policy(POLICY)
-    got = median(_lengths_ms(lab, "spread 50 4", tasks=2))
-    yield Row("With four tasks of 50 ms that wait on one CPU", got, "ms", 1.2 * 100 + 3)
+    for count, work_ms in ((4, 50), (2, 100), (16, 10)):
+        got = median(_lengths_ms(lab, f"spread {work_ms} {count}", tasks=2, settling_s=5))
+        name = f"With {count} tasks of {work_ms} ms that wait on one CPU"
+        yield Row(name, got, "ms", 1.15 * count * work_ms / 2 + 3)
 
 
 @contextmanager

@@ -169,14 +169,29 @@ static void move(struct sim_thread *thread, int number)
     choose(number, cpus[number].current);
 }
 
+/* A CPU that has just been left idle takes a normal task that waits behind another. */
+static void pull(int number)
+{
+    for (int i = 0; i < sim.cpu_count && !cpus[number].count; i++)
+        for (struct sim_thread *t = TAILQ_FIRST(&cpus[i].queue); t; t = TAILQ_NEXT(t, in_queue))
+            if (t->state == OBSERVED_WAITING && !t->step && CPU_ISSET(number, &t->cpus)) {
+                move(t, number);
+                return;
+            }
+}
+
 void scheduler_review(struct sim_thread *thread)
 {
+    int before = thread->cpu;
+
     if (!is_awake(thread))
         return;
-    if (CPU_ISSET(thread->cpu, &thread->cpus))
-        choose(thread->cpu, cpus[thread->cpu].current);
-    else
+    if (CPU_ISSET(before, &thread->cpus)) {
+        choose(before, cpus[before].current);
+    } else {
         move(thread, cpu_for(thread));
+        pull(before);
+    }
 }
 
 static void make_awake(struct sim_thread *thread)

@@ -9,7 +9,7 @@
 
 static struct sim_step *step;
 
-static void start(const char *globals, const char *keys)
+static void start_as(uint32_t flags, const char *globals, const char *keys)
 {
     char policy[256];
 
@@ -17,9 +17,14 @@ static void start(const char *globals, const char *keys)
              globals, keys);
     sim_boot(RANKS, policy);
     step = sim_launch("c", 0, RANKS);
-    sim_join(step, WIRE_REPORT);
+    sim_join(step, WIRE_REPORT | flags);
     sim_run(SEC);
     sim_run_to(100 * MSEC);
+}
+
+static void start(const char *globals, const char *keys)
+{
+    start_as(0, globals, keys);
 }
 
 static bool is_open(void)
@@ -65,7 +70,7 @@ TEST(a_quiet_window_opens_on_the_grid_and_closes_at_the_floor)
     start("", "");
 
     assert_near(await(true), 800 * MSEC, 200 * USEC);
-    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+    assert_in_range(await(false), 53 * MSEC, 54 * MSEC);
     sim_run(4 * MSEC);
     for (int cpu = 0; cpu < RANKS; cpu++)
         assert_true(setting_is_realtime(step->tasks[cpu]->setting));
@@ -75,7 +80,7 @@ TEST(a_quiet_window_opens_on_the_grid_and_closes_at_the_floor)
     struct tally tally;
     memcpy(&tally, step->join.tally.totals, sizeof(tally));
     assert_int_equal(windows.count, 12);
-    assert_near(windows.total_ns, 720 * MSEC, 12 * MSEC);
+    assert_near(windows.total_ns, 636 * MSEC, 12 * MSEC);
     assert_int_equal(windows.overflowed, 0);
     assert_int_equal(tally.flips, 24);
     assert_near(tally.spent_ns[USE_WINDOW], 1165 * MSEC, 10 * MSEC);
@@ -93,9 +98,42 @@ TEST(it_lasts_as_long_as_the_waiting_work_and_what_that_passes_on)
     assert_in_range(await(false), 2 * MSEC, 3 * MSEC);
 }
 
+TEST(it_closes_as_soon_as_a_task_that_awaits_no_reply_is_done)
+{
+    for (int64_t length_ns = 3 * MSEC; length_ns < 50 * MSEC; length_ns += 7300 * USEC) {
+        start("KernelGuard=ignore", "");
+        struct sim_thread *task = sim_fork(NULL, "collector");
+        queue(task, 200);
+        await(true);
+        sim_run(2 * MSEC);
+        long wakes = sim.wakes[SIM_DAEMON];
+        work(task, length_ns, NULL);
+        assert_in_range(sim.wakes[SIM_DAEMON] - wakes, 0, 3 + length_ns / (10 * MSEC));
+        assert_in_range(await(false), 0, 200 * USEC);
+    }
+}
+
+TEST(what_other_real_time_tasks_take_of_a_cpu_is_added_to_the_floor)
+{
+    start("", "");
+    struct sim_thread *tasks[] = {sim_fork(NULL, "ptp4l"), sim_fork(NULL, "irq")};
+    int64_t opened_ns = (await(true), sim.now_ns);
+
+    sim_run(5 * MSEC);
+    for (int i = 0; i < 2; i++) {
+        tasks[i]->setting = (struct setting){SCHED_FIFO, .priority = 45};
+        queue(tasks[i], 7 + i);
+        work(tasks[i], (10 - 4 * i) * MSEC, NULL);
+    }
+    await(false);
+    assert_in_range(sim.now_ns - opened_ns, 63 * MSEC, 64 * MSEC);
+    await(true);
+    assert_in_range(await(false), 53 * MSEC, 54 * MSEC);
+}
+
 TEST(a_daemon_whose_replies_come_within_2_ms_keeps_it_open)
 {
-    start("KernelGuard=ignore", "");
+    start_as(WIRE_ONE_NODE, "KernelGuard=ignore", "");
     struct sim_thread *client = sim_fork(NULL, "client");
 
     queue(client, 7);
@@ -125,7 +163,7 @@ TEST(work_that_arrives_meanwhile_does_not)
     start("", "");
 
     await(true);
-    for (int i = 0; i < 61; i++) {
+    for (int i = 0; i < 54; i++) {
         struct sim_thread *late = sim_fork(NULL, "late");
         queue(late, 1 + i);
         work(late, MSEC, NULL);
@@ -135,7 +173,7 @@ TEST(work_that_arrives_meanwhile_does_not)
 
 TEST(it_ends_where_a_fixed_one_would_and_that_counts_as_an_overflow)
 {
-    start("", "");
+    start_as(WIRE_ONE_NODE, "", "");
     struct sim_thread *hog = sim_fork(NULL, "hog");
 
     queue(hog, 9);
@@ -155,7 +193,7 @@ TEST(a_task_that_never_takes_its_cpu_holds_no_window_open)
     sim_sleep(task);
     sim.skips = SKIP_NOTHING;
     await(true);
-    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+    assert_in_range(await(false), 53 * MSEC, 54 * MSEC);
 }
 
 TEST(a_detached_thread_is_such_work_while_it_is_runnable)
@@ -167,23 +205,23 @@ TEST(a_detached_thread_is_such_work_while_it_is_runnable)
     assert_near(await(false), 100 * MSEC, 200 * USEC);
     sim_behave(step->tasks[5], 0);
     await(true);
-    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+    assert_in_range(await(false), 53 * MSEC, 54 * MSEC);
 }
 
 TEST(any_second_has_the_floor_whatever_the_schedule)
 {
     static const char *const classes[] = {"Period=5s Duty=50", "Period=3s Duty=80", "Period=100ms",
                                           "Period=2s Duty=94", "Duty=20"};
-    static bool open[12000];
+    static bool open[60000];
 
     for (size_t i = 0; i < sizeof(classes) / sizeof(*classes); i++) {
         start("", classes[i]);
-        for (int ms = 0, sum = 0; ms < 12000; ms++) {
-            sim_run(MSEC);
-            open[ms] = is_open();
-            sum += open[ms] - (ms >= 1000 && open[ms - 1000]);
-            if (ms >= 1000)
-                assert_in_range(sum, 58, 72);
+        for (int at = 0, sum = 0; at < 60000; at++) {
+            sim_run(200 * USEC);
+            open[at] = is_open();
+            sum += open[at] - (at >= 5000 && open[at - 5000]);
+            if (at >= 5000)
+                assert_in_range(sum * 200 * USEC, 52 * MSEC, 65 * MSEC);
         }
     }
 }
@@ -205,7 +243,7 @@ TEST(a_node_that_cannot_shrink_the_guard_says_so_once_and_keeps_the_floor)
     start("KernelGuard=shrink", "");
 
     assert_near(await(true), 800 * MSEC, 200 * USEC);
-    assert_in_range(await(false), 60 * MSEC, 61 * MSEC);
+    assert_in_range(await(false), 53 * MSEC, 54 * MSEC);
     sim_leave(step);
     sim_run(SEC);
     sim_join(sim_launch("c", 0, 1), 0);
@@ -229,6 +267,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_quiet_window_opens_on_the_grid_and_closes_at_the_floor),
         cmocka_unit_test(it_lasts_as_long_as_the_waiting_work_and_what_that_passes_on),
+        cmocka_unit_test(it_closes_as_soon_as_a_task_that_awaits_no_reply_is_done),
+        cmocka_unit_test(what_other_real_time_tasks_take_of_a_cpu_is_added_to_the_floor),
         cmocka_unit_test(a_daemon_whose_replies_come_within_2_ms_keeps_it_open),
         cmocka_unit_test(a_task_that_waits_for_a_device_has_longer),
         cmocka_unit_test(work_that_arrives_meanwhile_does_not),

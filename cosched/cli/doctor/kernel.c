@@ -98,7 +98,7 @@ static bool has_fair_server(void)
     for (size_t i = 0; i < found.gl_pathc; i++)
         any_on |= read_number(found.gl_pathv[i], 1) != 0;
     globfree(&found);
-    return procfs_kernel_is_at_least(6, 12) && (any_on || !seen);
+    return procfs_kernel_is_at_least(6, 12, 0) && (any_on || !seen);
 }
 
 /* The most real-time running that the class can put into a stretch of that length. */

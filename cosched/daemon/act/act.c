@@ -98,6 +98,7 @@ static void follow_roster(struct acts *acts, struct step_acts *step, const struc
     for (const struct thread *thread = of->first_new; thread; thread = thread->next_new) {
         step->threads[thread->slot] = (struct thread_acts){0};
         levels_record(acts, step, thread);
+        nudges_mend_heir(step, thread);
         if (step->plan->placing.places)
             bind(acts, step, facts, thread);
         if (step->has_priority && !thread->has_ended && !thread->has_left)
@@ -212,6 +213,7 @@ static void act_on_step(struct acts *acts, struct step_acts *step, const struct 
     else if (has_changed || facts->agenda.audits || step->rescue_changes != plan->rescue_changes ||
              (step->outcome.is_denied && facts->agenda.reviews))
         settle_all(step, facts);
+    nudges_make(acts, step, facts);
     if (step->has_hard_noise && plan->step->off.thrown) {
         injector_lower(acts->journal, step->record);
         step->has_hard_noise = false;

@@ -9,6 +9,8 @@ struct thread_acts {
     struct level level;
     bool is_unsettled; /* it may not really be at `level` */
     unsigned place_changes;
+    int nudged_to; /* the CPU of its last nudge, and the time */
+    int64_t nudged_ns;
 };
 
 struct step_acts {

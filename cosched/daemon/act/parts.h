@@ -18,6 +18,12 @@ void levels_note_own(struct step_acts *step, const struct thread *thread);
 /* Whether the kernel allows the favored level, in the cgroup that the thread really has. */
 bool levels_probe(struct step_acts *step, const struct facts *facts, const struct thread *thread);
 
+/* nudges.c */
+void nudges_make(struct acts *acts, struct step_acts *step, const struct facts *facts);
+
+/* For a new thread, which may have been made while its maker was away. */
+void nudges_mend_heir(struct step_acts *step, const struct thread *thread);
+
 /* advice.c: what the observer is to follow, and to tell us of. */
 void advise_on_node(struct acts *acts, const struct plan *plan, const struct facts *facts);
 void advise_on_thread(const struct step_plan *step, const struct facts *facts,

@@ -21,6 +21,8 @@ bool decide_add_step(struct plan *plan, const struct facts *facts, const struct 
                                 .waits = {.totals = terms->details.rescues},
                                 .placing = {.places = each}};
     added->waits.totals.seen = true;
+    added->holds_work = holding_is_for(terms);
+    added->spreading.born_ns = facts->now_ns;
     trial_prepare_plan(added, facts);
     plan->steps[step->slot] = added;
     plan->has_other_steps = true;
@@ -60,6 +62,21 @@ static void review_threads(struct plan *plan, const struct facts *facts)
     }
 }
 
+static void review_standings(struct plan *plan, const struct facts *facts)
+{
+    unsigned awaited = plan->awaited;
+
+    if (facts->agenda.looks)
+        plan->awaited = 0;
+    FOR_EACH_STEP (step, facts) {
+        standing_review(plan->steps[step->slot], plan, facts);
+        spreading_review(plan->steps[step->slot], plan, facts);
+    }
+    /* It may have gone to sleep since the queues were read, and that has told nobody. */
+    if (plan->awaited && plan->awaited != awaited)
+        plan->timetable.look_ns = facts->now_ns;
+}
+
 void decide(struct plan *plan, const struct facts *facts)
 {
     timetable_begin(&plan->timetable, facts);
@@ -80,8 +97,7 @@ void decide(struct plan *plan, const struct facts *facts)
     FOR_EACH_STEP (step, facts)
         trial_follow_blocks(plan->steps[step->slot], facts);
     trial_follow_leaders(plan, facts);
-    FOR_EACH_STEP (step, facts)
-        standing_review(plan->steps[step->slot], plan, facts);
+    review_standings(plan, facts);
     trial_review_rest(plan, facts);
     rescue_follow_standings(plan, facts);
     if (facts->agenda.looks) {

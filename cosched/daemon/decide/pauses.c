@@ -4,9 +4,6 @@
 #define SLOW_FLIPS_TO_PAUSE 6     /* one may be an accident */
 #define COSTLY_NS (10 * NS_PER_S) /* the cause may as well be the machine's as the step's */
 
-/* Surveys come once a second, and a wait for a window after a nap may not have been counted. */
-#define UNSEEN_LATENESS_NS (2 * NS_PER_S)
-
 #define SHORTEST_HOLD_NS (100 * NS_PER_MS)
 #define LONGEST_HOLD_NS (8 * NS_PER_S)
 
@@ -95,7 +92,8 @@ static enum wire_pause find_pause(const struct step_plan *each, const struct pla
     if (facts->now_ns < pauses->neighbour.until_ns)
         return PAUSE_NEIGHBOUR;
     if (limit_ns && pauses->starved_ns &&
-        (pauses->starved_ns + UNSEEN_LATENESS_NS >= limit_ns || pauses->now == PAUSE_STARVATION))
+        ((pauses->starved_ns + UNSEEN_LATENESS_NS >= limit_ns && !pauses->is_only_held) ||
+         pauses->now == PAUSE_STARVATION))
         return PAUSE_STARVATION;
     if (facts->now_ns < pauses->held_up.until_ns)
         return PAUSE_HELD_UP;

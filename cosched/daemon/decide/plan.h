@@ -13,6 +13,7 @@
 #define CROWD_NAMES 3
 #define BIRTHS_A_SECOND 300 /* each costs the job some 100 us, so these take 3% of its time */
 #define FLIP_BUDGET_PERCENT 5
+#define MOST_NUDGES 16 /* in one pass, lest a flip be late */
 
 /* Whose turn it is on a thread's CPU, whatever the roles. */
 enum turn {
@@ -100,6 +101,7 @@ struct pauses {
     int shared_cpu;            /* that a neighbour has last wanted */
     int64_t starved_ns;        /* by how much its work is late */
     int64_t starved_until_ns;
+    bool is_only_held; /* all such work, and the windows will see to it in time */
     struct bucket births;
     int64_t flips_judged;
     int slow_flips;          /* in a row */
@@ -132,6 +134,28 @@ struct trial_plan {
     int64_t window_ns; /* the length of the last window in a block with the class */
 };
 
+/* What else real-time tasks had run on each CPU when the window that opened then did. */
+struct realtime_marks {
+    int64_t opened_ns;
+    int64_t cpus[CPU_SETSIZE];
+};
+
+/* A busy thread is sent from its CPU to another and back, so that the kernel finds its own idle. */
+struct nudge {
+    const struct thread *thread;
+    int from_cpu, to_cpu;
+};
+
+struct spreading {
+    struct nudge nudges[MOST_NUDGES]; /* for this pass */
+    int count;
+    int free_cpus;      /* at the last look */
+    int64_t changed_ns; /* when their number last did */
+    int64_t nudged_ns;
+    int last_cpu;
+    int64_t born_ns; /* the step's youngest thread */
+};
+
 struct step_plan {
     const struct step *step;
     struct thread_plan *threads; /* by slot */
@@ -148,6 +172,9 @@ struct step_plan {
     struct span foreseen;  /* in grid time: the next, if we sleep through its start; else zeros */
     int64_t span_since_ns; /* when the last such span began */
     struct windows windows;
+    struct realtime_marks marks;
+    struct spreading spreading;
+    bool holds_work; /* its windows may close on long work */
     struct trial_plan trial;
     struct pauses pauses;
     bool follows_births;
@@ -239,6 +266,7 @@ struct plan {
     struct shrinking shrinking;
     struct isolation_plan isolation; /* the one that serves all steps which isolate */
     struct timetable timetable;
+    unsigned awaited;         /* the ref of a task for which a window is open, or 0 */
     bool has_other_steps;     /* than when clashes were last reviewed */
     uint64_t crowding_digest; /* of all that the last answer rests on */
 

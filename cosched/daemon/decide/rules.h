@@ -11,6 +11,9 @@
 #define SURVEY_NS (50 * NS_PER_MS)  /* between two, while a step stands aside */
 #define HELD_UP_WEIGHT 4            /* against time in rescues, in which the job may still run */
 
+/* Surveys come once a second, and a wait for a window after a nap may not have been counted. */
+#define UNSEEN_LATENESS_NS (2 * NS_PER_S)
+
 static inline struct named_task name_task(const struct queued *queued)
 {
     struct named_task named = {.tid = queued->task.tid};
@@ -70,12 +73,17 @@ void trial_review_rest(struct plan *plan, const struct facts *facts);
 void pauses_review(struct step_plan *step, const struct plan *plan, const struct facts *facts);
 void hold_extend(struct hold *hold, int64_t now_ns, int64_t shortest_ns);
 
-/* backlog.c */
-int64_t backlog_done_at(const struct step_plan *step, const struct facts *facts);
-bool backlog_is_left(const struct step_plan *step, const struct facts *facts);
+/* backlog.c and holding.c, for each look */
+void backlog_review(struct step_plan *step, struct plan *plan, const struct facts *facts);
+void holding_review(struct step_plan *step, struct plan *plan, const struct facts *facts);
+bool holding_is_for(const struct admission *terms);
+bool holding_is_allowed(const struct step_plan *step, const struct facts *facts);
+
+/* spreading.c, for each pass */
+void spreading_review(struct step_plan *step, struct plan *plan, const struct facts *facts);
 
 /* standing.c */
-void standing_review(struct step_plan *step, const struct plan *plan, const struct facts *facts);
+void standing_review(struct step_plan *step, struct plan *plan, const struct facts *facts);
 void standing_weigh(struct step_plan *step, int64_t now_ns);
 
 /* Whether it holds its CPUs just now, and its class lets it give them up for a rescue. */
@@ -99,5 +107,6 @@ void turns_look(struct plan *plan, const struct facts *facts);
 void rescue_drop(struct plan *plan, const struct facts *facts, const struct step_plan *leaving);
 
 /* timetable.c */
+int64_t timetable_until_window(const struct step_plan *step, int64_t grid_ns);
 void timetable_begin(struct timetable *timetable, const struct facts *facts);
 void timetable_finish(struct plan *plan, const struct facts *facts);

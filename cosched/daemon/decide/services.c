@@ -84,7 +84,8 @@ static void review_guard(struct plan *plan, const struct facts *facts)
     }
     bool is_shrunk = guard_is_answered(plan, facts) && !*facts->shrinking.failure.text;
     FOR_EACH_STEP (step, facts)
-        windows_set_floor(&plan->steps[step->slot]->windows, &step->terms.class, is_shrunk);
+        windows_set_floor(&plan->steps[step->slot]->windows, &step->terms.class,
+                          class_floor(&step->terms.class, facts->stock_floor_ns, is_shrunk));
 }
 
 bool services_observer_is_changing(const struct plan *plan, const struct facts *facts)

@@ -11,18 +11,6 @@ static enum standing follow_schedule(struct step_plan *step, const struct facts 
     return step->pauses.now || step_is_watched(step->step) ? STANDING_OUT : STANDING_FAVORED;
 }
 
-static void review_window(struct step_plan *step, const struct facts *facts)
-{
-    struct windows *windows = &step->windows;
-
-    if (windows->ended_ns)
-        windows_judge(windows, backlog_is_left(step, facts));
-    if (step->step->terms.class.elastic && windows->opened_ns && !step->phase.favored &&
-        windows->look_ns <= facts->now_ns)
-        windows_try_closing(windows, &step->phase, backlog_done_at(step, facts), facts->grid_ns,
-                            facts->now_ns);
-}
-
 static int64_t find_due_time(const struct step_plan *step, const struct facts *facts)
 {
     if (step->windows.is_closed)
@@ -56,7 +44,7 @@ static void enter_foreseen_span(struct step_plan *step)
                    step->span_since_ns);
 }
 
-void standing_review(struct step_plan *step, const struct plan *plan, const struct facts *facts)
+void standing_review(struct step_plan *step, struct plan *plan, const struct facts *facts)
 {
     if (step->foreseen.favored && facts->now_ns >= step->phase.next_ns)
         enter_foreseen_span(step);
@@ -67,8 +55,10 @@ void standing_review(struct step_plan *step, const struct plan *plan, const stru
         step->waits.booked_ns = facts->now_ns;
     step->is_ready |= step->step->is_listed && !services_keep_waiting(plan, facts, step->step) &&
                       (step_is_dormant(step->step) || !services_observer_is_changing(plan, facts));
-    if (facts->agenda.looks)
-        review_window(step, facts);
+    if (facts->agenda.looks) {
+        backlog_review(step, plan, facts);
+        holding_review(step, plan, facts);
+    }
 
     enum standing standing = follow_schedule(step, facts);
     foresee_span(step, facts);

@@ -61,7 +61,7 @@ static void plan_flip(struct timetable *timetable, const struct step_plan *step)
     bring_forward(&timetable->flip_ns, at_ns - ns_least(lead_ns, LONGEST_LEAD_NS));
 }
 
-static int64_t time_to_next_window(const struct step_plan *step, int64_t grid_ns)
+int64_t timetable_until_window(const struct step_plan *step, int64_t grid_ns)
 {
     const struct job_class *class = &step->step->terms.class;
     struct span window = schedule_span(&class->schedule, grid_ns);
@@ -80,14 +80,14 @@ static void follow_standing(struct timetable *timetable, const struct step_plan 
 
     if (step->standing_since_ns != now_ns)
         return;
-    if (step->standing == STANDING_FAVORED || step->windows.ended_ns)
+    if (step->standing != STANDING_OUT || step->windows.ended_ns)
         timetable->look_ns = now_ns;
     if (step->standing == STANDING_WINDOW || step->step->terms.flags & WIRE_REPORT)
         timetable->review_ns = now_ns;
     if (step->standing != STANDING_WINDOW)
         return;
     timetable->checks = true;
-    timetable->audits |= now_ns + time_to_next_window(step, facts->grid_ns) >
+    timetable->audits |= now_ns + timetable_until_window(step, facts->grid_ns) >
                          timetable->audited_ns + POLL_NS + WAIT_FOR_A_WINDOW_NS / 2;
 }
 
@@ -138,7 +138,7 @@ static void poll_before_span(struct timetable *timetable, const struct step_plan
     int64_t last_ns = step->phase.next_ns - WAIT_FOR_A_WINDOW_NS / 2;
 
     if (step->standing == STANDING_WINDOW && last_ns > facts->now_ns &&
-        facts->now_ns + time_to_next_window(step, facts->grid_ns) > timetable->poll_ns)
+        facts->now_ns + timetable_until_window(step, facts->grid_ns) > timetable->poll_ns)
         bring_forward(&timetable->poll_ns, last_ns);
 }
 

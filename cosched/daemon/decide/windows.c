@@ -5,10 +5,10 @@
 #define SLACK_NS (2 * NS_PER_MS)          /* for drift, and for corrections of the clock */
 #define NOT_WORTH_IT_NS (500 * NS_PER_US) /* so close to its end, a window may as well run on */
 
-void windows_set_floor(struct windows *windows, const struct job_class *class, bool guard_is_shrunk)
+void windows_set_floor(struct windows *windows, const struct job_class *class, int64_t floor_ns)
 {
     windows->totals.elastic = class->elastic;
-    windows->totals.floor_ns = class_floor(class, guard_is_shrunk);
+    windows->totals.floor_ns = floor_ns;
 }
 
 static void book(struct windows *windows, int64_t now_ns)
@@ -57,13 +57,24 @@ bool windows_follow(struct windows *windows, const struct job_class *class,
     struct opening opening = {grid_ns, INT64_MAX / 2, grid_ns};
     if (!schedule_span(&class->schedule, grid_ns).favored)
         opening = elastic_opening(&class->schedule, windows->totals.floor_ns, grid_ns);
-    if (!windows->opened_ns)
+    if (!windows->opened_ns) {
         windows->opened_ns = windows->look_ns = now_ns;
-    windows->look_ns = ns_most(windows->look_ns,
-                               ns_most(windows->opened_ns, now_ns - (grid_ns - opening.start_ns)) +
-                                   opening.least_ns);
+        windows->realtime_ns = 0;
+    }
+    windows->began_ns = ns_most(windows->opened_ns, now_ns - (grid_ns - opening.start_ns));
     windows->opening = opening;
+    windows->look_ns = ns_most(windows->look_ns, windows_floor_end(windows));
     return true;
+}
+
+int64_t windows_floor_end(const struct windows *windows)
+{
+    return windows->began_ns + windows->opening.least_ns + windows->realtime_ns;
+}
+
+int64_t windows_held_end(const struct windows *windows)
+{
+    return windows->began_ns + elastic_held_length(&windows->opening) + windows->realtime_ns;
 }
 
 int64_t windows_next(const struct windows *windows)
@@ -78,6 +89,7 @@ bool windows_try_closing(struct windows *windows, const struct phase *phase, int
 {
     int64_t end_ns = ns_least(now_ns + windows->opening.next_ns - grid_ns, phase->next_ns);
 
+    windows->look_ns = done_ns = ns_most(done_ns, windows_floor_end(windows));
     if (now_ns < done_ns || end_ns - now_ns < NOT_WORTH_IT_NS) {
         windows->look_ns = now_ns < done_ns ? done_ns : now_ns + NOT_WORTH_IT_NS;
         return false;

@@ -67,7 +67,8 @@ bool events_read(struct facts *facts)
         if (event.kind == EVENT_UNNAMED)
             origins_find(facts, event.ref);
         facts->agenda.reads_stalls |= event.kind == EVENT_STALLS;
-        facts->agenda.looks |= event.kind == EVENT_WAIT || event.kind == EVENT_STALL;
+        facts->agenda.looks |=
+            event.kind == EVENT_WAIT || event.kind == EVENT_STALL || event.kind == EVENT_DONE;
         facts->heard_ref = event.kind == EVENT_WAIT ? event.ref : facts->heard_ref;
         facts->has_heard_block |= event.kind == EVENT_STALL && event.other == OBSERVED_BLOCKED;
         for (size_t i = 0; i < facts->step_count; i++)

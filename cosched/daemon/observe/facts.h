@@ -123,7 +123,8 @@ struct queues {
     int64_t read_ns;
     struct cpu_queue {
         size_t first, count;
-        int64_t stirred_ns; /* see struct observed_cpu */
+        int64_t stirred_ns, realtime_ns; /* see struct observed_cpu */
+        struct member holder;            /* one that is awake here, or zeros */
         bool serves_system; /* an outranked task has it, or would but for a real-time one */
         bool has_awake;     /* or blocked; a member that has the CPU to itself is left out */
     } cpus[CPU_SETSIZE];
@@ -182,6 +183,7 @@ struct facts {
     struct grid grid;
     struct node_policy policy; /* as of the latest step */
     struct off_switch off;     /* that of the node */
+    int64_t stock_floor_ns;    /* that this kernel's guard needs, unless it is shrunk */
     struct step *steps[JOURNAL_STEPS];
     size_t step_count;
     struct queues queues;
@@ -280,6 +282,20 @@ static inline bool queued_has_cpu(const struct queued *queued, int64_t now_ns)
     return task->state == OBSERVED_RUNNING ||
            (task->state == OBSERVED_WAITING && task->sums.at_ns > task->woken_ns &&
             now_ns - task->sums.at_ns < NS_PER_MS);
+}
+
+/* For how long steps have kept its work from a CPU. */
+static inline int64_t queued_lateness(const struct queued *queued, int64_t now_ns)
+{
+    const struct observed_task *task = &queued->task;
+
+    return task->late_ns + (task->state == OBSERVED_WAITING ? now_ns - task->sums.at_ns : 0);
+}
+
+/* Its work has been late since before it last slept by choice. */
+static inline bool queued_has_napped(const struct queued *queued, int64_t now_ns)
+{
+    return queued_lateness(queued, now_ns) > now_ns - queued->task.work_ns + NS_PER_MS;
 }
 
 /* Any task that a favored thread would keep from its CPU. */

@@ -53,6 +53,8 @@ static void read_cpu(struct facts *facts, int number, int64_t since_ns)
         queue->has_awake |= queued->member.thread
                                 ? task->state == OBSERVED_BLOCKED || task->state == OBSERVED_WAITING
                                 : observed_blocks_job(task);
+        if (!queue->holder.thread && queued_is_awake(queued))
+            queue->holder = queued->member;
         if (!queued_is_awake(queued) || !queued_is_outranked(queued))
             continue;
         queue->has_awake = true;
@@ -94,7 +96,8 @@ void queues_read(struct facts *facts)
         struct cpu_queue *queue = &queues->cpus[number];
         bool is_worth = reads_all || queue->has_awake || cpu->stirred_ns >= since_ns ||
                         runs_outsider(facts, cpu);
-        *queue = (struct cpu_queue){queues->count, .stirred_ns = cpu->stirred_ns};
+        *queue = (struct cpu_queue){queues->count, .stirred_ns = cpu->stirred_ns, cpu->realtime_ns,
+                                    owner(facts, cpu->current)};
         if (is_worth)
             read_cpu(facts, number, since_ns);
         left--;

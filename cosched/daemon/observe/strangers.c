@@ -28,11 +28,11 @@ static void identify(const struct facts *facts, struct queued *queued, struct st
 }
 
 /* Tasks of jobs have rules of their own, and one at SCHED_IDLE has offered to wait. */
-static int64_t find_lateness(const struct facts *facts, const struct observed_task *task,
+static int64_t find_lateness(const struct facts *facts, const struct queued *queued,
                              const struct stranger *stranger)
 {
-    bool waits = task->state == OBSERVED_WAITING;
-    int64_t late_ns = task->late_ns + (waits ? facts->now_ns - task->sums.at_ns : 0);
+    const struct observed_task *task = &queued->task;
+    int64_t late_ns = queued_lateness(queued, facts->now_ns);
     struct setting setting;
 
     if (late_ns < LAGGING_NS || task->state == OBSERVED_ASLEEP || !stranger->is_systems ||
@@ -80,6 +80,6 @@ void strangers_review(struct facts *facts)
         q->task.tid = stranger->tid;
         q->task.process = stranger->process ? stranger->process : q->task.process;
         q->job_id = stranger->job_id;
-        q->late_ns = facts->agenda.surveys ? find_lateness(facts, &q->task, stranger) : 0;
+        q->late_ns = facts->agenda.surveys ? find_lateness(facts, q, stranger) : 0;
     }
 }

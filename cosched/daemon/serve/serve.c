@@ -101,7 +101,7 @@ void serve_news(struct books *books, const struct news *news)
         is_news(&books->unshrunk, &news->shrinking.failure))
         log_line(LOG_WARNING, "KernelGuard=%s fails%s, so windows keep %s of each second: %s",
                  ordered->lifts ? "lift" : "shrink", ordered->lifts ? " in part" : "",
-                 duration_format(GUARD_WINDOW_NS).text, books->unshrunk.text);
+                 duration_format(books->facts->stock_floor_ns).text, books->unshrunk.text);
     if (news->kind != NEWS_ISOLATION)
         return;
     if (is_news(&books->unmoved, &news->isolation.unmoved))
