@@ -16,6 +16,9 @@
 /* Long work is held back for no longer than this, even where StarvationLimit would allow it. */
 #define ELASTIC_LATEST_NS (10 * NS_PER_S)
 
+/* Surveys come once a second, and a wait for a window after a nap may not have been counted. */
+#define UNSEEN_LATENESS_NS (2 * NS_PER_S)
+
 /* Work that would come so close to its limit is not held back for another span. */
 #define ELASTIC_MARGIN_NS (20 * NS_PER_MS)
 

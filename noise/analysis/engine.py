@@ -18,7 +18,9 @@ from analysis.quantity import show_time
 from analysis.sources import ENGINE, Source
 
 GLOBAL, BROADCAST, NEIGHBOURS = range(3)  # as in simulate/model.h
+HELD, WHOLE, FLOOR, UNTIL_DONE = range(4)  # likewise
 RUNS = 5
+LATEST = 10e9  # by which deferred work is done
 MOST_SOURCES = 256
 MOST_SUPERSTEPS = 50_000_000
 MOST_EVENTS = 20_000_000
@@ -52,6 +54,8 @@ class Setting:
     job_class: Class | None = None
     spare: str | None = None  # "core" or "siblings"
     aligned_ticks: bool = False
+    spreads: bool = True  # the work that has waited, over a node's CPUs
+    long_work: int = HELD
     alternatives: tuple[tuple[Source, ...], ...] = ()  # that the sources may as well have been
     most_draws: int = MOST_DRAWS
 
@@ -133,6 +137,13 @@ def _own_noise(job_class: Class, cpus: int, skew: float) -> Source:
     return Source(period, cost, False, True, period)
 
 
+def _may_fall_behind(setting: Setting, job_class: Class) -> bool:
+    soft = [source.lumped() for source in setting.sources if not source.hard]
+    longest = max((source.length for source in soft), default=0)
+    work = longest + reach.worst_load(soft, setting.nodes, 1) * job_class.period
+    return work > job_class.period * (1 - job_class.duty / 100) / 2
+
+
 def merge_into_global(setting: Setting, network: list[float]) -> list[tuple[int, float, float]]:
     """Each global superstep takes on those before it, and so their own waiting is left out."""
     merged, grain, cost = [], 0.0, 0.0
@@ -169,11 +180,13 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
         limits = f"{MOST_SOURCES} sources and {reach.MOST_LOAD:.0%} of a CPU"
         raise Failure(f"the noise is beyond what can be simulated: {limits}", 2)
 
-    # Each run has whole periods, after one to warm up.
+    # Each run has whole periods, after one to warm up, or as many as work can fall behind by.
     grain = sum(noiseless) / len(noiseless)
     unit = max(job_class.period if job_class else 0, sum(noiseless))
     duration = math.ceil(setting.duration / RUNS / unit) * unit
     warm_up = unit if job_class else duration / 10
+    if job_class and _may_fall_behind(setting, job_class):
+        warm_up *= 1 + math.ceil(LATEST / unit)
     count = RUNS * (warm_up + duration) / grain
     if count > MOST_SUPERSTEPS:
         raise Failure(
@@ -216,9 +229,12 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     crowded = reach.crowded_cpus(setting.sources, setting.nodes, setting.cpus)
     rows = [
         (exact, nodes, cpus, setting.skew, setting.seed, RUNS, warm_up, duration, asked.most_draws),
-        schedule,
+        (*schedule, setting.long_work),
         (len(noise),),
-        *(reach.row(s, nodes, cpus, crowded) for s in sorted(noise, key=lambda s: -s.length)),
+        *(
+            reach.row(s, nodes, cpus, crowded, setting.spreads)
+            for s in sorted(noise, key=lambda s: -s.length)
+        ),
         (len(steps),),
         *steps,
     ]

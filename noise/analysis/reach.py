@@ -34,15 +34,26 @@ def worst_load(sources: Sequence[Source], nodes: int, crowded: int) -> float:
 
 
 def crowded_cpus(sources: Sequence[Source], nodes: int, cpus: int) -> int:
-    """A node's own sources share as few CPUs as will hold them: a window cannot spread them."""
+    """A node's own sources share as few CPUs as will hold them, as a daemon works in series."""
     return next((n for n in range(1, cpus) if worst_load(sources, nodes, n) <= MOST_LOAD), cpus)
 
 
-def row(source: Source, nodes: int, cpus: int, crowded: int) -> tuple[float, ...]:
+def row(source: Source, nodes: int, cpus: int, crowded: int, spreads: bool) -> tuple[float, ...]:
     """As the engine reads it."""
     its = nodes_of(source.nodes, nodes)
+    moves = spreads and cpus > 1 and not source.bound and not source.of_node
+    kind = 0 if source.hard else 1 + moves
     gap, cpus = (source.gap * crowded, min(cpus, crowded)) if source.of_node else (source.gap, cpus)
-    return (min(gap, LONGEST_GAP), *source[1:5], its.start, its.stop, cpus)
+    return (
+        min(gap, LONGEST_GAP),
+        source.length,
+        source.poisson,
+        kind,
+        source.tick,
+        its.start,
+        its.stop,
+        cpus,
+    )
 
 
 def machine_rate(source: Source, nodes: int, cpus: int) -> float:

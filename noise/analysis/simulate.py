@@ -70,6 +70,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--skew", type=time, default=0, metavar="TIME", help="from the first node to the last (0)")
     add("--spare", choices=("core", "siblings"), help="what the job leaves idle for daemons")
     add("--ticks", choices=("apart", "aligned"), default="apart", help="across the nodes (apart)")
+    spreading = "whether a window's work spreads over a node's CPUs (yes)"
+    add("--spreading", choices=("yes", "no"), default="yes", help=spreading)
     guess = "which detours of a trace with no causes priority can defer (both guesses)"
     add("--deferrable", choices=("long", "none"), help=guess)
     add("--replay", action="store_true", help="give each rank another stretch of the traces")
@@ -135,7 +137,7 @@ def _one(setting: Setting, notes: list[str]) -> tuple[dict[str, Any], list[str]]
         )
     if outcome.starves:
         notes.append(
-            "Starvation: the system's work does not fit the windows, and piles up for good."
+            "Starvation: the system's work does not fit the windows, so the job keeps being paused."
         )
     return report, table(rows)
 
@@ -247,6 +249,7 @@ def _setting(options: argparse.Namespace, given: noise_option.Given, notes: list
         options.seed,
         spare=options.spare,
         aligned_ticks=options.ticks == "aligned",
+        spreads=options.spreading == "yes",
         most_draws=sweep.MOST_DRAWS if options.sweep else engine.MOST_DRAWS,
     )
 

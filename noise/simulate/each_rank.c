@@ -5,7 +5,11 @@
 
 struct cpu {
     double now;
-    double hard, soft; /* noise that waits to be done */
+    double hard, soft;            /* noise that waits to be done */
+    double moving, longest_piece; /* of the latter, as it has come in this favored span */
+    double late;
+    bool holds;
+    double latest_end; /* of this window */
     double offset;
     struct stretch stretch;
     int64_t windows;
@@ -59,6 +63,8 @@ static void *create(struct model *model)
         struct cpu *cpu = &machine->cpus[rank];
         cpu->offset = model_offset(model, rank / model->cpus, model->nodes);
         cpu->stretch = model_stretch(model, cpu->offset, 0);
+        cpu->holds = model_holds(model);
+        cpu->latest_end = cpu->stretch.end;
         cpu->arrivals = (double *)(machine->cpus + count) + rank * each;
         for (size_t i = 0; i < model->source_count; i++)
             cpu->arrivals[i] = first_arrival(model, &model->sources[i], rank);
@@ -80,10 +86,58 @@ static double stretch_end(struct cpu *cpu)
 {
     struct stretch *stretch = &cpu->stretch;
 
-    if (stretch->least_end < stretch->end && !cpu->caught_up && cpu->soft > 0)
-        stretch->least_end =
-            fmax(stretch->least_end, cpu->now + cpu->hard + cpu->soft + ELASTIC_LINGER_NS);
-    return stretch->least_end < stretch->end ? stretch->least_end : stretch->end;
+    if (!stretch->favored && !cpu->caught_up && cpu->soft > 0)
+        stretch->least_end = fmax(stretch->least_end, ceil(cpu->now + cpu->hard + cpu->soft));
+    return stretch->least_end < cpu->latest_end ? stretch->least_end : cpu->latest_end;
+}
+
+static void add_noise(struct cpu *cpu, const struct source *source)
+{
+    bool waits = cpu->stretch.favored && source->kind != HARD;
+
+    if (waits && cpu->soft == 0)
+        cpu->late = cpu->stretch.start - cpu->now;
+    if (waits && source->kind == MOVING) {
+        cpu->moving += source->length;
+        cpu->longest_piece = fmax(cpu->longest_piece, source->length);
+    }
+    *(source->kind == HARD ? &cpu->hard : &cpu->soft) += source->length * (waits ? WINDOW_PACE : 1);
+}
+
+/* The node's other CPUs are taken to have their mean share, and to be stalled no longer than this.
+ */
+static void spread(const struct model *model, struct cpu *cpu, double deferred_for)
+{
+    double others = 0;
+
+    for (size_t i = 0; i < model->source_count; i++)
+        if (model->sources[i].kind == MOVING && cpu->arrivals[i] < INFINITY)
+            others += (double)(model->sources[i].cpus - 1) * deferred_for *
+                      model->sources[i].length / model->sources[i].gap;
+    double mean = (cpu->moving + others) / (double)model->cpus;
+    cpu->soft -= cpu->moving * WINDOW_PACE - model_spread(cpu->moving, cpu->longest_piece, mean);
+    cpu->moving = cpu->longest_piece = 0;
+}
+
+static void pass_boundary(struct model *model, struct cpu *cpu)
+{
+    struct stretch last = cpu->stretch;
+
+    if (last.favored) {
+        cpu->late = cpu->soft > 0 ? cpu->late + cpu->now - last.start : 0;
+        spread(model, cpu, cpu->now - last.start);
+    } else {
+        model_count_window(model, cpu->windows++,
+                           cpu->now > last.end ||
+                               (!cpu->caught_up && cpu->now + cpu->soft > last.end));
+        cpu->holds &= cpu->now <= last.end;
+        cpu->late = cpu->caught_up ? 0 : cpu->late;
+    }
+    cpu->caught_up = false;
+    cpu->stretch = model_next(model, cpu->offset, last, cpu->now);
+    cpu->latest_end = cpu->stretch.favored ? cpu->stretch.end
+                                           : model_latest_end(model, cpu->offset, cpu->stretch,
+                                                              cpu->late, cpu->holds);
 }
 
 /* Until that time, or until the rank has had that much of the CPU. */
@@ -107,15 +161,12 @@ static void advance(struct model *model, struct cpu *cpu, double until, double w
 
         if (next == arrival) {
             const struct source *source = &model->sources[cpu->first];
-            *(source->hard ? &cpu->hard : &cpu->soft) += source->length;
+            add_noise(cpu, source);
             cpu->arrivals[cpu->first] +=
                 source->poisson ? random_exponential(&model->random, source->gap) : source->gap;
             find_first(model, cpu);
         } else if (next == end) {
-            if (!cpu->stretch.favored)
-                model_count_window(model, cpu->windows++, !cpu->caught_up);
-            cpu->caught_up = false;
-            cpu->stretch = model_next(model, cpu->offset, cpu->stretch, next);
+            pass_boundary(model, cpu);
         }
     }
 }

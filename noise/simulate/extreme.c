@@ -120,6 +120,15 @@ static void split_on_beat(struct groups *into, uint64_t *random, const struct so
         split_evenly(into, random, source, group, beats * source->beat / source->gap);
 }
 
+static double longest_delay(const struct groups *groups)
+{
+    double longest = 0;
+
+    for (int size = 0; size < groups->sizes; size++)
+        longest = fmax(longest, groups->by_size[size].delay);
+    return longest;
+}
+
 static double delay_of_part(struct model *model, enum kinds kinds, const struct part *part,
                             double from, double work, double waited)
 {
@@ -131,8 +140,7 @@ static double delay_of_part(struct model *model, enum kinds kinds, const struct 
     for (size_t i = 0; i < model->source_count; i++) {
         const struct source *source = &model->sources[i];
         struct groups *next = &pair[groups == &pair[0]];
-        if (!(kinds & (source->hard ? HARD : SOFT)) ||
-            !source_strikes(source, part->node, part->cpu))
+        if (!(kinds & source->kind) || !source_strikes(source, part->node, part->cpu))
             continue;
         next->draws = next->sizes = 0;
         longest = -1;
@@ -145,12 +153,11 @@ static double delay_of_part(struct model *model, enum kinds kinds, const struct 
             longest = fmax(longest, group.delay);
         }
         model->draws += next->draws;
+        if ((!model->longest_hit || source < model->longest_hit) && longest_delay(next) > 0)
+            model->longest_hit = source;
         groups = next;
     }
-    longest = 0;
-    for (int size = 0; size < groups->sizes; size++)
-        longest = fmax(longest, groups->by_size[size].delay);
-    return longest;
+    return longest_delay(groups);
 }
 
 double extreme_delay(struct model *model, enum kinds kinds, struct nodes nodes, double from,
@@ -158,6 +165,7 @@ double extreme_delay(struct model *model, enum kinds kinds, struct nodes nodes, 
 {
     double longest = 0;
 
+    model->longest_hit = NULL;
     for (struct part part = {0}; part_next(model, nodes, &part);)
         longest = fmax(longest, delay_of_part(model, kinds, &part, from, work, waited));
     return longest;

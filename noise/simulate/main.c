@@ -4,12 +4,13 @@
  * "cosched-simulate SPEC" prints a signature as GAP LENGTH POISSON HARD. With no argument it reads
  *
  *     EXACT NODES CPUS SKEW SEED RUNS WARM_UP DURATION MOST_DRAWS
- *     PERIOD DUTY GUARDED ELASTIC SHRUNK    (a period of 0 is a plain job; 9000 is a duty of 90)
- *     COUNT, then GAP LENGTH POISSON HARD BEAT FIRST_NODE END_NODE CPUS for each source
+ *     PERIOD DUTY GUARDED ELASTIC SHRUNK LONG_WORK
+ *     COUNT, then GAP LENGTH POISSON KIND BEAT FIRST_NODE END_NODE CPUS for each source
  *     COUNT, then PATTERN GRAIN COST for each superstep, which repeat
  *
- * and prints ELAPSED FIRST END WINDOWS OVERFLOWS for each run, which has timed the supersteps from
- * number FIRST up to END.
+ * A period of 0 is a plain job, and 9000 is a duty of 90. KIND is 0 for hard noise, 1 for work that
+ * stays on its CPU, and 2 for work that spreads. It prints ELAPSED FIRST END WINDOWS OVERFLOWS for
+ * each run, which has timed the supersteps from number FIRST up to END.
  */
 #include "cosched/core/signature.h"
 #include "cosched/linux/usage.h"
@@ -51,7 +52,7 @@ static void read_sources(struct model *model)
         s->gap = number(1, ANY_TIME);
         s->length = number(0, s->gap * 0.9);
         s->poisson = number(0, 1) > 0;
-        s->hard = number(0, 1) > 0;
+        s->kind = (enum kinds)(1 << (int)number(0, 2));
         s->beat = number(0, ANY_TIME);
         s->first_node = (int64_t)number(0, (double)model->nodes - 1);
         s->end_node = (int64_t)number((double)s->first_node + 1, (double)model->nodes);
@@ -146,8 +147,9 @@ int main(int argc, char **argv)
     int64_t period_ns = (int64_t)number(0, ANY_TIME), duty = (int64_t)number(0, 9990);
     bool guarded = number(0, 1) > 0;
     model.elastic = number(0, 1) > 0;
-    model.floor_ns = number(0, 1) > 0 ? SHRUNK_WINDOW_NS : GUARD_WINDOW_NS;
+    model.floor_ns = number(0, 1) > 0 ? SHRUNK_WINDOW_NS : STOCK_FLOOR_NS;
     model.floor_ns *= guarded;
+    model.long_work = (enum long_work)number(LONG_WORK_HELD, LONG_WORK_UNTIL_DONE);
     model.scheduled = period_ns;
     if (model.scheduled && !schedule_period_valid(period_ns))
         die(2, &(struct problem){"a period is whole seconds up to 60s, or divides one second"});

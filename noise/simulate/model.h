@@ -8,12 +8,31 @@
 #define MAX_SOURCES 258   /* with the daemon's own two */
 #define MAX_WINDOWS 65536 /* later ones are not counted */
 
+/* Work that has waited takes so much longer in a window, where the job still has a small share. */
+#define WINDOW_PACE 1.02
+
+enum kinds {
+    HARD = 1,    /* no priority defers it */
+    STAYING = 2, /* a window leaves it on its CPU */
+    MOVING = 4,
+    SOFT = STAYING | MOVING,
+    BOTH = HARD | SOFT
+};
+
+/* For how long an elastic window stays open while work is left that could wait for the next. */
+enum long_work {
+    LONG_WORK_HELD, /* as the daemon has it; the others are for comparison */
+    LONG_WORK_WHOLE,
+    LONG_WORK_FLOOR,
+    LONG_WORK_UNTIL_DONE
+};
+
 /* On each CPU that it strikes, independently. */
 struct source {
     double gap;
     double length;
     bool poisson;
-    bool hard;
+    enum kinds kind;
     double beat; /* if not 0, it comes only at multiples of this on the grid, on all CPUs alike */
 
     /* It strikes so many CPUs, from the first, on each of these nodes. */
@@ -40,12 +59,14 @@ struct model {
     struct schedule schedule;
     bool elastic;
     int64_t floor_ns; /* of its windows */
-    double skew;      /* between the first node and the last; the others lie evenly between */
+    enum long_work long_work;
+    double skew; /* between the first node and the last; the others lie evenly between */
     size_t source_count;
     struct source sources[MAX_SOURCES]; /* the longest first */
 
     uint64_t random;
     int64_t draws; /* of how many CPUs meet so much noise: what extreme_delay() has cost */
+    const struct source *longest_hit; /* in the last extreme_delay(), or NULL */
     int64_t windows;
     bool overflowed[MAX_WINDOWS]; /* some CPU did not once catch up in that window */
 };
@@ -56,13 +77,25 @@ struct stretch {
     double start;
     double end;
     double least_end; /* of a window in which no work waits */
+    double held_end;
 };
 
 struct stretch model_stretch(const struct model *model, double offset, double time);
 
-/* What follows a stretch that has ended then, which for an elastic window may be early. */
+/* What follows a stretch that has ended then, which for a window may be early or late. */
 struct stretch model_next(const struct model *model, double offset, struct stretch last,
                           double time);
+
+/* Whether a node starts out holding long work back. */
+bool model_holds(const struct model *model);
+
+/* The latest end of a window whose work is so late. INFINITY if that work must be done now. */
+double model_latest_end(const struct model *model, double offset, struct stretch window,
+                        double late, bool holds);
+
+/* The time for work that waits on one CPU, if it can spread. `mean` is that of the node's CPUs. */
+double model_spread(double work, double longest_piece, double mean);
+
 bool source_strikes(const struct source *source, int64_t node, int64_t cpu);
 double model_offset(const struct model *model, int64_t index, int64_t count);
 void model_count_window(struct model *model, int64_t index, bool overflowed);

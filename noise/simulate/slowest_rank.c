@@ -1,4 +1,4 @@
-#include "noise/simulate/extreme.h"
+#include "noise/simulate/backlogs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,36 +8,22 @@
 /* The nodes that share one offset from grid time. */
 struct cohort {
     struct nodes nodes;
-    double soft_load; /* of its worst CPU */
     double offset;
     struct stretch stretch;
     int64_t windows;
-    double latest_end; /* of the last window */
-    double drained;    /* in a window: when its worst CPU has done the deferred work */
-    double carried;    /* what that CPU still owes from earlier windows */
+    double nominal_end; /* of the last window */
+    double drained;     /* in a window: when its worst CPU has done the deferred work */
+    struct backlogs backlogs;
 };
 
 struct machine {
     struct model *model;
+    struct model pooled;
     double now;
     double waited; /* by an undisturbed rank, in the last step */
     int count;
     struct cohort cohorts[MAX_COHORTS];
 };
-
-static double worst_soft_load(const struct model *model, struct nodes nodes)
-{
-    double worst = 0;
-
-    for (struct part part = {0}; part_next(model, nodes, &part);) {
-        double load = 0;
-        for (const struct source *s = model->sources; s < model->sources + model->source_count; s++)
-            if (!s->hard && source_strikes(s, part.node, part.cpu))
-                load += s->length / s->gap;
-        worst = fmax(worst, load);
-    }
-    return worst;
-}
 
 static void *create(struct model *model)
 {
@@ -46,6 +32,7 @@ static void *create(struct model *model)
     if (!machine)
         return NULL;
     machine->model = model;
+    backlogs_pool(&machine->pooled, model);
     machine->count = !model->scheduled || model->skew == 0 ? 1
                      : model->nodes < MAX_COHORTS          ? (int)model->nodes
                                                            : MAX_COHORTS;
@@ -53,35 +40,30 @@ static void *create(struct model *model)
         struct cohort *cohort = &machine->cohorts[i];
         int64_t first = i ? cohort[-1].nodes.end : 0;
         cohort->nodes = (struct nodes){first, first + (model->nodes + i) / machine->count};
-        cohort->soft_load = worst_soft_load(model, cohort->nodes);
+        backlogs_start(&cohort->backlogs, model, &machine->pooled, cohort->nodes);
         cohort->offset = model_offset(model, i, machine->count);
         cohort->stretch = model_stretch(model, cohort->offset, 0);
     }
     return machine;
 }
 
-/*
- * An elastic window is taken to be open on all nodes until the worst has done its work, as all wait
- * for that one. It then lingers nearly alone, which is left out.
- */
+/* A window is taken to be open on all nodes until the worst has closed its own, as all wait. */
 static void pass_boundary(struct machine *machine, struct cohort *cohort)
 {
     struct stretch last = cohort->stretch, *next = &cohort->stretch;
-    double deferred_for = last.favored ? last.end - last.start : 0, load = cohort->soft_load;
     double ended = last.end;
 
-    last.end = fmax(last.end, cohort->latest_end);
+    last.end = last.favored ? last.end : cohort->nominal_end;
     *next = model_next(machine->model, cohort->offset, last, ended);
+    if (last.favored)
+        backlogs_defer(&cohort->backlogs, last.start + cohort->offset, ended - last.start);
     if (next->favored)
         return;
-    double drain = fmax(extreme_delay(machine->model, SOFT, cohort->nodes,
-                                      last.start + cohort->offset, deferred_for, 0),
-                        cohort->carried ? cohort->carried + deferred_for * load / (1 - load) : 0);
-    cohort->drained = next->start + drain;
-    cohort->carried = fmax(0, cohort->drained - next->end);
-    cohort->latest_end = next->end;
-    next->end = fmin(next->end, fmax(next->least_end, ceil(cohort->drained)));
-    model_count_window(machine->model, cohort->windows++, cohort->carried > 0);
+    bool overflows;
+    cohort->drained = backlogs_drain(&cohort->backlogs, cohort->offset, *next, &overflows);
+    cohort->nominal_end = next->end;
+    next->end = fmax(next->least_end, cohort->drained);
+    model_count_window(machine->model, cohort->windows++, overflows);
 }
 
 /* When the cohort's slowest CPU has done the work. */
@@ -113,7 +95,7 @@ static double finish(struct machine *machine, struct cohort *cohort, double work
                 fmin(end, stretch.end + piece),
                 now + piece +
                     extreme_delay(model, HARD, cohort->nodes, now + cohort->offset, piece, waited));
-            cohort->carried = fmax(cohort->carried, end - cut);
+            backlogs_add(&cohort->backlogs, end - cut, 0);
             end = cut;
         }
         now = end;

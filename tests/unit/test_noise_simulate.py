@@ -67,8 +67,10 @@ def test_a_class_defers_daemons_and_not_interrupts_and_skew_undoes_it(simulate, 
 @pytest.mark.parametrize("nodes", [2, 1000])
 def test_work_beyond_the_window_is_starvation(installed, nodes):
     line = f"noise simulate --nodes {nodes} --grain 1ms --class 1s:90 --noise 10Hz:15ms".split()
+    got = installed.json(*line, "--seconds=200")
 
-    assert installed.json(*line)["starvation"] == {"overflow_fraction": 1, "sustained": True}
+    assert got["starvation"]["overflow_fraction"] > 0.9 and got["starvation"]["sustained"]
+    assert got["slowdown"] > 1.16  # the work is done all the same, in pauses
     assert "Starvation" in installed(*line).stdout
 
 
@@ -150,12 +152,41 @@ def test_bad_input_names_its_cause(installed, options, cause):
 
 def test_an_elastic_window_costs_its_floor_or_the_worst_cpus_work(slowdown):
     job = "--nodes 2000 --cpus 128 --grain 1ms --noise 1Hz:2500us:poisson --class 1s:90"
-    fixed, elastic, shrunk = (slowdown(job + how) for how in ("", ":elastic", ":elastic:shrink"))
+    fixed, elastic, shrunk, unspread = (
+        slowdown(job + how)
+        for how in ("", ":elastic", ":elastic:shrink", ":elastic:shrink --spreading no")
+    )
 
-    # Of 256,000 CPUs, the worst has had eight or nine bursts in a second.
     assert fixed - 1 == pytest.approx(0.1, rel=0.1)
-    assert elastic - 1 == pytest.approx(0.06, rel=0.1)
-    assert shrunk - 1 == pytest.approx(8.5 * 0.0025, rel=0.25)
+    assert elastic - 1 == pytest.approx(0.053, rel=0.1)
+    assert shrunk - 1 == pytest.approx(0.008, rel=0.25)
+    # Of 256,000 CPUs, the worst has had eight or nine bursts in a second.
+    assert unspread - 1 == pytest.approx(8.5 * 0.0025, rel=0.25)
+
+
+@pytest.mark.parametrize("cpus", [1, 64])
+def test_one_long_piece_of_work_does_not_spread(slowdown, cpus):
+    job = f"--nodes 2000 --cpus {cpus} --grain 1ms --class 1s:90:elastic:shrink"
+
+    assert slowdown(f"{job} --noise {200 * cpus}s:30ms:poisson") == pytest.approx(1.033, abs=0.003)
+
+
+def test_long_work_is_held_back_but_done_within_ten_seconds(slowdown):
+    job = "--nodes 2000 --cpus 64 --grain 1ms --seconds 100 --class 1s:90:elastic --noise 14400s"
+
+    assert slowdown(f"{job}:400ms:poisson") == pytest.approx(1 / 0.94, abs=0.003)
+    # Nine windows have taken 545 of its 918 ms, and the tenth must take the rest.
+    assert slowdown(f"{job}:900ms:poisson") == pytest.approx(1 / (1 - 0.373), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "noise", ["8Hz:2500us:poisson", "300s:200ms:poisson", "300s:900ms:poisson"]
+)
+def test_the_two_engines_agree_on_spreading_and_on_long_work(slowdown, noise):
+    job = (
+        f"--cpus 4 --grain 2ms --seconds 1000 --noise {noise} --class 1s:90:elastic:shrink --nodes"
+    )
+    assert slowdown(f"{job} 17") - 1 == pytest.approx(slowdown(f"{job} 16") - 1, rel=0.25)
 
 
 @pytest.mark.parametrize("how", ["1s:90:elastic", "3s:50:elastic:shrink", "200ms:70:elastic"])

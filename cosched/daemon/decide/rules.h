@@ -11,9 +11,6 @@
 #define SURVEY_NS (50 * NS_PER_MS)  /* between two, while a step stands aside */
 #define HELD_UP_WEIGHT 4            /* against time in rescues, in which the job may still run */
 
-/* Surveys come once a second, and a wait for a window after a nap may not have been counted. */
-#define UNSEEN_LATENESS_NS (2 * NS_PER_S)
-
 static inline struct named_task name_task(const struct queued *queued)
 {
     struct named_task named = {.tid = queued->task.tid};
