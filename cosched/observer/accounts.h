@@ -290,7 +290,11 @@ APART int leave(__u32 ref, __u32 state, __s64 at_ns)
         cpu->stirred_ns = at_ns;
     if (task->cause != CAUSE_OWN)
         task->answered_ns = at_ns;
-    return ref == node->awaited ? tell(EVENT_DONE, ref, 0, true) : 0;
+    if (node->awaited_ns && task->work_ns <= node->awaited_ns && cpu->watched &&
+        task->priority >= OBSERVER_FIRST_NORMAL && !holds_cpus(node, task) &&
+        at_ns - task->woken_ns >= OBSERVER_PIECE_NS)
+        tell(EVENT_DONE, ref, 0, true);
+    return 0;
 }
 
 APART int enter(__u32 ref, __s64 at_ns)

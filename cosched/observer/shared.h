@@ -27,6 +27,7 @@
 #define OBSERVER_REPLY_NS 2300000LL   /* a task that sleeps no longer was waiting for a reply */
 #define OBSERVER_DEVICE_NS 10000000LL /* the same in uninterruptible sleep */
 #define OBSERVER_NOTICEABLE_NS 100000LL
+#define OBSERVER_PIECE_NS 500000LL       /* for which a task has been awake, if its sleep is news */
 #define OBSERVER_BRIEF_NS 50000LL        /* shorter stalls are only added up */
 #define OBSERVER_UNNAMED_NS 1000000LL    /* that unnamed tasks may take before the reader is told */
 #define OBSERVER_SLICE_NS 2000000LL      /* for which a plain thread may well wait for its CPU */
@@ -206,8 +207,8 @@ struct observed_node {
     __u8 listens_to_all;  /* and take every task to be such */
     __u8 only_watches;    /* as all groups do, so the causes of tasks' work do not matter */
     __u8 needs_ksoftirqd; /* interrupts leave their work to it, once it is awake */
-    __u32 awaited;        /* tell when this task sleeps or ends */
     __s64 blocks_muted_ns; /* until when not to tell that a member is blocked */
+    __s64 awaited_ns;      /* tell when a task whose work is at least that old has done a piece */
 
     __u8 rests; /* cosched-attach writes this; see rest.h */
 
@@ -250,7 +251,7 @@ enum observer_event_kind {
     /* So do these, whether the task is a member or not. */
     EVENT_WAIT,    /* see `listens` */
     EVENT_STALL,   /* `other` is its state: blocked, or waiting for a slice behind a member */
-    EVENT_DONE,    /* see `awaited` */
+    EVENT_DONE,    /* see `awaited_ns` */
     EVENT_UNNAMED, /* it has taken a member's time */
     EVENT_STALLS,  /* a CPU's log of them is filling up */
 

@@ -94,7 +94,7 @@ void advise_on_node(struct acts *acts, const struct plan *plan, const struct fac
     struct observed_node *node = facts->observer.node;
     ADVISE(node->listens, plan->rescue.listens);
     ADVISE(node->listens_to_all, plan->rescue.listens_to_all);
-    ADVISE(node->awaited, plan->awaited);
+    ADVISE(node->awaited_ns, plan->awaited_ns);
     ADVISE(node->blocks_muted_ns, plan->rescue.blocks_muted_ns);
     FOR_EACH_STEP (step, facts) {
         ADVISE(node->groups[step->slot].is_favored, plan_is_realtime(plan->steps[step->slot]));

@@ -61,8 +61,8 @@ static int64_t find_end(const struct step_plan *step, struct plan *plan, const s
         if (!is_owed(queued, step->step, opened_ns))
             continue;
         bool works = is_at_work(facts, queued, opened_ns);
-        if (works && !may_await_reply(queued, opened_ns) && !plan->awaited) {
-            plan->awaited = queued->ref;
+        if (works && !may_await_reply(queued, opened_ns)) {
+            plan->awaited_ns = ns_most(plan->awaited_ns, opened_ns);
             return facts->now_ns + UNSERVED_NS;
         }
         if (works)

@@ -64,16 +64,16 @@ static void review_threads(struct plan *plan, const struct facts *facts)
 
 static void review_standings(struct plan *plan, const struct facts *facts)
 {
-    unsigned awaited = plan->awaited;
+    int64_t awaited_ns = plan->awaited_ns;
 
     if (facts->agenda.looks)
-        plan->awaited = 0;
+        plan->awaited_ns = 0;
     FOR_EACH_STEP (step, facts) {
         standing_review(plan->steps[step->slot], plan, facts);
         spreading_review(plan->steps[step->slot], plan, facts);
     }
-    /* It may have gone to sleep since the queues were read, and that has told nobody. */
-    if (plan->awaited && plan->awaited != awaited)
+    /* What has gone to sleep since the queues were read has told nobody. */
+    if (plan->awaited_ns > awaited_ns)
         plan->timetable.look_ns = facts->now_ns;
 }
 

@@ -266,7 +266,7 @@ struct plan {
     struct shrinking shrinking;
     struct isolation_plan isolation; /* the one that serves all steps which isolate */
     struct timetable timetable;
-    unsigned awaited;         /* the ref of a task for which a window is open, or 0 */
+    int64_t awaited_ns;       /* see struct observed_node; or 0 */
     bool has_other_steps;     /* than when clashes were last reviewed */
     uint64_t crowding_digest; /* of all that the last answer rests on */
 

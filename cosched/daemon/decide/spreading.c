@@ -14,9 +14,10 @@
 #define SETTLED_NS (5 * NS_PER_S)
 
 struct load {
-    int queued;      /* tasks that wait behind another, and may be able to move */
-    int longest_cpu; /* which has the most of them */
-    cpu_set_t free;  /* of system work, but not of a busy thread */
+    int queued;           /* tasks that wait behind another, and may be able to move */
+    int longest_cpu;      /* which has the most of them */
+    cpu_set_t free;       /* of system work, but not of a busy thread */
+    bool may_free_untold; /* some CPU has only tasks that have just woken */
 };
 
 static bool can_be_nudged(const struct step_plan *step, struct member holder)
@@ -31,16 +32,18 @@ static struct load find_load(const struct step_plan *step, const struct facts *f
     int longest = 0;
 
     FOR_EACH_CPU (cpu, &step->step->terms.cpus) {
-        int tasks = 0, movable = 0;
+        int tasks = 0, movable = 0, fresh = 0;
         FOR_EACH_QUEUED_ON (queued, facts, cpu) {
             bool counts = queued_is_awake(queued) && queued_is_outranked(queued);
             tasks += counts;
+            fresh += counts && facts->now_ns - queued->task.woken_ns < OBSERVER_PIECE_NS;
             movable +=
                 counts && !queued->task.of_kernel && !queued->member.thread && !queued->job_id;
         }
         int queued = (int)ns_least(tasks - 1, movable);
         if (!tasks && can_be_nudged(step, facts->queues.cpus[cpu].holder))
             CPU_SET(cpu, &load.free);
+        load.may_free_untold |= tasks && fresh == tasks;
         load.queued += queued > 0 ? queued : 0;
         if (queued > longest) {
             longest = queued;
@@ -74,6 +77,11 @@ static bool may_spread(const struct step_plan *step, const struct facts *facts)
            facts->now_ns < step->phase.next_ns - CLEARANCE_NS;
 }
 
+static void look_by(struct plan *plan, int64_t at_ns)
+{
+    plan->timetable.look_ns = ns_least(plan->timetable.look_ns, at_ns);
+}
+
 void spreading_review(struct step_plan *step, struct plan *plan, const struct facts *facts)
 {
     struct spreading *spreading = &step->spreading;
@@ -91,14 +99,18 @@ void spreading_review(struct step_plan *step, struct plan *plan, const struct fa
         spreading->changed_ns = now_ns;
     spreading->free_cpus = CPU_COUNT(&load.free);
 
+    if (!spreading->free_cpus) {
+        if (load.may_free_untold)
+            look_by(plan, now_ns + OBSERVER_PIECE_NS);
+        plan->awaited_ns = ns_most(plan->awaited_ns, opened_ns);
+        return;
+    }
     /* Nudges that change nothing grow rare. */
     int64_t pause_ns = ns_most((now_ns - spreading->changed_ns) / 2, SHORTEST_PAUSE_NS);
-    int64_t due_ns = spreading->free_cpus
-                         ? ns_most(spreading->nudged_ns + pause_ns, opened_ns + FIRST_NS)
-                         : now_ns + ELASTIC_LINGER_NS;
+    int64_t due_ns = ns_most(spreading->nudged_ns + pause_ns, opened_ns + FIRST_NS);
     if (due_ns <= now_ns) {
         nudge(spreading, facts, &load);
         due_ns = now_ns + 2 * pause_ns;
     }
-    plan->timetable.look_ns = ns_least(plan->timetable.look_ns, due_ns);
+    look_by(plan, due_ns);
 }
