@@ -76,14 +76,17 @@ static void draw(struct backlogs *backlogs, enum kinds kind, double from, double
     backlogs_add(backlogs, work, length * pow(random_uniform(&model->random), 1 / fmax(pieces, 1)));
 }
 
-void backlogs_defer(struct backlogs *backlogs, double from, double length)
+/* Other nodes have been deferring work since their own windows closed, whatever held the job up. */
+static void defer(struct backlogs *backlogs, double offset, struct stretch window)
 {
-    for (struct backlog *each = backlogs->all; each < backlogs->all + backlogs->count; each++) {
-        each->work += length * backlogs->load / (1 - backlogs->load);
-        each->late += length;
-    }
-    draw(backlogs, STAYING, from, length);
-    draw(backlogs, MOVING, from, length);
+    double length =
+        fmin(window.start - backlogs->closed, (double)backlogs->model->schedule.period_ns);
+
+    backlogs->closed = window.least_end;
+    if (length <= 0)
+        return;
+    draw(backlogs, STAYING, window.start - length + offset, length);
+    draw(backlogs, MOVING, window.start - length + offset, length);
 }
 
 /*
@@ -98,8 +101,9 @@ double backlogs_drain(struct backlogs *backlogs, double offset, struct stretch w
         model_holds(model) && backlogs->load * (window.end - window.start) <
                                   share_of_windows(model) * (window.held_end - window.start);
     double drained = window.start;
-    int count = backlogs->count;
 
+    defer(backlogs, offset, window);
+    int count = backlogs->count;
     *overflows = false;
     backlogs->count = 0;
     for (int i = 0; i < count; i++) {
@@ -108,7 +112,10 @@ double backlogs_drain(struct backlogs *backlogs, double offset, struct stretch w
         double end = fmin(done, model_latest_end(model, offset, window, each.late, holds));
         *overflows |= done > window.end;
         drained = fmax(drained, end);
-        backlogs_add(backlogs, done - end, each.late);
+        double wait = fmax(0, model_next_opening(model, offset, window.start) - end);
+        if (done > end)
+            backlogs_add(backlogs, done - end + wait * backlogs->load / (1 - backlogs->load),
+                         each.late + wait);
     }
     return drained;
 }

@@ -10,6 +10,7 @@ struct backlogs {
     struct nodes nodes;
     double load;   /* of the worst CPU */
     bool piles_up; /* on every node alike, so that the oldest stands for all */
+    double closed; /* the last window, on most nodes */
     int count;
     struct backlog {
         double work, late;
@@ -22,9 +23,6 @@ void backlogs_pool(struct model *pooled, const struct model *model);
 void backlogs_start(struct backlogs *backlogs, struct model *model, struct model *pooled,
                     struct nodes nodes);
 void backlogs_add(struct backlogs *backlogs, double work, double late);
-
-/* For a favored span, from that grid time. */
-void backlogs_defer(struct backlogs *backlogs, double from, double length);
 
 /* Returns when the last node is done with the window, and whether its nominal length is too short.
  */

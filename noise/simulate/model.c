@@ -25,7 +25,7 @@ struct stretch model_stretch(const struct model *model, double offset, double ti
                                                                 : fmax(least_end, held_end)};
 }
 
-static double next_opening(const struct model *model, double offset, double time)
+double model_next_opening(const struct model *model, double offset, double time)
 {
     return (double)elastic_next_opening(&model->schedule, model->elastic ? model->floor_ns : 0,
                                         (int64_t)(time + offset)) -
@@ -37,7 +37,7 @@ struct stretch model_next(const struct model *model, double offset, struct stret
 {
     if (time >= last.end)
         return model_stretch(model, offset, time);
-    double end = next_opening(model, offset, time);
+    double end = model_next_opening(model, offset, time);
     return (struct stretch){true, time, end, end, end};
 }
 
@@ -54,7 +54,7 @@ double model_latest_end(const struct model *model, double offset, struct stretch
         return INFINITY;
     if (!holds)
         return late + UNSEEN_LATENESS_NS < ELASTIC_LATEST_NS ? window.end : INFINITY;
-    double wait = next_opening(model, offset, window.start) - window.held_end;
+    double wait = model_next_opening(model, offset, window.start) - window.held_end;
     return late + wait + ELASTIC_MARGIN_NS < ELASTIC_LATEST_NS ? window.held_end : INFINITY;
 }
 

@@ -82,6 +82,8 @@ struct stretch {
 
 struct stretch model_stretch(const struct model *model, double offset, double time);
 
+double model_next_opening(const struct model *model, double offset, double time);
+
 /* What follows a stretch that has ended then, which for a window may be early or late. */
 struct stretch model_next(const struct model *model, double offset, struct stretch last,
                           double time);

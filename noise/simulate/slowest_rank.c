@@ -55,8 +55,6 @@ static void pass_boundary(struct machine *machine, struct cohort *cohort)
 
     last.end = last.favored ? last.end : cohort->nominal_end;
     *next = model_next(machine->model, cohort->offset, last, ended);
-    if (last.favored)
-        backlogs_defer(&cohort->backlogs, last.start + cohort->offset, ended - last.start);
     if (next->favored)
         return;
     bool overflows;
