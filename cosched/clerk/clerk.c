@@ -1,6 +1,7 @@
 #include "cosched/clerk/clerk.h"
 
 #include "cosched/clerk/origin.h"
+#include "cosched/clerk/scope.h"
 #include "cosched/core/cpus.h"
 #include "cosched/journal/knobs.h"
 #include "cosched/journal/ledger.h"
@@ -26,6 +27,7 @@ struct clerk {
     struct ptp4l ptp4l;
     struct attacher attacher;
     struct protection protection;
+    struct scope scope;
     pid_t admissions[MAX_ADMISSIONS];
     int admission_count;
     pid_t isolator;                 /* 0 while none runs */
@@ -137,6 +139,7 @@ static void obey(struct clerk *clerk)
         if (state == STEP_ENDED)
             journal_vacate_step(clerk->journal, step);
     }
+    scope_tend(&clerk->scope, clerk->journal);
     tend_guard(clerk);
     ptp4l_tend(&clerk->ptp4l, &clerk->order.clock);
     tend_isolation(clerk, work->isolate_again && clerk->order.isolation.measures);
@@ -151,7 +154,7 @@ static void obey(struct clerk *clerk)
 
 void clerk_work(struct journal *journal, char *policy_path, int daemon_fd, int listen_fd)
 {
-    struct clerk clerk = {.journal = journal, .daemon_fd = daemon_fd};
+    struct clerk clerk = {.journal = journal, .daemon_fd = daemon_fd, .scope.watch_fd = -1};
     struct signalfd_siginfo signal_info;
     sigset_t children;
 
@@ -169,10 +172,13 @@ void clerk_work(struct journal *journal, char *policy_path, int daemon_fd, int l
             {child_fd, POLLIN, 0},
             {clerk.ptp4l.pid ? clerk.ptp4l.output_fd : -1, POLLIN, 0},
             {clerk.attacher.pid ? clerk.attacher.fd : -1, POLLIN, 0},
+            {clerk.scope.watch_fd, POLLIN, 0},
         };
-        if ((poll(events, 5, attacher_patience_ms(&clerk.attacher)) < 0 && errno != EINTR) ||
+        if ((poll(events, 6, attacher_patience_ms(&clerk.attacher)) < 0 && errno != EINTR) ||
             (events[0].revents & POLLHUP))
             return;
+        if (events[5].revents)
+            scope_tend(&clerk.scope, journal);
         if (events[4].revents)
             attacher_hear(&clerk.attacher, daemon_fd);
         if (events[3].revents && ptp4l_hear(&clerk.ptp4l, &news.cause))

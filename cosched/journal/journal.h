@@ -80,6 +80,13 @@ struct journal_knob {
     int64_t original, ours;
 };
 
+/* The cgroup that holds all of Slurm's jobs, whose weight the clerk has lowered. */
+struct journal_scope {
+    _Atomic bool changed;
+    int64_t original;
+    char folder[2 * CGROUP_PATH_SIZE];
+};
+
 struct journal {
     uint32_t magic;
     uint32_t version;
@@ -88,6 +95,7 @@ struct journal {
     struct journal_thread protected[JOURNAL_PROTECTED];
     struct journal_mask masks[JOURNAL_MASKS];
     struct journal_knob knobs[THROTTLE_KNOBS];
+    struct journal_scope scope;
 };
 
 _Static_assert(offsetof(struct journal, threads) == 8 + JOURNAL_STEPS * 1192, "a field has moved");

@@ -84,6 +84,7 @@ void undo_everything(struct journal *journal)
         if (step->state != STEP_VACANT)
             weights_lift(journal, step);
     }
+    weights_lift_scope(&journal->scope);
     knobs_restore(journal);
 }
 

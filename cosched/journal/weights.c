@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define LEAST_WEIGHT 1 /* on version 2 */
+
 struct weight_file {
     char folder[2 * CGROUP_PATH_SIZE];
     const char *name;
@@ -32,7 +34,7 @@ static bool write_weight(struct weight_file file, int64_t weight)
 
 static void lower_cgroup(struct journal_step *step, int nice)
 {
-    int64_t least = step->cpu_cgroup.version == 1 ? 2 : 1;
+    int64_t least = step->cpu_cgroup.version == 1 ? 2 : LEAST_WEIGHT;
     int64_t weight = least;
     char text[32] = "";
 
@@ -95,6 +97,43 @@ void weights_lower(struct journal_step *step)
         write_autogroup(step->membership.stepd, record->group, nice);
     }
     lower_cgroup(step, nice);
+}
+
+static int64_t read_scope(const char *folder)
+{
+    char text[32] = "";
+
+    cgroups_get(folder, "cpu.weight", text, sizeof(text));
+    return strtoll(text, NULL, 10);
+}
+
+static void write_scope(const struct journal_scope *scope, int64_t weight)
+{
+    char text[32];
+
+    snprintf(text, sizeof(text), "%" PRId64, weight);
+    cgroups_set(scope->folder, "cpu.weight", text);
+}
+
+void weights_lift_scope(struct journal_scope *scope)
+{
+    if (scope->changed && read_scope(scope->folder) == LEAST_WEIGHT)
+        write_scope(scope, scope->original);
+    scope->changed = false;
+}
+
+/* systemd writes its own value again whenever it reloads. */
+void weights_lower_scope(struct journal_scope *scope, const char *folder)
+{
+    int64_t weight = read_scope(folder);
+
+    if (weight <= LEAST_WEIGHT)
+        return;
+    weights_lift_scope(scope);
+    scope->original = weight;
+    snprintf(scope->folder, sizeof(scope->folder), "%s", folder);
+    scope->changed = true;
+    write_scope(scope, LEAST_WEIGHT);
 }
 
 void weights_lift(const struct journal *journal, struct journal_step *step)

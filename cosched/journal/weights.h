@@ -9,3 +9,7 @@
 
 void weights_lower(struct journal_step *step);
 void weights_lift(const struct journal *journal, struct journal_step *step);
+
+/* The same for a cgroup of version 2 that holds all jobs. A weight that another has set stays. */
+void weights_lower_scope(struct journal_scope *scope, const char *folder);
+void weights_lift_scope(struct journal_scope *scope);

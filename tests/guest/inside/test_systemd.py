@@ -33,10 +33,35 @@ def test_the_window_goes_to_a_busy_service_and_the_weight_comes_back():
         run("systemctl stop busy")
 
     print(f"the service got {share:.0%} of the window")
-    assert share >= 0.45
+    assert share >= 0.9
     assert weight.read_text() == "1\n"
     run(f"kill {find('coschedd').pid}")
     wait_until(lambda: weight.read_text() == "100\n", "the step's weight")
+    wait_for_scope(100)
+
+
+def wait_for_scope(weight):
+    (file,) = Path("/sys/fs/cgroup/system.slice").glob("*slurmstepd.scope/cpu.weight")
+    wait_until(lambda: int(file.read_text()) == weight, f"the scope to weigh {weight}", 30)
+    return file
+
+
+def test_slurms_scope_yields_only_while_it_holds_no_other_job():
+    start(f"{USER} srun --cosched=class90,strict sleep 100")
+    find("sleep")
+    file = wait_for_scope(1)
+
+    assert run(f"{USER} srun cat {file}") == "100\n"
+    wait_for_scope(1)
+    file.write_text("250")  # as systemd would
+    wait_for_scope(1)
+    run("cosched off")
+    wait_for_scope(250)
+    file.write_text("100")
+    run("cosched on")
+    wait_for_scope(1)
+    run("scancel --partition=all")
+    wait_for_scope(100)
 
 
 def test_detach():
