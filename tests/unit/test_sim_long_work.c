@@ -52,6 +52,7 @@ TEST(it_gets_three_fifths_of_each_window_for_as_long_as_it_can_wait)
         assert_int_equal(fate.windows, 10);
         assert_in_range(fate.longest_ns, 60 * MSEC, 61 * MSEC);
         assert_in_range(run_cron(position_ns, 100 * MSEC).first_ns, 60 * MSEC, 61 * MSEC);
+        assert_string_equal(sim_told(step), "");
     }
 }
 
@@ -83,6 +84,7 @@ TEST(once_that_has_not_sufficed_long_work_gets_whole_windows)
 {
     start(0, "");
     assert_true(run_cron(0, 750 * MSEC).longest_ns > 150 * MSEC);
+    assert_non_null(strstr(sim_told(step), "the work of cron"));
 
     struct fate fate = run_cron(0, 750 * MSEC);
     assert_int_equal(fate.windows, 8);

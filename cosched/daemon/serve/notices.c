@@ -118,7 +118,8 @@ void notices_review(struct step_books *step, const struct facts *facts)
     if (first_time(&notices->told_old_clock, notices->has_old_clock))
         tell(step, "the policy's clock has changed while other steps run here",
              "this step follows the clock that they have");
-    if (first_time(&notices->told_starvation, plan->pauses.starved.tid && !pause))
+    if (first_time(&notices->told_starvation,
+                   plan->pauses.starved.tid && !plan->pauses.is_only_held && !pause))
         tell(step, pause_cause(plan, PAUSE_STARVATION, facts).text,
              "it needs a lower Duty, or a place in Protect");
     if (first_time(&notices->told_isolation,
