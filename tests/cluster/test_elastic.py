@@ -33,6 +33,17 @@ def test_windows_open_together_and_each_node_closes_its_own(lab):
     assert "Windows: " in lab.run("cosched report r", check=True).stdout
 
 
+def test_a_job_of_two_nodes_holds_long_work_to_three_fifths_of_a_window(lab):
+    lab.policy(POLICY)
+    chores = lab.start("exec chores work 700", "n2", "root")
+
+    job = lab.run(f"{ON_BOTH} --cosched=half,strict witness spin 6", check=True)
+
+    firsts = [first for first, _ in spans(job.stdout)["n2"]]
+    assert 265 * MS < statistics.median((first - 550 * MS) % SECOND for first in firsts) < 400 * MS
+    assert chores.poll() is None
+
+
 def test_status_and_metrics_have_the_real_lengths(lab):
     lab.policy(POLICY)
     lab.start(f"{ON_BOTH} --cosched=half sleep 30")

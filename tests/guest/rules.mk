@@ -2,7 +2,8 @@
 
 GUESTS = linux-6.1 linux-6.12 shrink-6.1 shrink-6.12 rescue-6.1 rescue-6.12 large two-clocks \
 	ticks tuned lift-v1 lift-v2 newest-slurm demo debian-13 packages isolate-v1 isolate-v2 \
-	isolate-v1-systemd isolate-v2-systemd no-libcgroup-v1 no-libcgroup-v2 observer-5.10 observer-6.1
+	isolate-v1-systemd isolate-v2-systemd no-libcgroup-v1 no-libcgroup-v2 observer-5.10 observer-6.1 \
+	windows-6.1 windows-6.12
 
 .PHONY: test-guests guest-images test-el test-pythons guest-programs
 

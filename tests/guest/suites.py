@@ -27,6 +27,8 @@ SUITES = {
     "linux-6.12": Suite("trixie", ("kernel", "clock_steps")),
     "shrink-6.1": Suite("bookworm", ("shrink",)),
     "shrink-6.12": Suite("trixie", ("shrink",)),
+    "windows-6.1": Suite("bookworm", ("windows",), cpus="4"),
+    "windows-6.12": Suite("trixie", ("windows",), cpus="4"),
     "ticks": Suite("trixie", ("ticks",), peer="python3 -m guest.inside.ticking"),
     "tuned": Suite("trixie", ("tuned",), "trixie", packages="tuned irqbalance"),
     "lift-v1": Suite("budgets", ("lift",), "trixie", cgroup_version=1),

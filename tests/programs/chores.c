@@ -1,11 +1,13 @@
 /*
- * chores work MS | ask MS ROUNDS | spread MS COUNT: system work that falls due in mid-second.
- * It works for that long; or it works 0.1 ms and then sleeps for a reply, again and again; or that
- * many processes each work, having woken on one CPU. Prints how long each time has taken.
+ * chores work MS | ask MS ROUNDS | spread MS COUNT | apart MS COUNT: system work that falls due in
+ * mid-second. It works for that long; or it works 0.1 ms and then sleeps for a reply, again and
+ * again; or that many processes each work, having woken on one CPU or on all in turn. Prints how
+ * long each time has taken.
  */
 #include "timed.h"
 
 #include <sched.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -22,7 +24,7 @@ static double await_mid_second(void)
     return due_s;
 }
 
-static void work_in_children(double length_s, long count)
+static void work_in_children(double length_s, long count, bool apart)
 {
     cpu_set_t all, one = {0};
 
@@ -31,6 +33,11 @@ static void work_in_children(double length_s, long count)
     sched_setaffinity(0, sizeof(one), &one);
     for (long i = 0; i < count; i++) {
         if (fork() == 0) {
+            if (apart) {
+                CPU_ZERO(&one);
+                CPU_SET(i % CPU_COUNT(&all), &one);
+                sched_setaffinity(0, sizeof(one), &one);
+            }
             await_mid_second();
             sched_setaffinity(0, sizeof(all), &all);
             work(length_s);
@@ -50,8 +57,8 @@ int main(int argc, char **argv)
     if (argc < 3)
         return 2;
     for (alarm(120);;) {
-        if (!strcmp(argv[1], "spread")) {
-            work_in_children(length_s, count);
+        if (!strcmp(argv[1], "spread") || !strcmp(argv[1], "apart")) {
+            work_in_children(length_s, count, !strcmp(argv[1], "apart"));
             continue;
         }
         double due_s = await_mid_second();
