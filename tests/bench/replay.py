@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from analysis.turns import take_turns
 from bench import choice, jobs, releases, simulator
@@ -51,6 +51,17 @@ DAEMONS = (
 )
 
 
+@contextmanager
+def real_daemons_on(lab: Lab, nodes: list[str]) -> Iterator[None]:
+    (lab.shared / "collectd.conf").write_text(COLLECTD)
+    with ExitStack() as stack:
+        for node in nodes:
+            for daemon in DAEMONS:
+                jobs.wait_for_any_phase()
+                stack.enter_context(jobs.background(lab, daemon, node))
+        yield
+
+
 def _replay(
     lab: Lab, names: list[str], beside: Callable[[int], AbstractContextManager[object]]
 ) -> dict[str, Estimate]:
@@ -66,7 +77,7 @@ def _replay(
     return {name: replay.slowdown(lab, lab.shared / name, RANKS) for name in names}
 
 
-def _lost(slowdown: Estimate) -> Estimate:
+def lost(slowdown: Estimate) -> Estimate:
     return Estimate(*(1 - 1 / each for each in slowdown))
 
 
@@ -102,18 +113,13 @@ def injected(lab: Lab) -> Iterator[Row]:
         except simulator.TooThin as answer:
             print(f"  {name}: {answer}")
             continue
-        share = over(_lost(simulated), _lost(got[name]))
+        share = over(lost(simulated), lost(got[name]))
         yield Row(f"Time lost, simulated / replayed, {name}", share, "×", 1.25, 0.75)
 
 
 def real_daemons(lab: Lab) -> Iterator[Row]:
     """Replayed, not measured: 102 ranks beside node exporter, collectd and a health check"""
     lab.start_ptp_master(POLICY)
-    (lab.shared / "collectd.conf").write_text(COLLECTD)
-    with ExitStack() as stack:
-        for node in lab.nodes:
-            for daemon in DAEMONS:
-                jobs.wait_for_any_phase()
-                stack.enter_context(jobs.background(lab, daemon, node))
+    with real_daemons_on(lab, lab.nodes):
         got = _replay(lab, ["plain", "elastic"], lambda _: ExitStack())
     yield from _gains(got, at_least=1)

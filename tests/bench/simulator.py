@@ -79,31 +79,29 @@ def papers(lab: Lab) -> Iterator[Row]:
         yield Row(f"Jones et al., {share} of daemons, co-scheduled", ours, "×")
 
 
-def _remedies(lab: Lab, name: str, job: str, limit: float | None = None) -> Iterator[Row]:
-    elastic, shrunk = "--class 1s:90:elastic", "--class 1s:90:elastic:shrink"
+def _remedies(
+    lab: Lab, name: str, job: str, stock: float | None = None, shrunk: float = float("inf")
+) -> Iterator[Row]:
+    """The stock class is held to a spare core's figure, unless it has a limit of its own."""
     spare = slowdown(lab, f"{job} --spare core")
     yield Row(f"{name}: plain", slowdown(lab, job), "×")
     yield Row("  a spare core", spare, "×")
-    yield Row("  elastic", slowdown(lab, f"{job} {elastic}"), "×")
-    yield Row(
-        "  elastic with shrink",
-        slowdown(lab, f"{job} {shrunk}"),
-        "×",
-        limit or round(spare.value, 4),
-    )
-    yield Row("  that and a spare core", slowdown(lab, f"{job} {shrunk} --spare core"), "×")
+    limits = {"elastic": stock or round(spare.value, 4), "elastic:shrink": shrunk}
+    for how, limit in limits.items():
+        ours = f"{job} --class 1s:90:{how}"
+        yield Row(f"  {how}", slowdown(lab, ours), "×", limit)
+        yield Row("    without spreading", slowdown(lab, f"{ours} --spreading no"), "×")
+    yield Row("  the latter and a spare core", slowdown(lab, f"{ours} --spare core"), "×")
 
 
 def against_a_spare_core(lab: Lab) -> Iterator[Row]:
     """Simulated: run time over noiseless on 2,000 nodes, at a grain of 1 ms"""
     job = "--nodes 2000 --grain 1ms --seconds 30"
-    yield from _remedies(
-        lab, "1Hz:2500us:poisson, 128 CPUs", f"{job} --cpus 128 --noise 1Hz:2500us:poisson", 1.025
-    )
+    bursts = f"{job} --cpus 128 --noise 1Hz:2500us:poisson"
+    yield from _remedies(lab, "1Hz:2500us:poisson, 128 CPUs", bursts, 1.04, 1.012)
     # On one CPU of a node's 64, every 15 minutes.
-    yield from _remedies(
-        lab, "600 ms of cron, 64 CPUs", f"{job} --cpus 64 --noise 57600s:600ms:poisson"
-    )
+    cron = f"{job} --seconds 1000 --cpus 64 --noise 57600s:600ms:poisson"
+    yield from _remedies(lab, "600 ms of cron, 64 CPUs", cron, 1.07)
     traces = sorted(Path(os.environ.get("COSCHED_TRACES", "/nonexistent")).glob("*.netgauge"))
     if not traces:
         print("  No real trace is simulated, as $COSCHED_TRACES names no folder of them.")

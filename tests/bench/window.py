@@ -48,6 +48,8 @@ def spread(lab: Lab) -> Iterator[Row]:
         got = median(_lengths_ms(lab, f"spread {work_ms} {count}", tasks=2, settling_s=5))
         name = f"With {count} tasks of {work_ms} ms that wait on one CPU"
         yield Row(name, got, "ms", 1.15 * count * work_ms / 2 + 3)
+        got = median(_lengths_ms(lab, f"apart {work_ms} {count}", tasks=2))
+        yield Row("  and on both CPUs from the start", got, "ms")
 
 
 @contextmanager
