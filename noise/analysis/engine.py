@@ -33,6 +33,7 @@ SIBLING_COST = 0.3  # of a rank's speed, while a daemon runs on its core's other
 # What a flip takes from one rank of each node, by the benchmarks large-steady and
 # many-threads: a fixed time, and more for each of the node's ranks.
 FLIP_COST, FLIP_COST_A_RANK = 100e3, 2e3
+HOUSEKEEPING = 700e-6  # the share of that rank's time for looks and audits, by the benchmark peers
 FLIPS_APART = 5e6  # with more skew, the nodes' flips count as independent
 
 
@@ -100,7 +101,7 @@ def costs(setting: Setting) -> list[float]:
 
 def _stays(source: Source) -> bool:
     """A node's daemon can move to a spare CPU, whatever its priority."""
-    return source.bound or (source.hard and not source.of_node)
+    return source.bound or (source.hard and not source.of_node and not source.of_process)
 
 
 def _use_spare(setting: Setting) -> Setting:
@@ -131,7 +132,7 @@ def _use_spare(setting: Setting) -> Setting:
 def _own_noise(job_class: Class, cpus: int, skew: float) -> Source:
     """Where it comes at the same instants on all nodes, it is as if every CPU had it."""
     period = min(job_class.period, 1e9) if job_class.guarded else job_class.period
-    cost = min(2 * (FLIP_COST + FLIP_COST_A_RANK * cpus), period / 2)
+    cost = min(2 * (FLIP_COST + FLIP_COST_A_RANK * cpus) + HOUSEKEEPING * period, period / 2)
     if skew > FLIPS_APART:
         return Source(period * cpus, cost, False, True)
     return Source(period, cost, False, True, period)

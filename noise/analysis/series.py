@@ -87,6 +87,9 @@ class Series:
         bound = [c.kind == "kernel-thread" and bool(re.search(r"/\d", c.name)) for c in self.causes]
         return np.asarray(np.array(bound)[self.cause_numbers])
 
+    def of_processes(self) -> npt.NDArray[np.bool_]:
+        return np.asarray(np.array([c.kind == "process" for c in self.causes])[self.cause_numbers])
+
     def deferrable(self, long_ones: bool = True) -> npt.NDArray[np.bool_]:
         """LONG_ONES is the guess for a trace that names no causes."""
         if not self.names_causes:

@@ -27,6 +27,7 @@ class Source(NamedTuple):
     nodes: tuple[float, float] = (0, 1)  # the part of the machine that has it
     width: float = 1  # how many CPUs it keeps busy meanwhile, if it is of a node
     lump: float = 0  # if its events come in spells, the work of one, which a class defers as one
+    of_process: bool = False  # so that a spare core can take it, even if it is hard
 
     def load(self) -> float:
         return self.length / self.gap
@@ -63,7 +64,9 @@ def of_traces(
     for index, series in enumerate(everything):
         period, locked = ticks.find(series)
         sizes = np.log2(np.maximum(series.lengths, 1000)).astype(int)
-        kinds = sizes * 8 + locked * 4 + series.bound() * 2 + series.deferrable(long_ones)
+        soft = series.deferrable(long_ones)
+        realtime = series.of_processes() & ~soft
+        kinds = sizes * 16 + realtime * 8 + locked * 4 + series.bound() * 2 + soft
         counts = weights[index] if weights else np.ones(len(kinds))
         for kind in np.unique(kinds[counts > 0]):
             mine = kinds == kind
@@ -81,6 +84,7 @@ def of_traces(
             not kind & 1,
             tick,
             bool(kind & 2),
+            of_process=bool(kind & 8),
         )
         for (kind, tick), (count, lost, regular) in totals.items()
     ]

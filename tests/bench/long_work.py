@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from analysis import engine, sources
+from analysis.series import UNKNOWN
 from analysis.turns import take_turns
 from bench import engines, jobs
 from bench.table import Row
@@ -51,5 +52,5 @@ def replayed(lab: Lab) -> Iterator[Row]:
 
     take_turns(list(launches), ROUNDS, record)
     for name in launches:
-        traces = [series.without([""]) for series in engines.read(lab.shared / name[:5])]
+        traces = [series.without([UNKNOWN.name]) for series in engines.read(lab.shared / name[:5])]
         yield Row(name.capitalize(), engines.replayed(traces, 2 * ROUNDS * SECONDS), "×")

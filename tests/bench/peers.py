@@ -109,3 +109,6 @@ def compare(lab: Lab) -> Iterator[Row]:
     yield from _compare(traces, ranks, has_targets=False)
     print("  With only the detours that this machine's own tasks and interrupts caused")
     yield from _compare(own, ranks, has_targets=True)
+    print("  And without those of ptp4l, whose master shares the ranks' CPUs here")
+    own = {name: [each.without(["ptp4l"]) for each in its] for name, its in own.items()}
+    yield from _compare(own, ranks, has_targets=False)

@@ -197,7 +197,7 @@ def test_the_two_engines_agree_on_elastic_windows(slowdown, how):
 
 def test_a_class_has_a_price_of_its_own(slowdown):
     job = "--nodes 100 --grain 1ms --noise 1Hz:1us --class 1s:90 --cpus"
-    assert 1.0001 < slowdown(f"{job} 1") < 1.0005 < slowdown(f"{job} 384") < 1.003
+    assert 1.0005 < slowdown(f"{job} 1") < 1.0015 < slowdown(f"{job} 384") < 1.003
 
 
 def write_ticks(seconds, drift=1.0):
@@ -287,6 +287,16 @@ def test_a_spare_core_cannot_take_a_thread_that_is_bound_to_its_cpu(slowdown):
     assert slowdown(job) < 1.07
     write_recording(detours, 10, causes="# cause 1 kernel-thread deferrable 9 kworker/0:1\n")
     assert slowdown(job) > 2 > 1.2 > slowdown(f"{job} --class class90")
+
+
+@pytest.mark.parametrize(("kind", "moves"), [("process", True), ("interrupt", False)])
+def test_a_spare_core_takes_a_real_time_process_but_no_interrupt(slowdown, kind, moves):
+    detours = [(i * 10**8, 10**6, 1) for i in range(1000)]
+    write_recording(detours, 100, causes=f"# cause 1 {kind} hard 7 ptp4l\n")
+
+    got = slowdown("--nodes 100 --cpus 16 --grain 1ms --noise recorded --spare core")
+
+    assert (got == pytest.approx(16 / 15, abs=0.001)) == moves
 
 
 def test_a_trace_without_one_of_its_causes(slowdown, installed):
