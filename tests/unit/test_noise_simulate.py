@@ -159,7 +159,7 @@ def test_an_elastic_window_costs_its_floor_or_the_worst_cpus_work(slowdown):
 
     assert fixed - 1 == pytest.approx(0.1, rel=0.1)
     assert elastic - 1 == pytest.approx(0.053, rel=0.1)
-    assert shrunk - 1 == pytest.approx(0.008, rel=0.25)
+    assert shrunk - 1 == pytest.approx(0.009, rel=0.25)
     # Of 256,000 CPUs, the worst has had eight or nine bursts in a second.
     assert unspread - 1 == pytest.approx(8.5 * 0.0025, rel=0.25)
 

@@ -91,6 +91,18 @@ TEST(once_that_has_not_sufficed_long_work_gets_whole_windows)
     assert_near(fate.longest_ns, 100 * MSEC, MSEC);
 }
 
+TEST(a_task_that_has_offered_to_wait_does_not_end_the_holding)
+{
+    start(0, "");
+    struct sim_thread *scrubber = sim_fork(NULL, "scrubber");
+    scrubber->setting.policy = SCHED_IDLE;
+    sim_interrupt(WOKEN_BY_TIMER, scrubber, 5);
+    sim_run(15 * SEC);
+    sim_exit(scrubber);
+
+    assert_in_range(run_cron(0, 100 * MSEC).first_ns, 60 * MSEC, 61 * MSEC);
+}
+
 TEST(a_job_of_one_node_gives_it_whole_windows)
 {
     start(WIRE_ONE_NODE, "");
@@ -116,6 +128,7 @@ int main(void)
         cmocka_unit_test(its_last_window_stays_open_for_the_rest),
         cmocka_unit_test(no_length_is_later_than_the_limit),
         cmocka_unit_test(once_that_has_not_sufficed_long_work_gets_whole_windows),
+        cmocka_unit_test(a_task_that_has_offered_to_wait_does_not_end_the_holding),
         cmocka_unit_test(a_job_of_one_node_gives_it_whole_windows),
         cmocka_unit_test(a_window_that_closes_on_it_counts_as_an_overflow),
     };

@@ -94,9 +94,17 @@ TEST(nudges_for_tasks_that_are_bound_grow_rare)
 {
     start("", 6 * SEC);
     queue(2, false);
-    sim_run(SEC);
+    sim_run_to(900 * MSEC);
+    for (int i = 0; i < 100; i++) {
+        struct sim_thread *passing = sim_fork(NULL, "kworker/7:1");
+        sim_interrupt(WOKEN_BY_TIMER, passing, 7);
+        sim_run(500 * USEC);
+        sim_sleep(passing);
+        sim_run(500 * USEC);
+    }
+    sim_run(500 * MSEC);
 
-    assert_in_range(count_moves(), 2, 2 * 12);
+    assert_in_range(count_moves(), 2, 2 * 25);
     assert_int_equal(sim.calls[SIM_DAEMON][IN_FAVORED_SPAN][CALL_SET_CPUS], 0);
     assert_ranks_at_home();
 }
@@ -139,6 +147,20 @@ TEST(a_thread_that_is_born_meanwhile_gets_its_makers_own_cpus)
     assert_int_equal(cpus_sole(&born->cpus), CROWDED + 1);
 }
 
+TEST(a_later_thread_that_the_job_binds_to_that_cpu_stays_there)
+{
+    start("", 6 * SEC);
+    queue(2, true);
+    sim_run_to(900 * MSEC);
+    struct sim_thread *rank = await_nudge();
+    sim_run(200 * MSEC);
+    struct sim_thread *born = sim_clone(rank);
+    born->cpus = cpus_of_one(CROWDED);
+    sim_run(5 * MSEC);
+
+    assert_int_equal(cpus_sole(&born->cpus), CROWDED);
+}
+
 TEST(a_rank_that_binds_itself_meanwhile_stays_so)
 {
     start("", 6 * SEC);
@@ -160,6 +182,7 @@ int main(void)
         cmocka_unit_test(a_program_that_has_just_started_or_made_a_thread_is_left_in_place),
         cmocka_unit_test(a_rank_comes_back_if_the_daemon_dies_while_it_is_away),
         cmocka_unit_test(a_thread_that_is_born_meanwhile_gets_its_makers_own_cpus),
+        cmocka_unit_test(a_later_thread_that_the_job_binds_to_that_cpu_stays_there),
         cmocka_unit_test(a_rank_that_binds_itself_meanwhile_stays_so),
     };
 

@@ -98,7 +98,7 @@ static void follow_roster(struct acts *acts, struct step_acts *step, const struc
     for (const struct thread *thread = of->first_new; thread; thread = thread->next_new) {
         step->threads[thread->slot] = (struct thread_acts){0};
         levels_record(acts, step, thread);
-        nudges_mend_heir(step, thread);
+        nudges_mend_heir(step, facts, thread);
         if (step->plan->placing.places)
             bind(acts, step, facts, thread);
         if (step->has_priority && !thread->has_ended && !thread->has_left)

@@ -9,8 +9,8 @@ struct thread_acts {
     struct level level;
     bool is_unsettled; /* it may not really be at `level` */
     unsigned place_changes;
-    int nudged_to; /* the CPU of its last nudge, and the time */
-    int64_t nudged_ns;
+    int nudged_to;         /* one over the CPU of its last nudge, or 0 */
+    int64_t nudged_ran_ns; /* what it had run by then */
 };
 
 struct step_acts {

@@ -22,7 +22,8 @@ bool levels_probe(struct step_acts *step, const struct facts *facts, const struc
 void nudges_make(struct acts *acts, struct step_acts *step, const struct facts *facts);
 
 /* For a new thread, which may have been made while its maker was away. */
-void nudges_mend_heir(struct step_acts *step, const struct thread *thread);
+void nudges_mend_heir(struct step_acts *step, const struct facts *facts,
+                      const struct thread *thread);
 
 /* advice.c: what the observer is to follow, and to tell us of. */
 void advise_on_node(struct acts *acts, const struct plan *plan, const struct facts *facts);

@@ -149,8 +149,9 @@ struct nudge {
 struct spreading {
     struct nudge nudges[MOST_NUDGES]; /* for this pass */
     int count;
-    int free_cpus;      /* at the last look */
-    int64_t changed_ns; /* when their number last did */
+    int64_t opened_ns; /* of the window that the next two are about */
+    int fewest;        /* tasks that have queued at a look */
+    int tries;         /* since that last fell */
     int64_t nudged_ns;
     int last_cpu;
     int64_t born_ns; /* the step's youngest thread */

@@ -75,6 +75,8 @@ void backlog_review(struct step_plan *step, struct plan *plan, const struct fact
 void holding_review(struct step_plan *step, struct plan *plan, const struct facts *facts);
 bool holding_is_for(const struct admission *terms);
 bool holding_is_allowed(const struct step_plan *step, const struct facts *facts);
+bool holding_accounts_for(const struct step_plan *step, const struct facts *facts,
+                          const struct queued *late);
 
 /* spreading.c, for each pass */
 void spreading_review(struct step_plan *step, struct plan *plan, const struct facts *facts);

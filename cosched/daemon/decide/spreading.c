@@ -7,7 +7,8 @@
 #include "cosched/daemon/decide/rules.h"
 
 #define FIRST_NS (500 * NS_PER_US) /* by when most queues have gone by themselves */
-#define SHORTEST_PAUSE_NS (250 * NS_PER_US)
+#define SHORTEST_PAUSE_NS (400 * NS_PER_US)
+#define TRIES_A_PAUSE 4 /* before it doubles; Linux may pass over most of its chances to pull */
 #define CLEARANCE_NS (2 * NS_PER_MS) /* before the window's end */
 
 /* A program that is making threads is setting itself up, and may be reading its CPUs too. */
@@ -65,6 +66,7 @@ static void nudge(struct spreading *spreading, const struct facts *facts, const 
                 (struct nudge){facts->queues.cpus[cpu].holder.thread, cpu, load->longest_cpu};
     }
     spreading->nudged_ns = facts->now_ns;
+    spreading->tries++;
 }
 
 static bool may_spread(const struct step_plan *step, const struct facts *facts)
@@ -93,24 +95,25 @@ void spreading_review(struct step_plan *step, struct plan *plan, const struct fa
     struct load load = may_spread(step, facts) ? find_load(step, facts) : (struct load){0};
     if (!load.queued)
         return;
-    if (spreading->changed_ns < opened_ns)
+    if (spreading->opened_ns != opened_ns)
         spreading->last_cpu = load.longest_cpu; /* its neighbours share its cache */
-    if (spreading->changed_ns < opened_ns || spreading->free_cpus != CPU_COUNT(&load.free))
-        spreading->changed_ns = now_ns;
-    spreading->free_cpus = CPU_COUNT(&load.free);
-
-    if (!spreading->free_cpus) {
+    if (spreading->opened_ns != opened_ns || load.queued < spreading->fewest) {
+        spreading->opened_ns = opened_ns;
+        spreading->fewest = load.queued;
+        spreading->tries = 0;
+    }
+    if (!CPU_COUNT(&load.free)) {
         if (load.may_free_untold)
             look_by(plan, now_ns + OBSERVER_PIECE_NS);
         plan->awaited_ns = ns_most(plan->awaited_ns, opened_ns);
         return;
     }
     /* Nudges that change nothing grow rare. */
-    int64_t pause_ns = ns_most((now_ns - spreading->changed_ns) / 2, SHORTEST_PAUSE_NS);
+    int64_t pause_ns = SHORTEST_PAUSE_NS << spreading->tries / TRIES_A_PAUSE;
     int64_t due_ns = ns_most(spreading->nudged_ns + pause_ns, opened_ns + FIRST_NS);
     if (due_ns <= now_ns) {
         nudge(spreading, facts, &load);
-        due_ns = now_ns + 2 * pause_ns;
+        due_ns = now_ns + pause_ns;
     }
     look_by(plan, due_ns);
 }

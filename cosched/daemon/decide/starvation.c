@@ -10,13 +10,13 @@ static void review(struct step_plan *plan, const struct step *step, const struct
     const struct job_class *class = &step->terms.class;
     const struct queued *cause = NULL;
     int64_t late_ns = 0;
-    bool is_only_held = plan->holds_work;
+    bool is_only_held = true;
 
     FOR_EACH_QUEUED (queued, facts) {
         if (!queued->late_ns || !CPU_ISSET(queued->task.cpu, &step->terms.cpus))
             continue;
         late_ns = ns_most(late_ns, queued->late_ns);
-        is_only_held &= !queued_has_napped(queued, facts->now_ns);
+        is_only_held &= holding_accounts_for(plan, facts, queued);
         /* By its lateness when it last ran, as one that never runs is only stuck behind others. */
         if (!cause || queued->task.late_ns > cause->task.late_ns)
             cause = queued;
