@@ -179,7 +179,8 @@ names no version as version 1.
 	Values: fixed or elastic.
 
 	An *elastic* window opens where a fixed one does, and each node closes its own as soon as the
-	work that was waiting is done. *Duty* is then the least that the job gets. A *fixed* window
+	work that was waiting is done. In a job of several nodes it also closes on long work, which goes on
+	in the next windows. *Duty* is then the least that the job gets. A *fixed* window
 	always takes the rest of the period. A class with *Duty=100* has neither. See windows.md.
 
 *Rescue* (default: yes)
@@ -358,7 +359,7 @@ first, and the window after it.
 
 Linux takes about 50 ms of every second back from real-time tasks, at a different moment on each
 CPU. This is the kernel's guard. *KernelGuard=avoid* keeps it from acting: a class with a real-time
-*Favored* gets at least 60 ms of window in every second. If the period is longer than a second, the
+*Favored* has room for 60 ms of window in every second, of which an elastic window takes at least 53 ms. If the period is longer than a second, the
 favored time is cut into spans of at most 940 ms, one at the start of each second. The rest of the
 window comes at the period's end, so *Duty* stays exact. A duty over 94 runs at 94, with a warning.
 
