@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,18 +32,23 @@ static pid_t start_on(int cpu)
     return pid;
 }
 
-static void be_rank(volatile int64_t *lost_ns, const char *group_nice)
+static void be_rank(volatile int64_t *lost_ns, bool has_group)
 {
-    if (strcmp(group_nice, "none") != 0 &&
-        (setsid() < 0 || dprintf(open("/proc/self/autogroup", O_WRONLY), "%s", group_nice) < 0))
-        exit(1);
+    if (has_group)
+        setsid();
     for (int64_t last_ns = now_ns(CLOCK_MONOTONIC), at_ns;; last_ns = at_ns)
         if ((at_ns = now_ns(CLOCK_MONOTONIC)) - last_ns > 20000)
             *lost_ns += at_ns - last_ns;
 }
 
-static void hold(pid_t rank, int policy, int length_us)
+static void hold(pid_t rank, int policy, const char *group_nice, int length_us)
 {
+    char path[64];
+
+    snprintf(path, sizeof(path), "/proc/%d/autogroup", rank);
+    int fd = group_nice ? open(path, O_WRONLY) : -1;
+    if (group_nice && (dprintf(fd, "%s", group_nice) < 0 || close(fd) < 0))
+        exit(1);
     if (sched_setscheduler(rank, policy, &(struct sched_param){policy == SCHED_FIFO}) < 0)
         exit(1);
     usleep(length_us);
@@ -57,24 +63,26 @@ int main(int argc, char **argv)
 
     if (argc != 4 || pipe(due) < 0)
         return 2;
+    bool has_group = strcmp(argv[2], "none") != 0;
+    const char *yielding = has_group ? "19" : NULL, *tried = has_group ? argv[2] : NULL;
     pid_t rank = start_on(cpu);
     if (rank == 0)
-        be_rank(lost_ns, argv[2]);
+        be_rank(lost_ns, has_group);
     pid_t daemon = start_on(cpu);
     while (daemon == 0 && read(due[0], &word, 1) == 1)
         spin(CLOCK_THREAD_CPUTIME_ID, strtol(argv[3], NULL, 10) * 1000);
     setpriority(PRIO_PROCESS, rank, (int)strtol(argv[1], NULL, 10));
     sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){2});
     for (int i = 0; i < BURSTS; i++) {
-        hold(rank, SCHED_FIFO, 20000);
-        hold(rank, SCHED_IDLE, 30000);
-        hold(rank, strcmp(argv[1], "idle") != 0 ? SCHED_OTHER : SCHED_IDLE, 2000 + 700 * i);
+        hold(rank, SCHED_FIFO, NULL, 20000);
+        hold(rank, SCHED_IDLE, yielding, 30000);
+        hold(rank, strcmp(argv[1], "idle") != 0 ? SCHED_OTHER : SCHED_IDLE, tried, 2000 + 700 * i);
         int64_t before_ns = *lost_ns;
         if (write(due[1], "", 1) != 1)
             return 1;
         usleep(20000);
         printf("%lld\n", (long long)(*lost_ns - before_ns));
-        hold(rank, SCHED_IDLE, 20000);
+        hold(rank, SCHED_IDLE, yielding, 20000);
     }
     kill(rank, SIGKILL);
     kill(daemon, SIGKILL);
