@@ -35,7 +35,7 @@ def test_windows_open_together_and_each_node_closes_its_own(lab):
 
 def test_a_job_of_two_nodes_holds_long_work_to_three_fifths_of_a_window(lab):
     lab.policy(POLICY)
-    chores = lab.start("exec chores work 700", "n2", "root")
+    chores = lab.start("exec chores work 60000", "n2", "root")
 
     job = lab.run(f"{ON_BOTH} --cosched=half,strict witness spin 6", check=True)
 
