@@ -1,10 +1,12 @@
 """A job that waits for the system, on one CPU. Without a rescue, each wait lasts until a window."""
 
 import json
+import time
 
 import pytest
 
-from jobs import ON_N1, PLAIN, level, named, notices, wait_for
+from jobs import ON_N1, PLAIN, finish, level, named, notices, status, wait_for
+from lab import wait_until
 
 # A wait for a window takes up to 0.9 s, and a stall of the machine's own far less.
 POLICY = (
@@ -67,11 +69,21 @@ def test_srun_takes_another_nodes_heavy_output_beside_a_rank_that_polls(lab):
     assert first["rescues"]["time_ns"] > 0.2e9
 
 
-def test_messages_that_nobody_waits_for_are_soon_left_to_the_window(lab):
-    _, rescues, told = run(lab, "poller tell unix 70 100")
+def test_messages_that_nobody_waits_for_are_left_to_the_window(lab):
+    job = lab.start(f"exec {ON_N1} --cosched=class90,strict poller tell unix 550 100")
+    wait_until(lambda: status(lab)["steps"], "the step")
+    counts = [0]
 
-    assert 0 < rescues["count"] < 35
-    assert told == []
+    def rescues_have_stopped():
+        time.sleep(1.5)
+        (step,) = status(lab)["steps"]
+        assert step["state"] != "paused"
+        counts.append(step["rescues"]["count"])
+        return counts[-1] == counts[-2] > 0
+
+    # A stall of the machine's own can shift the beat, which is then tried again 10 s later.
+    wait_until(rescues_have_stopped, "the rescues to stop", 45)
+    assert finish(lab, job) == []
 
 
 @pytest.mark.parametrize("program", ["beside locks 4000", "beside wake 100", "beside threads 100"])

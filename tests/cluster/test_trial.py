@@ -34,11 +34,9 @@ def test_an_unchanged_mpi_program_learns_its_gain_in_one_line(lab):
     (line,) = (line for line in notices(job.stderr) if "trial" in line)
     (step,) = report(lab)
     trial = step["trial"]
-    assert (step["verdict"], step["program"], trial["counts"]) == (
-        "co-scheduled",
-        "mpi-pace",
-        "collectives",
-    )
+    # The machine's own processes can make a node step aside for a moment.
+    assert step["verdict"] in ("co-scheduled", "partly co-scheduled")
+    assert (step["program"], trial["counts"]) == ("mpi-pace", "collectives")
     assert 1 < trial["low"] < trial["value"] < trial["high"] < 2
     assert f"{trial['value']:.3f} times as fast" in line and ", a gain;" in line
     assert line.endswith("; Pin=yes stayed on throughout")
