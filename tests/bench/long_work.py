@@ -46,9 +46,7 @@ def replayed(lab: Lab) -> Iterator[Row]:
     def record(name: str, seed: int) -> None:
         for launch in launches[name]:
             with noise_everywhere(lab, 1000 * seed, SECONDS + 60, "13s:600ms"):
-                replay.record_with(
-                    lab, launch, lab.shared / name[:5], SECONDS, "root", "overflowed"
-                )
+                replay.record_with(lab, launch, lab.shared / name[:5], SECONDS, "root")
 
     take_turns(list(launches), ROUNDS, record)
     for name in launches:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from analysis.interval import Estimate
 from lab.cluster import Lab
-from lab.errors import LabError
 
 NOISE = "4Hz:2500us:poisson"
 GRAIN = "1ms"
@@ -18,28 +17,22 @@ def record(
     lab: Lab, options: str, folder: Path, seconds: int, user: str = "alice", threshold: str = "1us"
 ) -> None:
     """Adds that many whole seconds of each node to the folder."""
-    record_with(lab, f"srun -N{len(lab.nodes)} {options}", folder, seconds, user, None, threshold)
+    record_with(lab, f"srun -N{len(lab.nodes)} {options}", folder, seconds, user, threshold)
 
 
 def record_with(
-    lab: Lab,
-    launch: str,
-    folder: Path,
-    seconds: int,
-    user: str,
-    expected: str | None = None,
-    threshold: str = "1us",
+    lab: Lab, launch: str, folder: Path, seconds: int, user: str, threshold: str = "1us"
 ) -> None:
-    """A notice is an error, unless it has the EXPECTED words."""
+    """A recording in which a node has stepped aside counts, as leaving it out would flatter us."""
     folder.mkdir(exist_ok=True)
     draft = lab.shared / "recording"
     measure = (
         f"cosched noise measure --seconds={seconds + 1} --threshold={threshold} --output={draft}"
     )
     job = lab.run(f"{launch} {measure}", user=user, timeout=seconds + 60, check=True)
-    notices = [line for line in job.stderr.splitlines() if "cosched:" in line]
-    if any(not expected or expected not in line for line in notices):
-        raise LabError(f"the recording was disturbed: {job.stderr}")
+    for line in job.stderr.splitlines():
+        if "cosched:" in line:
+            print(f"  While recording: {line}")
     for trace in draft.glob("*.noise"):
         trace.rename(folder / f"{len(list(folder.iterdir()))}.noise")
     shutil.rmtree(draft)
