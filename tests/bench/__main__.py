@@ -65,6 +65,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[table.Row]]] = {
     "long-work-simulated": long_work.simulated,
     "long-work-replayed": long_work.replayed,
     "spare-core": simulator.against_a_spare_core,
+    "delay-requests": simulator.delay_requests,
     "trial-null": trial.null,
     "trial-truth": trial.truth,
     "trial-counting": trial.counting,

@@ -115,6 +115,16 @@ def against_a_spare_core(lab: Lab) -> Iterator[Row]:
                 print(f"  {trace.stem}: {answer}")
 
 
+def delay_requests(lab: Lab) -> Iterator[Row]:
+    """Simulated: class90 on 2,000 nodes of 128 CPUs, with 1Hz:2500us:poisson and a ptp4l on each"""
+    job = "--nodes 2000 --cpus 128 --grain 1ms --seconds 30 --noise 1Hz:2500us:poisson"
+    for gap_s in (1, 16):
+        for stall in ("20us", "80us"):
+            requests = f"--noise {128 * gap_s}s:{stall}:poisson:hard"  # on one CPU of the node
+            got = slowdown(lab, f"{job} {requests} --class 1s:90:elastic")
+            yield Row(f"A delay request every {gap_s} s, which takes {stall}", got, "×")
+
+
 def full_scale(lab: Lab) -> Iterator[Row]:
     """Ten simulated seconds of Allreduce on nodes of 48 CPUs, plain and under a class"""
     job = "--cpus 48 --grain 250us --class 1s:90 --noise 10Hz:2500us --noise 1000Hz:5us:hard"
