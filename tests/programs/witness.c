@@ -53,10 +53,10 @@ int main(int argc, char **argv)
                 dprintf(STDOUT_FILENO, "%s %" PRId64 " %" PRId64 "\n", host, first_ns, last_ns);
             last_ns = 0;
         }
-        if (is && !last_ns)
-            first_ns = last_ns = after_ns;
-        else if (is)
+        if (is && last_ns)
             last_ns = before_ns;
+        else if (is && after_ns - before_ns < LONG_DIP_NS) /* or that was before the window */
+            first_ns = last_ns = after_ns;
         was = is;
         if (dozes)
             usleep(500);
