@@ -78,7 +78,11 @@ def test_overlapping_steps_come_and_go_beside_a_busy_one(lab):
             touch done
             cat
         }"""
-    assert batch(lab, "-N2 --cosched=quick", script) == [TWO_RANKS, "n1 beside", "n2 beside"]
+    lines = batch(lab, "-N2 --cosched=quick", script)
+
+    # The second step's slurmstepd shares its CPU with the busy rank, which may step aside for it.
+    lines = [line for line in lines if "the job keeps waiting for" not in line]
+    assert lines == [TWO_RANKS, "n1 beside", "n2 beside"]
 
 
 def test_multi_prog(lab):
