@@ -22,6 +22,8 @@ SETTINGS = {
     "aligned": (CLASS90, 0, "--class 1s:90"),
     "500 ms apart": (CLASS90, 500, "--class 1s:90 --skew 500ms"),
 }
+LARGE_JOB = "--nodes 2000 --grain 1ms --seconds 30"
+WITH_BURSTS = f"{LARGE_JOB} --cpus 128 --noise 1Hz:2500us:poisson"
 
 
 class TooThin(Exception):
@@ -96,11 +98,9 @@ def _remedies(
 
 def against_a_spare_core(lab: Lab) -> Iterator[Row]:
     """Simulated: run time over noiseless on 2,000 nodes, at a grain of 1 ms"""
-    job = "--nodes 2000 --grain 1ms --seconds 30"
-    bursts = f"{job} --cpus 128 --noise 1Hz:2500us:poisson"
-    yield from _remedies(lab, "1Hz:2500us:poisson, 128 CPUs", bursts, 1.04, 1.012)
+    yield from _remedies(lab, "1Hz:2500us:poisson, 128 CPUs", WITH_BURSTS, 1.04, 1.012)
     # On one CPU of a node's 64, every 15 minutes.
-    cron = f"{job} --seconds 1000 --cpus 64 --noise 57600s:600ms:poisson"
+    cron = f"{LARGE_JOB} --seconds 1000 --cpus 64 --noise 57600s:600ms:poisson"
     yield from _remedies(lab, "600 ms of cron, 64 CPUs", cron, 1.07)
     traces = sorted(Path(os.environ.get("COSCHED_TRACES", "/nonexistent")).glob("*.netgauge"))
     if not traces:
@@ -108,7 +108,7 @@ def against_a_spare_core(lab: Lab) -> Iterator[Row]:
     for trace in traces:
         copy(trace, lab.shared)
         for guess in ("long", "none"):
-            options = f"{job} --cpus 64 --noise {trace.name} --deferrable {guess}"
+            options = f"{LARGE_JOB} --cpus 64 --noise {trace.name} --deferrable {guess}"
             try:
                 yield from list(_remedies(lab, f"{trace.stem}, deferrable: {guess}", options))
             except TooThin as answer:
@@ -117,11 +117,10 @@ def against_a_spare_core(lab: Lab) -> Iterator[Row]:
 
 def delay_requests(lab: Lab) -> Iterator[Row]:
     """Simulated: class90 on 2,000 nodes of 128 CPUs, with 1Hz:2500us:poisson and a ptp4l on each"""
-    job = "--nodes 2000 --cpus 128 --grain 1ms --seconds 30 --noise 1Hz:2500us:poisson"
     for gap_s in (1, 16):
         for stall in ("20us", "80us"):
             requests = f"--noise {128 * gap_s}s:{stall}:poisson:hard"  # on one CPU of the node
-            got = slowdown(lab, f"{job} {requests} --class 1s:90:elastic")
+            got = slowdown(lab, f"{WITH_BURSTS} {requests} --class 1s:90:elastic")
             yield Row(f"A delay request every {gap_s} s, which takes {stall}", got, "×")
 
 
