@@ -7,26 +7,27 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define X32_BIT 0x40000000 /* in the number of a call; the rest is that of x86-64 */
 #define POLICIES 8         /* from SCHED_OTHER to SCHED_EXT */
-#define RULE_LENGTH 7
 
 struct numbers {
-    uint32_t set_policy, set_priority, set_attributes, least_priority, most_priority, set_nice;
+    uint32_t set_policy, set_priority, set_attributes, least_priority, most_priority, set_nice,
+        set_limit, swap_limit;
 };
 
-static const struct numbers native = {SYS_sched_setscheduler,     SYS_sched_setparam,
-                                      SYS_sched_setattr,          SYS_sched_get_priority_min,
-                                      SYS_sched_get_priority_max, SYS_setpriority};
+static const struct numbers native = {
+    SYS_sched_setscheduler,     SYS_sched_setparam, SYS_sched_setattr, SYS_sched_get_priority_min,
+    SYS_sched_get_priority_max, SYS_setpriority,    SYS_setrlimit,     SYS_prlimit64};
 
 /* Those of a 32-bit program, for which the headers of a 64-bit build have no names. */
 #if defined(__x86_64__)
-#define NARROW ((struct numbers){156, 154, 351, 160, 159, 97})
+#define NARROW ((struct numbers){156, 154, 351, 160, 159, 97, 75, 340})
 #elif defined(__aarch64__)
-#define NARROW ((struct numbers){156, 154, 380, 160, 159, 97})
+#define NARROW ((struct numbers){156, 154, 380, 160, 159, 97, 75, 369})
 #else
 #define NARROW native
 #endif
@@ -35,10 +36,11 @@ static const struct numbers native = {SYS_sched_setscheduler,     SYS_sched_setp
 struct rule {
     uint32_t call, argument;
     int32_t first, count;
+    uint32_t result; /* if not 0, the argument for a result, which must be NULL */
 };
 
 struct program {
-    struct sock_filter code[128];
+    struct sock_filter code[160];
     unsigned short length;
 };
 
@@ -55,6 +57,7 @@ struct filter filter_for(const struct wire_class *class)
         int nice = is_nice ? levels[i][1] : 0;
         /* A user can neither leave SCHED_IDLE, nor clear the flag with which we raise a thread. */
         filter.policies |= !is_nice || nice < 0;
+        filter.realtime_limit |= level_is_realtime((struct level){levels[i][0], levels[i][1]});
         strongest = nice < strongest ? nice : strongest;
         weakest = nice > weakest ? nice : weakest;
         if (is_nice && class->balance)
@@ -72,19 +75,30 @@ static void emit(struct program *program, uint16_t code, uint32_t value, uint8_t
     program->code[program->length++] = (struct sock_filter){code, if_true, if_false, value};
 }
 
+static uint32_t place_of(uint32_t argument)
+{
+    return offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t);
+}
+
 static void emit_rule(struct program *program, struct rule rule)
 {
-    size_t low_half = offsetof(struct seccomp_data, args) + rule.argument * sizeof(uint64_t) +
-                      (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(uint32_t) : 0);
+    uint32_t low_half = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(uint32_t) : 0;
+    uint8_t null_test = rule.result ? 4 : 0; /* its length */
 
     if (!rule.count)
         return;
     emit(program, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr), 0, 0);
     emit(program, BPF_ALU | BPF_AND | BPF_K, ~X32_BIT, 0, 0);
-    emit(program, BPF_JMP | BPF_JEQ | BPF_K, rule.call, 0, RULE_LENGTH - 3);
-    emit(program, BPF_LD | BPF_W | BPF_ABS, low_half, 0, 0);
+    emit(program, BPF_JMP | BPF_JEQ | BPF_K, rule.call, 0, null_test + 4);
+    emit(program, BPF_LD | BPF_W | BPF_ABS, place_of(rule.argument) + low_half, 0, 0);
     emit(program, BPF_ALU | BPF_SUB | BPF_K, rule.first, 0, 0);
-    emit(program, BPF_JMP | BPF_JGE | BPF_K, rule.count, 1, 0);
+    emit(program, BPF_JMP | BPF_JGE | BPF_K, rule.count, null_test + 1, 0);
+    if (rule.result) {
+        emit(program, BPF_LD | BPF_W | BPF_ABS, place_of(rule.result), 0, 0);
+        emit(program, BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 3);
+        emit(program, BPF_LD | BPF_W | BPF_ABS, place_of(rule.result) + sizeof(uint32_t), 0, 0);
+        emit(program, BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1);
+    }
     emit(program, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 0, 0, 0);
 }
 
@@ -96,13 +110,15 @@ static void emit_rules(struct program *program, struct filter filter, struct num
 {
     int32_t policies = filter.policies ? POLICIES : 0, any_thread = INT32_MAX;
     const struct rule rules[] = {
-        {calls.set_policy, 1, 0, policies},
-        {calls.set_policy, 1, SCHED_RESET_ON_FORK, policies},
-        {calls.least_priority, 0, SCHED_RESET_ON_FORK, policies},
-        {calls.most_priority, 0, SCHED_RESET_ON_FORK, policies},
-        {calls.set_priority, 0, 0, filter.policies ? any_thread : 0},
-        {calls.set_attributes, 0, 0, any_thread},
-        {calls.set_nice, 2, filter.first_nice, filter.nices_count},
+        {calls.set_policy, 1, 0, policies, 0},
+        {calls.set_policy, 1, SCHED_RESET_ON_FORK, policies, 0},
+        {calls.least_priority, 0, SCHED_RESET_ON_FORK, policies, 0},
+        {calls.most_priority, 0, SCHED_RESET_ON_FORK, policies, 0},
+        {calls.set_priority, 0, 0, filter.policies ? any_thread : 0, 0},
+        {calls.set_attributes, 0, 0, any_thread, 0},
+        {calls.set_nice, 2, filter.first_nice, filter.nices_count, 0},
+        {calls.set_limit, 0, RLIMIT_RTTIME, filter.realtime_limit, 0},
+        {calls.swap_limit, 1, RLIMIT_RTTIME, filter.realtime_limit, 3},
     };
 
     for (size_t i = 0; i < sizeof(rules) / sizeof(*rules); i++)
@@ -113,9 +129,13 @@ static void emit_rules(struct program *program, struct filter filter, struct num
 bool filter_install(struct filter filter)
 {
     struct program program = {0};
+    struct rlimit limit;
 
     if (!filter.policies && !filter.nices_count)
         return true;
+    /* A task that has inherited a limit must be able to raise it. */
+    filter.realtime_limit &=
+        getrlimit(RLIMIT_RTTIME, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
     emit(&program, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch), 0, 0);
     emit(&program, BPF_JMP | BPF_JSET | BPF_K, __AUDIT_ARCH_64BIT, 0, 0);
     emit_rules(&program, filter, native);

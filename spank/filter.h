@@ -1,7 +1,9 @@
 /*
  * At a level of ours the kernel refuses scheduling calls that a plain job may make, and libraries
- * such as ZeroMQ abort on that. A seccomp filter answers those calls with success in the kernel's
- * place. It waits for nobody and changes nothing, so it can neither hang nor grant a priority.
+ * such as ZeroMQ abort on that. At a real-time one it also kills a process for an RLIMIT_RTTIME
+ * that means nothing to a plain job. A seccomp filter answers those calls with success in the
+ * kernel's place. It waits for nobody and changes nothing, so it can neither hang nor grant a
+ * priority.
  */
 #pragma once
 
@@ -12,6 +14,7 @@
 /* The calls that a class can make fail. All zeros if it needs no filter. */
 struct filter {
     bool policies;               /* those that set a policy or a real-time priority */
+    bool realtime_limit;         /* those that only set RLIMIT_RTTIME */
     int first_nice, nices_count; /* those that set one of these nice values */
 };
 

@@ -20,6 +20,13 @@ QUICK = "ClockSource=none\n" + QUICK_CLASS
 ON_N1 = "srun -N1 -w n1 --mpi=none"
 ON_BOTH = "srun -N2 --mpi=none"
 
+# MICROSECONDS COMMAND...: sets RLIMIT_RTTIME by the one call that a task's filter lets through.
+SWAP_LIMIT = (
+    'python3 -Sc "import os, resource, sys; '
+    "resource.prlimit(0, resource.RLIMIT_RTTIME, (int(sys.argv[1]),) * 2); "
+    'os.execvp(sys.argv[2], sys.argv[2:])"'
+)
+
 PLAIN = (os.SCHED_OTHER, 0, 0)
 IDLE = (os.SCHED_IDLE, 0, 0)
 

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import resource
 import shutil
 from pathlib import Path
 
@@ -153,3 +154,31 @@ def test_no_daemon_starts_under_a_steps_filter_where_it_would_have_no_priority(l
     job = lab.run(f"{ON_N1} --cosched=quick sh -c '{script}'", user="root")
 
     assert job.returncode == 1 and "start it from outside any job" in job.stderr
+
+
+def test_a_realtime_limit_that_a_busy_process_sets_does_not_kill_it(lab):
+    program = """if True:
+        import os, resource, time
+        while time.process_time() < 0.6 or os.sched_getparam(0).sched_priority != 10:
+            pass
+        resource.setrlimit(resource.RLIMIT_RTTIME, (20000, 20000))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        while time.process_time() < 1.6:
+            pass
+        print(resource.getrlimit(resource.RLIMIT_RTTIME), resource.getrlimit(resource.RLIMIT_CORE))
+    """
+    job = lab.run(f"{ON_N1} --cosched=quick timeout 20 python3 -c '{program}'", check=True)
+
+    assert (job.stdout, notices(job.stderr)) == ("(-1, -1) (0, 0)\n", [])
+
+
+def test_a_task_can_raise_a_realtime_limit_that_it_has_inherited(lab):
+    slurmd = wait_for(lab, "slurmd").pid
+    before = resource.prlimit(slurmd, resource.RLIMIT_RTTIME, (10**6, resource.RLIM_INFINITY))
+    try:
+        script = "ulimit -R; ulimit -R unlimited; ulimit -R"
+        job = lab.run(f"{ON_N1} --cosched=quick bash -c '{script}'", check=True)
+    finally:
+        resource.prlimit(slurmd, resource.RLIMIT_RTTIME, before)
+
+    assert job.stdout.split() == ["1000000", "unlimited"]

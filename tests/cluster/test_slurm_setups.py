@@ -13,6 +13,7 @@ from jobs import (
     ON_N1,
     QUICK,
     QUICK_CLASS,
+    SWAP_LIMIT,
     is_restored,
     named,
     notices,
@@ -148,7 +149,7 @@ def test_thirty_two_nodes(make_lab):
     # One cause strikes only n20, and another all the other nodes.
     lab.run("scancel --signal=KILL --partition=lab", user="root")
     lab.run("cosched off --reason=mending", "n20", "root", check=True)
-    limited = "prlimit --rttime=9000000 sleep 5"
+    limited = f"{SWAP_LIMIT} 9000000 sleep 5"
     job = lab.run(
         f"srun --mpi=none --oversubscribe -N32 --cosched=class90,report=r {limited}", timeout=120
     )

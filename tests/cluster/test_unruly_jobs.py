@@ -10,6 +10,7 @@ from jobs import (
     ON_N1,
     PLAIN,
     QUICK,
+    SWAP_LIMIT,
     is_restored,
     levels_over,
     named,
@@ -112,7 +113,7 @@ def test_a_thread_that_strays_to_other_cpus_is_dropped_until_it_returns(lab):
 
 @pytest.mark.parametrize("when", ["from the start", "later"])
 def test_a_finite_realtime_limit_does_not_kill(lab, when):
-    spin = "prlimit --rttime=300000 witness spin 2"
+    spin = f"{SWAP_LIMIT} 300000 witness spin 2"
     script = spin if when == "from the start" else f"sleep 0.5; exec {spin}"
 
     job = lab.run(f"{STEP} sh -c '{script}'", check=True)
