@@ -79,7 +79,7 @@ static void tend_isolation(struct clerk *clerk, bool again)
     }
 }
 
-static void tend_guard(struct clerk *clerk)
+static void tend_reserve(struct clerk *clerk)
 {
     struct news news = {.kind = NEWS_SHRINKING, .shrinking = {clerk->order.shrinking}};
 
@@ -140,7 +140,7 @@ static void obey(struct clerk *clerk)
             journal_vacate_step(clerk->journal, step);
     }
     scope_tend(&clerk->scope, clerk->journal);
-    tend_guard(clerk);
+    tend_reserve(clerk);
     ptp4l_tend(&clerk->ptp4l, &clerk->order.clock);
     tend_isolation(clerk, work->isolate_again && clerk->order.isolation.measures);
     protect_follow_policy(&clerk->protection, clerk->journal, clerk->order.protect);

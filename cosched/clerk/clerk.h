@@ -1,7 +1,7 @@
 /*
  * The clerk is a child of the daemon that does for it whatever can block or fork: it has steps
- * admitted and isolated, lowers their groups' weights, shrinks the kernel's guard, protects system
- * threads, and keeps ptp4l running and the observer attached.
+ * admitted and isolated, lowers their groups' weights, shrinks the kernel's reserve, protects
+ * system threads, and keeps ptp4l running and the observer attached.
  */
 #pragma once
 

@@ -91,15 +91,15 @@ static void review_lists(const struct policy_class *entry, const char *partition
 static void review_class(const struct policy *policy, const struct policy_class *entry,
                          json_t *warnings)
 {
-    const char *guard = policy->node.kernel_guard;
+    const char *kernel_guard = policy->node.kernel_guard;
     bool default_needs_prolog =
         entry->lists[DEFAULT_FOR] && entry != policy_default_without_facts(policy);
     struct problem problem;
 
     if (policy_class_duty(entry) < entry->duty)
         warn(warnings, "%s: Duty=%g runs at %g, as KernelGuard=%s keeps %s of every second",
-             entry->place, (double)entry->duty / 100, (double)policy_class_duty(entry) / 100, guard,
-             duration_format(GUARD_WINDOW_NS).text);
+             entry->place, (double)entry->duty / 100, (double)policy_class_duty(entry) / 100,
+             kernel_guard, duration_format(GUARD_WINDOW_NS).text);
     if (!access_names_exist(entry, &problem))
         warn(warnings, "%s", problem.text);
     if ((policy_class_needs_facts(entry) || default_needs_prolog) && slurm_conf_skips_prolog())

@@ -25,7 +25,7 @@ static void print_node(const struct wire_node *node)
     if (*node->untraced)
         print_line("The last try to attach the observer has failed: %s", node->untraced);
     if (*node->unshrunk)
-        print_line("The kernel's guard is not shrunk: %s", node->unshrunk);
+        print_line("The kernel's reserve is not shrunk: %s", node->unshrunk);
     if (CPU_COUNT(&node->isolated_cpus))
         printf("Isolation: of the CPUs %s, with the system on %s\n",
                cpus_format(&node->isolated_cpus).text, cpus_format(&node->system_cpus).text);

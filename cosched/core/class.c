@@ -39,7 +39,7 @@ struct level class_level(const struct job_class *class, enum standing standing, 
 
 int64_t class_floor(const struct job_class *class, int64_t stock_floor_ns, bool guard_is_shrunk)
 {
-    if (!class->guarded)
+    if (!class->reserves)
         return 0;
     return class->shrinks && guard_is_shrunk ? SHRUNK_WINDOW_NS : stock_floor_ns;
 }

@@ -37,9 +37,9 @@ struct job_class {
     struct level unfavored;
     struct schedule schedule;
     bool elastic;
-    bool guarded; /* its windows keep the kernel's guard away */
-    bool shrinks; /* that guard */
-    bool lifts;   /* the throttling of real-time tasks, too */
+    bool reserves; /* its windows hold the kernel's reserve */
+    bool shrinks;  /* that reserve */
+    bool lifts;    /* the throttling of real-time tasks, too */
     bool rescue;
     bool allows_noise;
     bool pin;

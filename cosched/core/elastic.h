@@ -3,10 +3,10 @@
 
 #include "cosched/core/schedule.h"
 
-/* The kernel's guard takes 50 ms of each second. The rest is for late flips and clock slews. */
+/* The kernel's reserve is 50 ms of each second. The rest is for late flips and clock slews. */
 #define STOCK_FLOOR_NS (53 * NS_PER_MS)
 
-/* What KernelGuard=shrink leaves to the kernel's guard in each second, and to the windows. */
+/* What KernelGuard=shrink leaves to the kernel's reserve in each second, and to the windows. */
 #define SHRUNK_GUARD_NS (5 * NS_PER_MS)
 #define SHRUNK_WINDOW_NS (8 * NS_PER_MS)
 
@@ -23,8 +23,8 @@
 #define ELASTIC_MARGIN_NS (20 * NS_PER_MS)
 
 /*
- * A fixed window of a long period can last for seconds. The kernel's guard wants its share of each,
- * so an elastic one opens again where the other seconds' windows do.
+ * A fixed window of a long period can last for seconds. The kernel's reserve wants its share of
+ * each, so an elastic one opens again where the other seconds' windows do.
  */
 struct opening {
     int64_t start_ns;

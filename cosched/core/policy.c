@@ -166,9 +166,10 @@ static bool check_clock(struct draft *draft, struct problem *problem)
     return true;
 }
 
-static bool finish_class(struct policy_class *entry, const char *guard, struct problem *problem)
+static bool finish_class(struct policy_class *entry, const char *kernel_guard,
+                         struct problem *problem)
 {
-    bool avoid_guard = strcmp(guard, "ignore") != 0;
+    bool has_reserve = strcmp(kernel_guard, "ignore") != 0;
     struct job_class *class = &entry->class;
 
     if (entry->duty == 10000 && class->favored.kind != LEVEL_NICE)
@@ -180,15 +181,15 @@ static bool finish_class(struct policy_class *entry, const char *guard, struct p
         return problem_set(problem, "%s: Favored=%s is not above Unfavored=%s; change either",
                            entry->place, level_format(class->favored).text,
                            level_format(class->unfavored).text);
-    if (avoid_guard && level_is_realtime(class->unfavored))
+    if (has_reserve && level_is_realtime(class->unfavored))
         return problem_set(problem,
                            "%s: Unfavored=%s leaves the system no window; write idle or nice:N, or "
                            "set KernelGuard=ignore",
                            entry->place, level_format(class->unfavored).text);
-    class->guarded = avoid_guard && level_is_realtime(class->favored);
-    class->shrinks = class->guarded && strcmp(guard, "avoid") != 0;
-    class->lifts = class->guarded && !strcmp(guard, "lift");
-    class->schedule = schedule_make(entry->period_ns, entry->duty, class->guarded);
+    class->reserves = has_reserve && level_is_realtime(class->favored);
+    class->shrinks = class->reserves && strcmp(kernel_guard, "avoid") != 0;
+    class->lifts = class->reserves && !strcmp(kernel_guard, "lift");
+    class->schedule = schedule_make(entry->period_ns, entry->duty, class->reserves);
     class->elastic &= schedule_flips(&class->schedule);
     return true;
 }
@@ -217,17 +218,17 @@ static bool finish_watching(struct policy_class *entry, const struct key *acting
 static bool finish_heir(struct draft *draft, size_t index, struct problem *problem)
 {
     struct policy_class *entry = &draft->policy->classes[index], alone = draft->alone[index];
-    const char *guard = draft->policy->node.kernel_guard;
+    const char *kernel_guard = draft->policy->node.kernel_guard;
     struct problem with_defaults;
 
     if (class_only_watches(&entry->class))
         return finish_watching(entry, draft->acting[index], problem);
-    if (finish_class(entry, guard, &with_defaults))
+    if (finish_class(entry, kernel_guard, &with_defaults))
         return true;
     entry->class.favored = alone.class.favored;
     entry->class.unfavored = alone.class.unfavored;
     entry->duty = alone.duty;
-    if (!finish_class(entry, guard, problem))
+    if (!finish_class(entry, kernel_guard, problem))
         return false;
     problem_set(remark(draft->policy, false),
                 "%s (class %s takes no level or duty from DEFAULT meanwhile)", with_defaults.text,

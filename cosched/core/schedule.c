@@ -12,15 +12,15 @@ bool schedule_period_valid(int64_t period_ns)
     return period_ns >= 10 * NS_PER_MS && NS_PER_S % period_ns == 0;
 }
 
-struct schedule schedule_make(int64_t period_ns, int64_t duty, bool guarded)
+struct schedule schedule_make(int64_t period_ns, int64_t duty, bool reserves)
 {
     const int64_t most_of_a_second_ns = NS_PER_S - GUARD_WINDOW_NS;
 
-    if (guarded)
+    if (reserves)
         duty = lesser(duty, most_of_a_second_ns * 10000 / NS_PER_S);
     int64_t favored_ns = period_ns * duty / 10000;
     return (struct schedule){period_ns, favored_ns,
-                             guarded ? lesser(favored_ns, most_of_a_second_ns) : favored_ns};
+                             reserves ? lesser(favored_ns, most_of_a_second_ns) : favored_ns};
 }
 
 bool schedule_flips(const struct schedule *schedule)

@@ -22,8 +22,8 @@ struct span {
 
 bool schedule_period_valid(int64_t period_ns);
 
-/* `duty` is in hundredths of a percent. A guarded schedule may have less. */
-struct schedule schedule_make(int64_t period_ns, int64_t duty, bool guarded);
+/* `duty` is in hundredths of a percent. One that holds the reserve may have less. */
+struct schedule schedule_make(int64_t period_ns, int64_t duty, bool reserves);
 /* False for Duty=100, which has no window and so needs no clock. */
 bool schedule_flips(const struct schedule *schedule);
 

@@ -74,7 +74,7 @@ struct journal_step {
     struct journal_weight cgroup;
 };
 
-/* A setting of the kernel's guard, by its number in linux/throttle.h. */
+/* A setting of the kernel's reserve, by its number in linux/throttle.h. */
 struct journal_knob {
     _Atomic bool changed;
     int64_t original, ours;

@@ -23,7 +23,7 @@ static void restore(struct journal *journal, int knob)
     record->changed = throttle_read(knob, &runtime, &period) && runtime == record->ours &&
                       !throttle_write(knob, record->original);
     if (record->changed)
-        log_line(LOG_ERR, "cannot restore the kernel's guard to %lld: %m",
+        log_line(LOG_ERR, "cannot restore the kernel's reserve to %lld: %m",
                  (long long)record->original);
 }
 
@@ -39,7 +39,7 @@ static bool shrink(struct journal *journal, int knob, struct problem *problem)
     int64_t period_ns = is_sysctl ? period * NS_PER_US : period;
     int64_t guard_ns = !is_sysctl ? runtime : runtime < 0 ? 0 : period_ns - runtime * NS_PER_US;
     if (guard_ns && period_ns != NS_PER_S)
-        return problem_set(problem, "the kernel's guard has a period of %s, and not of 1s",
+        return problem_set(problem, "the kernel's reserve has a period of %s, and not of 1s",
                            duration_format(period_ns).text);
     return guard_ns <= SHRUNK_GUARD_NS ||
            turn(journal, knob, runtime,

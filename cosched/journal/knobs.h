@@ -1,4 +1,4 @@
-/* Changing the kernel's guard against real-time tasks, and putting it back. These can block. */
+/* Changing the kernel's reserve, and putting it back. These can block. */
 #pragma once
 
 #include "cosched/journal/journal.h"

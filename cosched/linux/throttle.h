@@ -1,4 +1,4 @@
-/* The kernel's guard against real-time tasks: the files that say how much time it takes. */
+/* The kernel's reserve, which it keeps from real-time tasks: the files that say how large it is. */
 #pragma once
 
 #include "cosched/core/problem.h"

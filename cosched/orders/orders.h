@@ -66,7 +66,7 @@ struct order {
     struct clocksync_settings clock;
     char protect[sizeof(((struct node_policy *)0)->protect)];
     struct observer_order observer;
-    unsigned shrinking; /* 0, or a number that is new each time the guard is to be shrunk */
+    unsigned shrinking; /* 0, or a number that is new each time the reserve is to be shrunk */
     bool lifts;         /* the throttling as well */
     struct housework housework;
     struct inquiry inquiry;

@@ -129,7 +129,7 @@ struct wire_class {
     int32_t favored[2], unfavored[2]; /* kind and value */
     int64_t period_ns, favored_ns, longest_ns;
     uint32_t measures, balance;
-    uint8_t elastic, guarded, shrinks, rescue, allows_noise, pin, lifts;
+    uint8_t elastic, reserves, shrinks, rescue, allows_noise, pin, lifts;
     char defer[256];
     char records[256];
 };

@@ -104,7 +104,7 @@ names no version as version 1.
 *KernelGuard* (default: avoid)
 	Values: avoid, shrink, lift or ignore.
 
-	How schedules treat the kernel's guard, the time that Linux takes back from real-time tasks in
+	How schedules treat the kernel's reserve, the time that Linux takes back from real-time tasks in
 	every second. *avoid* puts enough window into every second that the kernel has no need to take
 	it. *shrink* has the schedule of *avoid*, and cuts the guard to 5 ms a second while a step runs,
 	so that an elastic window can close sooner. *lift* also switches throttling off meanwhile, for
@@ -358,13 +358,13 @@ A period starts when grid time since the epoch is a multiple of *Period*. The fa
 first, and the window after it.
 
 Linux takes about 50 ms of every second back from real-time tasks, at a different moment on each
-CPU. This is the kernel's guard. *KernelGuard=avoid* keeps it from acting: a class with a real-time
+CPU. This is the kernel's reserve. *KernelGuard=avoid* keeps it from acting: a class with a real-time
 *Favored* has room for 60 ms of window in every second, of which an elastic window takes at least 53 ms. If the period is longer than a second, the
 favored time is cut into spans of at most 940 ms, one at the start of each second. The rest of the
 window comes at the period's end, so *Duty* stays exact. A duty over 94 runs at 94, with a warning.
 
 *KernelGuard=ignore* gives one window a period, and allows a real-time *Unfavored*. Use it only
-where the kernel's guard is switched off.
+where the kernel's reserve is switched off.
 
 These examples give the favored spans within one period, first with *avoid* and then with *ignore*:
 

@@ -17,10 +17,10 @@ class Class(NamedTuple):
     name: str
     period: float  # nanoseconds
     duty: float  # percent
-    guarded: bool = True
+    reserves: bool = True
     realtime: bool = True
     elastic: bool = False
-    shrinks: bool = False  # the kernel's guard
+    shrinks: bool = False  # the kernel's reserve
     watches: bool = False  # and changes nothing
 
 
@@ -30,16 +30,16 @@ def of_policy() -> list[Class]:
     policy = json.loads(subprocess.run(command, capture_output=True).stdout)
     if not policy["valid"]:
         raise Failure(policy["error"])
-    guard = policy["kernel_guard"]
+    kernel_guard = policy["kernel_guard"]
     return [
         Class(
             each["name"],
             each["period_ns"],
             each["duty"],
-            guard in ("avoid", "shrink") and realtime,
+            kernel_guard in ("avoid", "shrink") and realtime,
             realtime,
             each["window"] == "elastic",
-            guard == "shrink",
+            kernel_guard == "shrink",
             each["favored"] == "none",
         )
         for each in policy["classes"]

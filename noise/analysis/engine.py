@@ -131,7 +131,7 @@ def _use_spare(setting: Setting) -> Setting:
 
 def _own_noise(job_class: Class, cpus: int, skew: float) -> Source:
     """Where it comes at the same instants on all nodes, it is as if every CPU had it."""
-    period = min(job_class.period, 1e9) if job_class.guarded else job_class.period
+    period = min(job_class.period, 1e9) if job_class.reserves else job_class.period
     cost = min(2 * (FLIP_COST + FLIP_COST_A_RANK * cpus) + HOUSEKEEPING * period, period / 2)
     if skew > FLIPS_APART:
         return Source(period * cpus, cost, False, True)
@@ -224,7 +224,7 @@ def simulate(asked: Setting, exact: bool | None = None) -> Outcome:
     schedule = (0.0, 0, False, False, False)
     noise = [each if setting.aligned_ticks else each._replace(tick=0) for each in setting.sources]
     if job_class and scheduled:
-        how = job_class.guarded, job_class.elastic, job_class.shrinks
+        how = job_class.reserves, job_class.elastic, job_class.shrinks
         schedule = (job_class.period, round(job_class.duty * 100), *how)
         noise = [*map(Source.lumped, noise), *own]
     crowded = reach.crowded_cpus(setting.sources, setting.nodes, setting.cpus)

@@ -4,7 +4,7 @@
  * "cosched-simulate SPEC" prints a signature as GAP LENGTH POISSON HARD. With no argument it reads
  *
  *     EXACT NODES CPUS SKEW SEED RUNS WARM_UP DURATION MOST_DRAWS
- *     PERIOD DUTY GUARDED ELASTIC SHRUNK LONG_WORK
+ *     PERIOD DUTY RESERVES ELASTIC SHRUNK LONG_WORK
  *     COUNT, then GAP LENGTH POISSON KIND BEAT FIRST_NODE END_NODE CPUS for each source
  *     COUNT, then PATTERN GRAIN COST for each superstep, which repeat
  *
@@ -145,16 +145,16 @@ int main(int argc, char **argv)
     plan.most_draws = number(1, INFINITY);
 
     int64_t period_ns = (int64_t)number(0, ANY_TIME), duty = (int64_t)number(0, 9990);
-    bool guarded = number(0, 1) > 0;
+    bool reserves = number(0, 1) > 0;
     model.elastic = number(0, 1) > 0;
     model.floor_ns = number(0, 1) > 0 ? SHRUNK_WINDOW_NS : STOCK_FLOOR_NS;
-    model.floor_ns *= guarded;
+    model.floor_ns *= reserves;
     model.long_work = (enum long_work)number(LONG_WORK_HELD, LONG_WORK_UNTIL_DONE);
     model.scheduled = period_ns;
     if (model.scheduled && !schedule_period_valid(period_ns))
         die(2, &(struct problem){"a period is whole seconds up to 60s, or divides one second"});
     if (model.scheduled)
-        model.schedule = schedule_make(period_ns, duty, guarded);
+        model.schedule = schedule_make(period_ns, duty, reserves);
     read_sources(&model);
     read_supersteps(&plan);
 

@@ -11,7 +11,7 @@ from bench.estimate import Estimate, median
 from bench.table import Row
 from lab import Lab
 
-GUARD = 0.05  # of each second
+RESERVE = 0.05  # of each second
 # A group's weight is divided among its CPUs. Nice -20 over 128 of them is about nice 2 on one.
 LEVELS = {
     "idle, as it is": "idle 19",
@@ -39,5 +39,5 @@ def cost(_: Lab) -> Iterator[Row]:
     for name, shrinks in (("With the stock floor", False), ("With that of shrink", True)):
         job_class = engines.CLASS90._replace(shrinks=shrinks)
         yield Row(name, engines.simulated(replace(job, job_class=job_class)), "×")
-    limit = Estimate(*(1 / (1 - GUARD + GUARD / each) for each in plain))
+    limit = Estimate(*(1 / (1 - RESERVE + RESERVE / each) for each in plain))
     yield Row("The limit: plain for 50 ms, and noiseless for the rest", limit, "×")

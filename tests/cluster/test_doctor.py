@@ -182,7 +182,7 @@ def test_the_switch(lab):
         ("Period=5s", "950000", "6.12.0", None),
     ],
 )
-def test_the_kernels_guard(lab, keys, runtime, release, words):
+def test_the_kernels_reserve(lab, keys, runtime, release, words):
     lab.policy(f"ClockSource=none\nClassName=a {keys}")
     kernel = "/proc/sys/kernel"
     files = {f"{kernel}/sched_rt_runtime_us": runtime, f"{kernel}/osrelease": release}

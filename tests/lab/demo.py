@@ -20,7 +20,7 @@ THRESHOLD = "20us"  # shorter detours would fill the traces of a slow or emulate
 COLUMNS = (
     ("lost in the", "favored span", "lost_in_favored_span", ".2%"),
     ("lost", "overall", "lost_overall", ".2%"),
-    ("steps", "a second", "steps_per_second", ".0f"),
+    ("iterations", "a second", "steps_per_second", ".0f"),
     ("noise", "work done", "noise_done", ".1%"),
 )
 
@@ -107,11 +107,11 @@ def main() -> int:
     for name, slowdown in replayed.items():
         print(f"  {name:<20}{slowdown}")
     print(f"\nMeasured on the two nodes, under 4% of noise:\n{table(runs)}\n")
-    print("Lost: the share of the time spent in stalls, which are steps over 0.5 ms late.")
+    print("Lost: the share of the time spent in stalls, which are iterations over 0.5 ms late.")
     print("The favored span is the first 0.9 s of each second, for the plain job too.")
     if busy > QUIET:
         print(f"Other programs took {busy:.0%} of this machine meanwhile, and count as noise too.")
-    print(f"Every step is drawn in {path}")
+    print(f"Every iteration is drawn in {path}")
     return 0
 
 

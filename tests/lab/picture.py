@@ -1,4 +1,4 @@
-"""Draws step time against position in the period."""
+"""Draws each iteration's time against position in the period."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def draw(runs: Mapping[str, Sequence[Run]], path: Path) -> None:
         panel.set(xlim=(0, period_ms), yscale="log", xlabel="position in the period (ms)")
         panel.yaxis.set_major_formatter("{x:g}")
         panel.spines[["top", "right"]].set_visible(False)
-    panels[0].set_ylabel("step time (ms); stalls in red")
+    panels[0].set_ylabel("time of an iteration (ms); stalls in red")
 
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)

@@ -80,11 +80,11 @@ TEST(the_duty_is_exact_over_any_stretch_of_one_period)
     for (int i = 0; i < SCHEDULES; i++) {
         int64_t period_ns = any_period(seed), duty = any_duty(seed);
         int64_t from_ns = between(seed, -100 * SEC, 100 * SEC);
-        bool guarded = i % 2;
-        struct schedule schedule = schedule_make(period_ns, duty, guarded);
+        bool reserves = i % 2;
+        struct schedule schedule = schedule_make(period_ns, duty, reserves);
 
         assert_int_equal(favored_within(&schedule, from_ns, from_ns + period_ns),
-                         period_ns * (guarded && duty > 9400 ? 9400 : duty) / 10000);
+                         period_ns * (reserves && duty > 9400 ? 9400 : duty) / 10000);
     }
 }
 

@@ -111,6 +111,6 @@ void check_clock(struct exam *exam)
     exam->offset_ns = survey.node.offset_ns;
     if (*survey.node.unshrunk)
         exam_find(exam, WARNING, "kernel-guard", "Mend that, or write KernelGuard=avoid.",
-                  "the kernel's guard is not shrunk: %s", survey.node.unshrunk);
+                  "the kernel's reserve is not shrunk: %s", survey.node.unshrunk);
     judge(exam, &survey.node);
 }

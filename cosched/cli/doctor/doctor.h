@@ -32,7 +32,7 @@ pid_t exam_find_process(const char *patterns);
 void check_plugin(struct exam *exam);
 void check_realtime(struct exam *exam);
 void check_rungs(struct exam *exam, pid_t guard);
-void check_kernel_guard(struct exam *exam);
+void check_reserve(struct exam *exam);
 void check_tuning(struct exam *exam);
 json_t *check_tick(struct exam *exam); /* returns "period_ns" and "phase_ns" */
 void check_clock(struct exam *exam);

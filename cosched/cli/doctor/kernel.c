@@ -128,7 +128,7 @@ static void check_shrinking(struct exam *exam)
                   "KernelGuard=shrink cannot work: %s", problem.text);
 }
 
-void check_kernel_guard(struct exam *exam)
+void check_reserve(struct exam *exam)
 {
     int64_t period_ns = read_number("/proc/sys/kernel/sched_rt_period_us", 1000000) * NS_PER_US;
     int64_t runtime_ns = read_number("/proc/sys/kernel/sched_rt_runtime_us", -1) * NS_PER_US;

@@ -82,7 +82,7 @@ static json_t *examine(struct exam *exam)
     if (exam->policy) {
         check_watching(exam);
         check_realtime(exam);
-        check_kernel_guard(exam);
+        check_reserve(exam);
         check_clock(exam);
     }
     check_observer(exam);

@@ -89,7 +89,7 @@ static bool is_left(const struct step_plan *step, const struct facts *facts)
     return false;
 }
 
-/* The kernel's guard is each CPU's own, and takes our time and Protect's for the job's. */
+/* The kernel's reserve is each CPU's own, and takes our time and Protect's for the job's. */
 static void count_realtime(struct step_plan *step, const struct facts *facts)
 {
     struct windows *windows = &step->windows;

@@ -1,4 +1,4 @@
-/* What the steps need of the clerk: the observer, a smaller guard, and isolation. */
+/* What the steps need of the clerk: the observer, a smaller reserve, and isolation. */
 #include "cosched/daemon/decide/decide.h"
 #include "cosched/daemon/decide/rules.h"
 
@@ -69,7 +69,7 @@ static bool guard_is_answered(const struct plan *plan, const struct facts *facts
     return plan->shrinking.number && plan->shrinking.number == facts->shrinking.number;
 }
 
-static void review_guard(struct plan *plan, const struct facts *facts)
+static void review_reserve(struct plan *plan, const struct facts *facts)
 {
     struct shrinking *shrinking = &plan->shrinking;
     bool shrinks = false, lifts = false;
@@ -103,7 +103,7 @@ bool services_keep_waiting(const struct plan *plan, const struct facts *facts,
 void services_review(struct plan *plan, const struct facts *facts)
 {
     review_observer(plan, facts);
-    review_guard(plan, facts);
+    review_reserve(plan, facts);
     plan->isolation = (struct isolation_plan){0};
     FOR_EACH_STEP (step, facts)
         if (!step_is_dormant(step))

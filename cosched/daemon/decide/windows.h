@@ -9,7 +9,7 @@ struct windows {
     struct opening opening; /* the present one, in grid time */
     int64_t opened_ns;      /* 0 while no window is open */
     int64_t began_ns;       /* the later of that and the present opening */
-    int64_t realtime_ns;    /* of it, that the kernel's guard does not count as a window */
+    int64_t realtime_ns;    /* of it, that the kernel's reserve does not count as a window */
     int64_t look_ns;        /* when to see whether it can close */
     bool is_closed;         /* ahead of the schedule */
     int64_t next_ns;        /* when it then opens again, or the schedule takes over */

@@ -183,7 +183,7 @@ struct facts {
     struct grid grid;
     struct node_policy policy; /* as of the latest step */
     struct off_switch off;     /* that of the node */
-    int64_t stock_floor_ns;    /* that this kernel's guard needs, unless it is shrunk */
+    int64_t stock_floor_ns;    /* that this kernel's reserve needs, unless it is shrunk */
     struct step *steps[JOURNAL_STEPS];
     size_t step_count;
     struct queues queues;

@@ -1,4 +1,4 @@
-"""The main job on cgroup v2, beside the kernel's own guard against real-time tasks."""
+"""The main job on cgroup v2, beside the reserve that the kernel keeps from real-time tasks."""
 
 import statistics
 import time

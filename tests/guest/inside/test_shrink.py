@@ -42,7 +42,7 @@ def windows(lab):
 
 def test_it_is_kept_across_overlapping_steps_and_restored_exactly(lab, knobs):
     first = lab.start(f"exec {ON_N1} --oversubscribe --cosched=c sleep 100")
-    wait_until(lambda: are(knobs, True), "the guard to shrink", 60)
+    wait_until(lambda: are(knobs, True), "the reserve to shrink", 60)
     second = lab.start(f"exec {ON_N1} --oversubscribe --cosched=c sleep 100")
     wait_until(lambda: len(status(lab)["steps"]) == 2, "the second step", 60)
 
@@ -55,13 +55,13 @@ def test_it_is_kept_across_overlapping_steps_and_restored_exactly(lab, knobs):
     lab.run("cosched on", "n1", "root", check=True)
     wait_until(lambda: are(knobs, True), "cosched on to shrink it")
     second.terminate()
-    wait_until(lambda: are(knobs, False), "the guard to be restored", 60)
+    wait_until(lambda: are(knobs, False), "the reserve to be restored", 60)
 
 
 @pytest.mark.parametrize("victims", [["coschedd"], ["cosched-guard", "coschedd", "cosched-clerk"]])
 def test_it_is_restored_after_a_crash(lab, knobs, victims):
     lab.start(f"exec {ON_N1} --cosched=c sleep 100")
-    wait_until(lambda: are(knobs, True), "the guard to shrink", 60)
+    wait_until(lambda: are(knobs, True), "the reserve to shrink", 60)
     stepds = [process.pid for process in lab.processes("n1") if process.comm == "slurmstepd"]
     pids = [wait_for(lab, name).pid for name in victims]
 
@@ -74,7 +74,7 @@ def test_it_is_restored_after_a_crash(lab, knobs, victims):
         if len(victims) > 1:
             assert are(knobs, True)
             lab.run("coschedd --stop", "n1", "root", check=True)
-        wait_until(lambda: are(knobs, False), "the guard to be restored")
+        wait_until(lambda: are(knobs, False), "the reserve to be restored")
     finally:
         for pid in stepds:
             os.kill(pid, signal.SIGCONT)

@@ -1,4 +1,4 @@
-"""Elastic windows on a node of four CPUs, with the kernel's stock guard."""
+"""Elastic windows on a node of four CPUs, with the kernel's stock reserve."""
 
 import statistics
 import subprocess
@@ -17,7 +17,7 @@ def shared_lab():
         yield lab
 
 
-def test_the_floor_keeps_the_kernels_guard_out_of_the_favored_span(lab):
+def test_the_floor_keeps_the_kernels_reserve_out_of_the_favored_span(lab):
     lab.policy(POLICY)
     job = lab.start("exec srun --mpi=none --cosched=class90,strict witness spin 20")
     job.stdout.readline()
