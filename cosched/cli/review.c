@@ -99,7 +99,7 @@ static void review_class(const struct policy *policy, const struct policy_class 
     if (policy_class_duty(entry) < entry->duty)
         warn(warnings, "%s: Duty=%g runs at %g, as KernelGuard=%s keeps %s of every second",
              entry->place, (double)entry->duty / 100, (double)policy_class_duty(entry) / 100,
-             kernel_guard, duration_format(GUARD_WINDOW_NS).text);
+             kernel_guard, duration_format(RESERVE_WINDOW_NS).text);
     if (!access_names_exist(entry, &problem))
         warn(warnings, "%s", problem.text);
     if ((policy_class_needs_facts(entry) || default_needs_prolog) && slurm_conf_skips_prolog())

@@ -10,7 +10,7 @@ struct opening elastic_opening(const struct schedule *schedule, int64_t floor_ns
     if (schedule->period_ns <= NS_PER_S) {
         opening.least_ns = floor_ns * schedule->period_ns / NS_PER_S;
     } else if (floor_ns) {
-        int64_t since_ns = ((grid_ns + GUARD_WINDOW_NS) % NS_PER_S + NS_PER_S) % NS_PER_S;
+        int64_t since_ns = ((grid_ns + RESERVE_WINDOW_NS) % NS_PER_S + NS_PER_S) % NS_PER_S;
         int64_t usual_ns = grid_ns - since_ns;
         opening = (struct opening){ns_most(usual_ns, window.start_ns),
                                    usual_ns >= window.start_ns ? floor_ns : 0,

@@ -14,7 +14,7 @@ bool schedule_period_valid(int64_t period_ns)
 
 struct schedule schedule_make(int64_t period_ns, int64_t duty, bool reserves)
 {
-    const int64_t most_of_a_second_ns = NS_PER_S - GUARD_WINDOW_NS;
+    const int64_t most_of_a_second_ns = NS_PER_S - RESERVE_WINDOW_NS;
 
     if (reserves)
         duty = lesser(duty, most_of_a_second_ns * 10000 / NS_PER_S);

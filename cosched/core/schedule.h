@@ -5,7 +5,7 @@
 
 /* What KernelGuard=avoid keeps for windows in every second, and the largest floor of elastic ones.
  */
-#define GUARD_WINDOW_NS (60 * NS_PER_MS)
+#define RESERVE_WINDOW_NS (60 * NS_PER_MS)
 
 struct schedule {
     int64_t period_ns;

@@ -52,7 +52,7 @@ static void check_lease(const struct sim_thread *thread)
     if (thread->step->class.elastic)
         end_ns = clock_was_stepped
                      ? thread->realtime_since_ns + ns_least(schedule->period_ns, SEC)
-                     : elastic_next_opening(schedule, GUARD_WINDOW_NS,
+                     : elastic_next_opening(schedule, RESERVE_WINDOW_NS,
                                             thread->realtime_since_ns + sim.offset_ns) -
                            sim.offset_ns;
     require(sim.now_ns <= end_ns + PAST_THE_SPAN_NS, thread, "real-time 500 ms past its span");

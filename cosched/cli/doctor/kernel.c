@@ -145,7 +145,7 @@ void check_reserve(struct exam *exam)
                       "the kernel allows real-time tasks %s of every %s, and class %s takes more",
                       duration_format(runtime_ns).text, duration_format(period_ns).text,
                       class->name);
-        else if (most_in(class, NS_PER_S) > NS_PER_S - GUARD_WINDOW_NS && has_fair_server())
+        else if (most_in(class, NS_PER_S) > NS_PER_S - RESERVE_WINDOW_NS && has_fair_server())
             exam_find(exam, WARNING, "kernel-guard",
                       "Write KernelGuard=avoid, or write 0 to each " FAIR_SERVERS ".",
                       "the kernel's fair server, unless it is off, interrupts class %s",

@@ -27,7 +27,7 @@ bool observe_start(struct facts *facts)
     facts->strangers = calloc(1 + OBSERVER_TASKS, sizeof(*facts->strangers));
     facts->queues.all = calloc(MAX_QUEUED, sizeof(*facts->queues.all));
     facts->off = switch_read(0);
-    facts->stock_floor_ns = throttle_is_scaled() ? GUARD_WINDOW_NS : STOCK_FLOOR_NS;
+    facts->stock_floor_ns = throttle_is_scaled() ? RESERVE_WINDOW_NS : STOCK_FLOOR_NS;
     return facts->owners && facts->strangers && facts->queues.all && origins_start(facts) &&
            stalls_start(facts);
 }
