@@ -11,6 +11,7 @@ sitedir = $(programsdir)/site
 includedir = $(prefix)/include
 datadir = $(prefix)/share
 mandir = $(datadir)/man
+docdir = $(datadir)/doc/cosched
 unitdir = $(prefix)/lib/systemd/system
 sysconfdir = /etc
 slurm_prefix = /usr
@@ -70,6 +71,7 @@ $(B)/paths.h: FORCE
 		'#define COMMAND_PATH "$(bindir)/cosched"' \
 		'#define PLUGIN_PATH "$(libdir)/slurm/spank_cosched.so"' \
 		'#define PROGRAMS_PATH "$(programsdir)"' \
+		'#define MANUAL_PATH "$(docdir)"' \
 		'#define PYTHON_PATH "$(PYTHON)"' \
 		'#define HOOK_PATH "$(libdir)/$(PRELOADED_HOOK)"' \
 		'#define SITE_PATH "$(sitedir)"' \
@@ -170,7 +172,7 @@ clean: ## Remove the build folder
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
 	@printf '\nSettings:\n'
-	@$(foreach name,DESTDIR prefix libdir sysconfdir slurm_prefix builddir with_libcgroup \
-		with_mpi,echo '  $(name)=$($(name))';)
+	@$(foreach name,DESTDIR prefix libdir sysconfdir docdir slurm_prefix builddir \
+		with_libcgroup with_mpi,echo '  $(name)=$($(name))';)
 
 -include $(wildcard $(patsubst %,$(B)/%/*.d,clocksync cosched/* cosched/*/* noise noise/* pmix-hook pmix-hook/* spank tests/*))

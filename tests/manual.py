@@ -16,6 +16,19 @@ PROCEDURES = [
 ]
 
 
+def broken_links(pages):
+    broken = []
+    for page in pages:
+        for file, heading in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
+            text = target.read_text() if heading and target.exists() else ""
+            titles = re.findall(r"^#+ (.*)", text, re.M)
+            anchors = {re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles}
+            if not target.exists() or (heading and heading not in anchors):
+                broken.append((page.name, file, heading))
+    return broken
+
+
 def sections():
     """For each page and heading that has any, a list of (host, user, command)."""
     found = {}

@@ -9,9 +9,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command, &status_command,  &doctor_command,  &ticks_command,
-    &off_command,   &on_command,      &report_command,  &detached_command,
-    &noise_command, &profile_command, &compare_command, NULL,
+    &check_command,   &doctor_command,   &report_command, &status_command,
+    &off_command,     &on_command,       &noise_command,  &profile_command,
+    &compare_command, &detached_command, &ticks_command,  NULL,
 };
 
 void print_usage(FILE *to, const struct command *command)
@@ -21,10 +21,20 @@ void print_usage(FILE *to, const struct command *command)
                 command->summary, command->details);
         return;
     }
-    fputs("Usage: cosched [--conf PATH] SUBCOMMAND [--help]\n\n", to);
-    for (size_t i = 0; commands[i]; i++)
+    fputs("Usage: cosched [--conf PATH] SUBCOMMAND [--help]\n\n"
+          "To watch jobs, try a class and keep it:\n",
+          to);
+    for (size_t i = 0; commands[i]; i++) {
+        if (commands[i] == &noise_command)
+            fputs("\nOther tools:\n", to);
         fprintf(to, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n  --conf PATH  The policy (" POLICY_PATH ")\n  --version    Print the version\n", to);
+    }
+    fputs("\nOptions:\n"
+          "  --conf PATH  The policy (" POLICY_PATH ")\n"
+          "  --version    Print the version\n\n"
+          "Jobs take their class from srun --cosched=CLASS.\n"
+          "The manual is in " MANUAL_PATH ". Start with site.md.\n",
+          to);
 }
 
 _Noreturn void wrong_usage(const struct command *command, const char *cause)

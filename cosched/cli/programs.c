@@ -69,7 +69,7 @@ static int run_analysis(const struct invocation *invocation)
 
 const struct command report_command = {
     .name = "report",
-    .summary = "Sum up the records that report=DIR has left, with a verdict",
+    .summary = "Tell what noise cost, who caused it, and what a class gained",
     .run = run_analysis,
     .module = "verdict",
     .has_own_options = true,

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -30,15 +31,19 @@ def test_the_commands_of(lab, place):
 
 @pytest.mark.smoke
 def test_every_link_has_its_page_and_heading():
-    broken = []
-    for page in [*paths.CHECKOUT.glob("*.md"), *paths.CHECKOUT.glob("docs/*.md")]:
-        for file, heading in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-            target = page.parent / file if file else page
-            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if heading else []
-            anchors = {re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles}
-            if not target.exists() or (heading and heading not in anchors):
-                broken.append((page.name, file, heading))
-    assert broken == []
+    pages = [*paths.CHECKOUT.glob("*.md"), *paths.CHECKOUT.glob("docs/*.md")]
+    assert manual.broken_links(pages) == []
+
+
+@pytest.mark.smoke
+def test_the_installed_manual_has_every_page_that_is_cited(lab):
+    folder = Path(re.search(r"manual is in (\S+)\.", lab.run("cosched --help").stdout)[1])
+    others = [file for file in lab.prefix.rglob("*") if file.is_file() and file.suffix != ".md"]
+    cited = {name for file in others for name in re.findall(rb"\b[a-z-]+\.md\b", file.read_bytes())}
+
+    assert b"clocks.md" in cited
+    assert [name for name in cited if not (folder / name.decode()).exists()] == []
+    assert manual.broken_links(folder.glob("*.md")) == []
 
 
 def fields(value):

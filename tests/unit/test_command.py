@@ -37,7 +37,9 @@ def answer_once(listener, make_reply):
 def test_help_lists_the_subcommands(option):
     done = cosched(option)
     assert (done.returncode, done.stderr) == (0, "")
-    assert set(SUBCOMMANDS) <= set(re.findall(r"^  (\w+) ", done.stdout, re.M))
+    listed = re.findall(r"^  (\w+) ", done.stdout, re.M)
+    assert set(SUBCOMMANDS) <= set(listed)
+    assert listed[:3] == ["check", "doctor", "report"]
 
 
 @pytest.mark.parametrize("name", SUBCOMMANDS)
