@@ -26,10 +26,13 @@ lets the system work in the rest, at the same instants on every node.
 Summary: Co-scheduler for Slurm: the plugin
 Requires: cosched = %{version}-%{release}
 Requires: cosched-libs = %{version}-%{release}
+%if "%{slurm_package}" != "none"
+Requires: %{slurm_package} >= %{slurm_release}, %{slurm_package} < %{slurm_release}.999
+%endif
 
 %description slurm
 The SPANK plugin behind srun --cosched. It loads only into the major release of
-Slurm that it was built against; cosched doctor checks that.
+Slurm that it was built against.
 
 %package analysis
 Summary: Co-scheduler for Slurm: reports and predictions
@@ -87,7 +90,7 @@ if [ "$1" = 0 ] && [ -e /etc/selinux/config ] && command -v semodule >/dev/null;
 fi
 
 %files
-%doc README.md CHANGELOG.md docs/*.md docs/*.png docs/examples
+%doc %{_datadir}/doc/cosched
 %ghost %config(noreplace) %{policy}
 %{sample}
 %{module}
@@ -106,7 +109,7 @@ fi
 %{_datadir}/cosched/monitoring
 %{_datadir}/cosched/tuned
 %{_datadir}/bash-completion/completions/cosched
-%{_mandir}/man[15]/*
+%{_mandir}/man[157]/*
 %{_mandir}/man8/coschedd.8*
 
 %files slurm

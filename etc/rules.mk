@@ -41,8 +41,14 @@ deb: dist ## Build the Debian packages into build/debs
 		MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
 	mv $(B)/deb/*.deb $(B)/debs
 
+# The rpm that holds Slurm, or none. Its release, such as 24.11, is that of the headers.
+slurm_package = slurm
+SLURM_RELEASE = $(shell n=$$(($$(echo SLURM_VERSION_NUMBER | $(CC) -E -P -I$(slurm_prefix)/include \
+	-include slurm/slurm.h - | tail -n 1))) && printf %d.%02d $$((n >> 16)) $$((n >> 8 & 255)))
+
 rpm: dist ## Build the rpms into build/rpms, for the Slurm in slurm_prefix; RPMFLAGS= go to rpmbuild
 	rm -rf $(B)/rpm $(B)/rpms
 	MAKEFLAGS= rpmbuild -bb etc/cosched.spec --define '_topdir $(abspath $(B))/rpm' \
 		--define '_sourcedir $(abspath $(B))' --define '_rpmdir $(abspath $(B))/rpms' \
-		--define 'cosched_version $(VERSION)' --define 'slurm_prefix $(slurm_prefix)' $(RPMFLAGS)
+		--define 'cosched_version $(VERSION)' --define 'slurm_prefix $(slurm_prefix)' \
+		--define 'slurm_package $(slurm_package)' --define 'slurm_release $(SLURM_RELEASE)' $(RPMFLAGS)

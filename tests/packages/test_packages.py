@@ -77,6 +77,7 @@ def test_the_rpms_build_offline_from_the_tarball_and_go_into_an_image(clone, tmp
     rpms, image = f"{tmp_path}/cosched-*/build/rpms/*/*.rpm", tmp_path / "image"
     required = run(f"rpm --query --requires --package {rpms}")
     assert "libbpf.so" in required and not re.search("cgroup|systemd|clang", required)
+    assert re.findall("^slurm.*", required, re.M) == ["slurm < 99.11.999", "slurm >= 99.11"]
 
     make_image(image)
     rpm = f"rpm --root={image} --dbpath=/db --nodeps"
@@ -126,6 +127,17 @@ def test_a_first_install_brings_the_sample(upgrade, tmp_path):
     command, _, new = upgrade
     run(f"{command.format(make_image(tmp_path))} {new}")
     assert (tmp_path / "etc/cosched.conf").read_text().endswith("# news\n")
+
+
+@pytest.mark.parametrize(
+    ("package", "required"),
+    [("slurm-ohpc", ["slurm-ohpc < 23.02.999", "slurm-ohpc >= 23.02"]), ("none", [])],
+)
+def test_slurm_may_be_in_another_rpm_or_in_none(package, required):
+    settings = {"cosched_version": "1", "slurm_package": package, "slurm_release": "23.02"}
+    defined = " ".join(f"--define '{name} {value}'" for name, value in settings.items())
+    shown = run(f"rpmspec --query --requires {defined} {paths.CHECKOUT}/etc/cosched.spec")
+    assert sorted(re.findall("^(?:slurm|none).*", shown, re.M)) == required
 
 
 def test_the_rpms_have_the_pmix_events_and_an_selinux_module(clone):
