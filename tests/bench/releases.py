@@ -15,7 +15,7 @@ from bench.table import Row
 from lab import Lab, paths, release
 from lab.install import install_cosched
 
-CHECKOUT, LAST = "checkout", "1.1.0"
+CHECKOUT, LAST = "checkout", release.LAST
 BOTH = [CHECKOUT] if os.environ.get("BENCH_RELEASE") == "no" else [CHECKOUT, LAST]
 # The sample's class90 in the last release, whose windows are fixed by default.
 LAST_CLASS = "last90"

@@ -23,7 +23,7 @@ PYTEST = "python3 -m pytest -v --no-header --tb=short --capture=tee-sys --assert
 
 def prepare(suite: Suite) -> Image:
     if suite.packaged:
-        return Image(kernel.unpacked(suite.kernel), userland.for_packages(), "", 2)
+        return Image(kernel.unpacked(suite.kernel), userland.for_packages(suite.packages), "", 2)
     root = userland.bootstrapped(suite.debian, suite.packages) if suite.debian else None
     return Image(
         kernel.unpacked(suite.kernel),

@@ -1,7 +1,7 @@
 # Tests in virtual machines. See docs/tested.md.
 
 GUESTS = linux-6.1 linux-6.12 shrink-6.1 shrink-6.12 rescue-6.1 rescue-6.12 large two-clocks \
-	ticks tuned lift-v1 lift-v2 newest-slurm demo debian-13 packages isolate-v1 isolate-v2 \
+	ticks tuned lift-v1 lift-v2 newest-slurm demo debian-13 packages ansible isolate-v1 isolate-v2 \
 	isolate-v1-systemd isolate-v2-systemd no-libcgroup-v1 no-libcgroup-v2 observer-5.10 observer-6.1 \
 	windows-6.1 windows-6.12
 

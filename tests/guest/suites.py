@@ -43,6 +43,7 @@ SUITES = {
     "debian-13-demo": Suite("trixie", ("demo",), debian="trixie"),
     "debian-testing": Suite("trixie", ("observer", "systemd", "watch"), "testing", packages="cron"),
     "packages": Suite("trixie", ("packages",), packaged=True),
+    "ansible": Suite("trixie", ("ansible",), packages="ansible-core", packaged=True),
     "isolate-v1": Suite("bookworm", ("isolate",), cpus=WITH_SMT, cgroup_version=1),
     "isolate-v2": Suite("bookworm", ("isolate",), cpus=WITH_SMT),
     "no-libcgroup-v1": Suite(

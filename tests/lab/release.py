@@ -10,6 +10,7 @@ from lab import paths
 from lab.errors import require_success
 
 COMMITS = {"1.0.0": "a0c9495", "1.1.0": "0d8c52f"}
+LAST = "1.1.0"
 MAKE = f"make --silent --jobs=2 prefix={paths.PREFIX} sysconfdir={paths.POLICY.parent}"
 
 

@@ -44,6 +44,16 @@ def shared_node():
     own_node.set_up()
 
 
+@pytest.fixture(scope="session")
+def bare_system():
+    """Slurm without cosched, a writable /usr, and the debs in /tmp."""
+    assert not Path("/etc/cosched.conf").exists()
+    own_node.run("mkdir -p /run/usr/upper /run/usr/work; cp -r /srv/debs/* /tmp")
+    layers = "lowerdir=/usr,upperdir=/run/usr/upper,workdir=/run/usr/work"
+    own_node.run(f"mount -t overlay -o {layers} usr /usr")
+    own_node.start_slurm()
+
+
 @pytest.fixture
 def node(shared_node):
     yield

@@ -7,23 +7,14 @@ from pathlib import Path
 import pytest
 
 import manual
-from guest.inside.node import USER, end_jobs, find, run, start, start_slurm
+from guest.inside.node import USER, end_jobs, find, run, start
 from jobs import PLAIN, levels_over, wait_flipping
-from lab import processes, wait_until
+from lab import processes, release, wait_until
 
 SECTIONS = manual.sections()
 POLICY = Path("/etc/cosched.conf")
-INSTALL, SET_UP, ROLLOUT, UPGRADE, RETIREMENT = manual.PROCEDURES
-
-
-@pytest.fixture(scope="module", autouse=True)
-def bare_system():
-    assert not POLICY.exists()
-    run("mkdir -p /run/usr/upper /run/usr/work; cp /srv/debs/*.deb /tmp")
-    run("mount -t overlay -o lowerdir=/usr,upperdir=/run/usr/upper,workdir=/run/usr/work usr /usr")
-    start_slurm()
-    run("echo PartitionName=trial Nodes=ALL >>/etc/slurm/slurm.conf; scontrol reconfigure")
-    wait_until(lambda: run("sinfo -hp trial -o %T") == "idle\n", "the partition", 120)
+INSTALL, SET_UP, GO_BACK, UPGRADE, UPGRADE_SLURM, RETIREMENT = manual.PROCEDURES
+pytestmark = pytest.mark.usefixtures("bare_system")
 
 
 def follow(place, expected=""):
@@ -38,7 +29,7 @@ def follow(place, expected=""):
             assert re.findall(r"^(?:fault|warning): (\w+)", stdout, re.M) == ["clock"]
         else:
             assert process.returncode == 0
-        said = [] if "compare" in command else re.findall("^cosched:.*", stderr, re.M)
+        said = re.findall("^cosched:.*", stderr, re.M)
         assert all(expected and expected in line for line in said)
         output += stdout
     return output
@@ -54,9 +45,9 @@ def test_an_upgrade_keeps_the_policy_and_the_step():
     start(f"{USER} srun --cosched=class90,strict tail -f /dev/null")
     task = find("tail")
     run("dpkg-deb -R cosched_*.deb new; echo '# news' >>new/usr/share/cosched/cosched.conf")
-    run("dpkg-deb -b new new.deb; dpkg --force-confdef --install new.deb")
+    run("dpkg-deb -b new new.deb; dpkg --force-confdef --install new.deb; rm new.deb")
     assert POLICY.read_text() == edited
-    follow(UPGRADE)
+    follow(UPGRADE_SLURM)
     wait_flipping(task)
     end_jobs()
 
@@ -82,10 +73,23 @@ def test_the_hardened_unit_schedules_keeps_time_and_isolates():
     end_jobs()
 
 
-def test_a_rollout():
-    assert ": co-scheduled; class trial" in follow(ROLLOUT)
-    elsewhere = start(f"{USER} srun --cosched=trial true").communicate()[1]
-    assert "not open to the partition all" in elsewhere
+def test_going_back_and_upgrading_under_a_running_step():
+    follow(GO_BACK)
+    assert run("cosched --version") == f"cosched {release.LAST}\n"
+    assert ": co-scheduled; class class90" in run("cosched report records")
+    policy = POLICY.read_text()
+    job = start(f"{USER} srun --cosched=class90,strict tail -f /dev/null")
+    wait_flipping(task := find("tail"))
+
+    follow(UPGRADE)
+
+    assert run("cosched --version") != f"cosched {release.LAST}\n"
+    assert POLICY.read_text() == policy
+    wait_flipping(task)
+    assert job.poll() is None
+    end_jobs()
+    run("coschedd --stop")
+    run(f"{USER} srun --cosched=class90,strict true")
 
 
 def test_retirement_in_mid_step():
