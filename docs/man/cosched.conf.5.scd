@@ -106,10 +106,10 @@ names no version as version 1.
 
 	How schedules treat the kernel's reserve, the time that Linux takes back from real-time tasks in
 	every second. *avoid* puts enough window into every second that the kernel has no need to take
-	it. *shrink* has the schedule of *avoid*, and cuts the guard to 5 ms a second while a step runs,
+	it. *shrink* has the schedule of *avoid*, and cuts the reserve to 5 ms a second while a step runs,
 	so that an elastic window can close sooner. *lift* also switches throttling off meanwhile, for
 	kernels such as EL8's that otherwise refuse real-time priority; read safety.md first. *ignore* is
-	for nodes where the guard is switched off for good. See THE SCHEDULE.
+	for nodes where the reserve is switched off for good. See THE SCHEDULE.
 
 *Protect* (default: chronyd,ntpd,ntp-daemon,systemd-timesyncd,gpsd,ptp4l,phc2sys,ts2phc,timemaster,ptpd,ptpd2,sfptpd)
 	Values: ASCII names separated by commas, up to 1023 characters in all.
@@ -132,9 +132,12 @@ names no version as version 1.
 *SystemCpus* (default: specialized)
 	Values: specialized, siblings, or CPUs such as 0-1,48.
 
-	The CPUs to which *Isolate* moves the system's work: Slurm's specialized cores, the hardware
-	threads that the job leaves idle on its cores (*siblings*), or the CPUs of a list. See
-	placement.md.
+	The CPUs to which *Isolate* moves the system's work. *specialized* means Slurm's specialized
+	cores, which cosched takes to be the CPUs to which Slurm confines slurmd; under *SlurmdOffSpec*,
+	write a list instead. *siblings* means the hardware threads that the tasks leave idle on their
+	cores, and suits a Slurm that hands out whole cores. Of a list, the CPUs that the tasks have are
+	left out. If no CPU is left, the user gets a message, and the step is co-scheduled without
+	isolation.
 
 *LogLevel* (default: info)
 	Values: info or debug.
@@ -208,6 +211,12 @@ names no version as version 1.
 	While the step runs, the named kinds of system work move off the job's CPUs and onto those of
 	*SystemCpus*. *yes* means all four kinds. See placement.md.
 
+	*daemons* moves every process outside Slurm, and unbound kernel threads: by each unit's
+	AllowedCPUs under systemd with cgroup v2, and elsewhere by cpusets. *interrupts* moves every
+	interrupt that /proc/irq allows to be moved, and those that are set up later. *workqueues* moves
+	the kernel's unbound workqueues. *block* sets each device's rq_affinity, so that block I/O
+	completes on the CPU that takes its interrupt.
+
 *Balance* (default: no)
 	Values: no, uniform or adaptive.
 
@@ -217,9 +226,20 @@ names no version as version 1.
 *Exclusive* (default: no)
 	Values: yes or no.
 
-	With *yes*, only a job that holds all of the node's cores may use the class. Other jobs
-	are safe without it, since a step is paused while a task of another job wants one of its CPUs. See
-	"Keep a class to whole nodes" in operating.md.
+	With *yes*, only a job that holds all the cores that the node has for jobs may use the class.
+	Users meet that condition with *--exclusive* or *--core-spec*. Other jobs are safe without this
+	key, since a step is paused while a task of another job wants one of its CPUs.
+
+	So that launches need not query slurmctld, cosched infers the node's cores from slurmd's CPUs.
+	If the step's CPUs are all among those, the job must hold as many cores as slurmd may use. If
+	they are all outside, it must hold the online cores less slurmd's, and otherwise all online
+	cores. Before Slurm 23.02 only slurmctld knows of *--core-spec*, so a node asks it before it
+	refuses a job that holds half of its cores or more.
+
+	If slurm.conf gives a node fewer cores than cosched infers, the class refuses every job there. A
+	partition that oversubscribes can put two jobs on a node that each hold all its cores, and the
+	class admits both. In either case, set OverSubscribe=EXCLUSIVE on the partition, and leave this
+	key out.
 
 *TrialShare* (default: 0)
 	Values: a percentage from 0 to 100.
@@ -243,7 +263,7 @@ names no version as version 1.
 
 	With *yes*, jobs of the class may inject hard noise with *--cosched-noise*. Hard noise imitates
 	interrupts, so it runs at a real-time priority above the job's. With *no*, a step that asks for
-	hard noise is refused the class. See noise.md.
+	hard noise is refused the class. See *cosched-noise*(1).
 
 *AllowUsers*
 	Values: ALL, or user names or ids, each in full and separated by commas.
@@ -385,6 +405,21 @@ a favored span overruns its planned end by at most 1 ms plus 0.05% of its full l
 that follows is at least three quarters as long as the schedule's shortest window. After a jump, the
 node is back on the grid within three periods.
 
+# COMING FROM POE
+
+Each line of /etc/poe.priority becomes a class, and MP_PRIORITY works as before. POE's username
+becomes *AllowUsers*, classname becomes *ClassName*, percenthi becomes *Duty*, and period
+becomes *Period*.
+
+AIX counts lower numbers as more favored, with 60 as normal, and its priorities have no exact
+match. For hipriority, write *Favored=fifo:N* if the job outranked the system's daemons, and
+otherwise a negative *nice:N*. For lopriority, write *Unfavored=idle* or a positive *nice:N*. So
+the line "root bench 30 100 90 5" becomes *ClassName=bench AllowUsers=root Favored=fifo:10
+Duty=90 Period=5*.
+
+A class has one schedule for all its users. If POE's lines give different users different
+schedules under one name, make a class with its own name for each.
+
 # OWNERSHIP AND LIMITS
 
 Root must own the file, each file that it includes, and every folder and symbolic link on the way to
@@ -468,5 +503,5 @@ is *null*.
 
 # SEE ALSO
 
-*cosched*(1), *coschedd*(8), *spank_cosched*(8). Pages such as clocks.md are in the manual,
-which packages install into /usr/share/doc/cosched.
+*cosched*(1), *coschedd*(8), *spank_cosched*(8). Pages such as clocks.md are in the manual, whose
+folder *cosched --help* names.

@@ -57,6 +57,46 @@ The outermost detach and attach each cost a round trip to the daemon; nested cal
 daemon limits the time that it spends on each user, so wrap a phase, not each small write. The
 library keeps one close-on-exec socket, and copes if the application closes it.
 
+# PYTHON'S COLLECTIONS
+
+*align_gc*() and the word *gc* work in CPython from 3.9 on, also where it is embedded, and in
+the workers that a rank forks or starts. They do nothing with the incremental collector of
+3.14.0 to 3.14.4, or in a free-threaded build. The word does not reach a debugging build either.
+
+The word puts a folder with a sitecustomize first in PYTHONPATH, and that module then runs the
+one that it hides. It works under opentelemetry-instrument. If another sitecustomize comes
+before ours, it works only if Python runs usercustomize, which it does not with *-s* or in most
+virtual environments. It does not work if PYTHONPATH is replaced, or if Python has *-I*, *-E* or
+*-S*. Call *align_gc*() in those cases.
+
+If a Python is not reached, the step's first node says so, once. It looks at the step's
+processes after half a second, and then at intervals that double. It also says so at the end of
+a step, other than a batch script, in which it has had no aligned Python at all.
+
+The *cosched* module uses *ctypes*, which Python 3.12 cannot import again after it has been
+finalized and initialized anew. A program that does so should use the *gc* word, which imports
+no *ctypes*.
+
+The collector's settings and functions are untouched, and the process has no thread, signal
+handler or lasting descriptor of ours. The program sees one entry in *gc.callbacks*, and an
+audit hook sees calls of *gc.get_objects()*. Shortly before a collection, a function of ours
+stands before Python's allocator and watches the clock. While a tool such as *tracemalloc* has
+replaced the allocator, collections start at the next young one instead, and so less exactly
+together.
+
+At the end of a collection, at most once in two seconds, the process exchanges one message with
+the daemon. If the daemon is silent, that takes a quarter of a second once in eight.
+
+Collections run on the main thread, between two bytecodes, so a program whose main thread only
+waits gets Python's own. Python also keeps those of a process's first second, those that follow
+each other within about 0.15 s, those of a heap that grows quickly and holds no garbage, and one
+that a sudden burst of garbage brings on.
+
+Nothing is collected while the collector is switched off or has other thresholds than Python's,
+and gc.freeze() ends the alignment. A program that calls gc.collect() more often than Python
+would collect gets no more collections. Without a clock, or after *cosched off*, Python collects
+as it always does, within ten seconds and one more collection.
+
 # ERRORS
 
 A call that fails returns -1 and sets _errno_. In Python it raises OSError, but *detached*() only
@@ -82,4 +122,4 @@ detached.
 
 # SEE ALSO
 
-*cosched*(1), *spank_cosched*(8), and applications.md in the manual.
+*cosched*(1), *libcosched-pmix*(7), *spank_cosched*(8), and applications.md in the manual.

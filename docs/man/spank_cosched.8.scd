@@ -32,7 +32,7 @@ class is taken over, and not the words that stood with it. If the policy has a c
 profile or beside, that word names the class when it comes first; write *trial=yes* for the word itself.
 
 The tasks of a step that is admitted get a seccomp filter, which keeps their own scheduling calls from
-failing, unless its class only watches. See applications.md in the manual.
+failing; see THE FILTER.
 
 # OPTIONS
 
@@ -54,7 +54,7 @@ Each of *strict*, *detached*, *gc*, *beside*, *trial* and *profile* may also be 
 
 *io=auto*
 	Detach each process from the schedule during MPI-IO, MPI_Init and MPI_Finalize. The program
-	needs no rebuild.
+	needs no rebuild. See *libcosched-pmix*(7).
 
 *gc*
 	Have each Python of the step make its full collections a little early, at the same times on all
@@ -84,12 +84,12 @@ Each of *strict*, *detached*, *gc*, *beside*, *trial* and *profile* may also be 
 
 *report=*_DIR_
 	Have each node write a record of each step into _DIR_, for *cosched report* to read; see
-	RECORDS. In _DIR_, %j stands for the job's id and %% for %, and there can be no comma. A
+	*cosched-record*(5). In _DIR_, %j stands for the job's id and %% for %, and there can be no comma. A
 	relative path starts from the tasks' working folder, and ~ is the user's home.
 
 *--cosched-noise=*_SPEC_
 	Inject noise on the step's CPUs, with or without a class. _SPEC_ may have spaces, as in
-	'10 Hz:2.5 ms'. See noise.md in the manual.
+	'10 Hz:2.5 ms'. See *cosched-noise*(1).
 
 # ENVIRONMENT
 
@@ -119,213 +119,111 @@ Each of *strict*, *detached*, *gc*, *beside*, *trial* and *profile* may also be 
 	When the blocks of a trial begin, in seconds since 1970. srun sets it for a step of two nodes or
 	more that may get a trial. Such a step has no trial without it.
 
-# RECORDS
+# DIAGNOSTICS
 
-When a step ends, also by *scancel* or its time limit, each node writes
-_DIR_/_JOB_._STEP_._NODE_.json as the job's user, and creates any missing folders. Later runs
-of a requeued job have .run2 and so on before the suffix. If that fails,
-the user gets a one-line message. If the file system hangs, the step waits 2 s and then ends; the
-writing process goes on outside the step, and gives up after two minutes. A node that crashes, or
-whose slurmstepd is killed, leaves no record.
+A refusal that all nodes share is printed once, and any other line names its node. In a step of
+more than four nodes, one node speaks for each cause, and a later line counts the others. Their
+figures may differ from those shown, so each node keeps its own cause in its log and its record.
 
-If the step's class has *Records* and the step ran for 10 s or more, root writes the same record into
-the site's folder, with or without *report=*. The user is told nothing of that. See records.md in the
-manual.
+With one of these lines, the step runs plain or, with *strict*, fails:
 
-A record is one JSON object. Times are integers in nanoseconds. Later releases may add fields
-without changing *format*. Records of release 1.0.0 lack *restart*, *program*, *rescues*, *windows*,
-*pauses* and *trial*. Those of releases 1.0.0 and 1.1.0 lack *longest_pause*, and their *pause_cause*
-is that of the last pause.
+unknown class, not allowed, not open to
+	Choose from *--cosched=help*, or ask the administrator.
 
-*format*
-	The version of the record's format, which is 1.
+is for jobs that hold the whole node
+	Add *--exclusive*.
 
-*summary*
-	The first line of the file is *{"summary":*, this field's object and a comma, so that it can be read
-	without the rest. It repeats the other fields, but not *noise* or the *blocks* of *trial*. Its *sums* is
-	null if *noise* is. Otherwise it has the times and the *tick* of *noise*, *profiled* to say whether there is a
-	profile, and *causes*, with one list for each of *kind*, *name*, *taken_ns*, *least_ns*, *stalled_ns*,
-	*brief_ns*, *briefs* and *realtime_ns*. *rest_bytes* is the length of the file after the first line.
-	Releases up to 1.1.0 lack the field.
+names no class
+	Put a class before the words, as in *--cosched=class90,trial*.
 
-*job*, *step*, *node*, *node_index*, *node_count*, *node_list*
-	The step and the node that the record describes. *node_list* names all the step's nodes. It is
-	null for a batch step, or if it would be longer than 16 KiB.
+cannot share CPUs with …
+	Run on other CPUs or, if the line names a step of yours, use that step's class. A suspended step
+	gives way by itself.
 
-*restart*
-	How often the job had been requeued.
+no usable clock
+	Tell the administrator. The step joins its schedule by itself when the clock is good. A job of
+	one node needs no clock.
 
-*program*
-	The name of the program that did most of the step's work on this node, or of its script or module
-	if it is an interpreter. A launcher or a wrapper gives way to what it runs. A step that ended
-	within half a second, or that hardly used a CPU, is named by its command line, and such a batch step
-	by its job's name. Releases up to 1.1.0 always used the command line.
+the kernel refuses the level, switched off, has a PID namespace
+	Tell the administrator.
 
-*only_waited*
-	True for a batch step whose script only waited, as for its *srun* commands. Their steps have records
-	of their own, so the time of this one is not to be added to theirs. Releases up to 1.1.0 lack it.
+The following lines can come while the step runs, even under *strict*. None of them ends the
+step, and each effect lasts only as long as its cause.
 
-*class*, *period_ns*, *span_ns*, *start_ns*
-	The class, its period, its favored time in each period, and the grid time at which the step
-	began.
+more busy threads than CPUs
+	The line names them. Give each task as many CPUs as it has busy threads, or run fewer.
 
-*refusal*
-	Why the step was refused, or null if it was not.
+threads keep waiting for a CPU behind …
+	Give the thread that it names a CPU of its own, or have it sleep where it spins.
 
-*exemption*
-	Why some of the step's threads were left out of the schedule, or null. Releases up to 1.1.0 lack it.
+another job wants CPU …
+	Bind the jobs to different CPUs, or add *--exclusive*.
 
-*longest_pause*, *pause_cause*
-	The cause in *pauses* that took the most time, other than *trial*, *warm-up* and *suspended*, and
-	the same in words. If there is no such cause, *longest_pause* is null, and *pause_cause* says why
-	the step last had a thread or all of them out of its schedule, or is null too.
+makes over 300 threads or processes a second
+	Keep threads in a pool. With OpenMP, do not nest parallel regions.
 
-*time*
-	How the step spent its time: *favored_ns*, *unfavored_ns*, *detached_ns*, *out_of_sync_ns* and
-	*paused_ns*, which add up to its length. While only some threads are detached, *detached_ns*
-	gets a share of the time in proportion to their number. A window counts at its nominal length,
-	and a trial's blocks without the class count as paused.
+the job keeps waiting for …
+	Detach around that work, or ask the administrator to name the task in *Protect*.
 
-*flips*
-	The *count* of the step's flips, and how late they were: *mean_lateness_ns* and
-	*max_lateness_ns*.
+leaves no CPU to spare
+	Leave a core or the second hardware threads free, if you want isolation.
 
-*max_clock_error_ns*
-	The widest bound on the clock's error during the step, or null if there never was a bound.
+flipping N threads takes over 5% of the period
+	Use a class with a longer period. Beyond 1 s that does not help a real-time class, which still
+	flips twice a second; use fewer threads. The step tries again every 10 s.
 
-*context_switches*, *migrations*
-	The totals over all the step's threads on this node. Counting them slows each switch, so they
-	are null without *report=*, for a watched step, and for a step with a trial. They are also null if
-	the kernel has no perf events.
+a thread has moved to CPUs that the step did not start with
+	Bind threads only to CPUs that the step started with.
 
-*waited*
-	How long the threads together waited for a CPU, in the favored spans (*favored_ns*) and in the
-	windows (*window_ns*).
+collections … are not aligned
+	Keep the old value in *PYTHONPATH*, or call *cosched.align_gc()*.
 
-*rescues*
-	The *count* of the step's rescues on this node, and their time in *time_ns*. *held_up_ns* is how
-	long system tasks that the job was seen to wait for could not get a CPU, and *held_up_by* names
-	the task of the longest such wait, or says "another job", "another user" or "another process" if the
-	name is not known to be the user's or the system's. The field is null if the daemon has not sent
-	these figures.
+a process has a finite *RLIMIT_RTTIME*
+	The process stays at its own level, since the kernel would kill it at a real-time one. Run
+	*ulimit -R unlimited* before the program.
 
-*windows*
-	Whether they were *elastic*, their *count*, and how long they really were: *time_ns* in all,
-	*longest_ns* and *last_ns*. *floor_ns* is the least that those of a second add up to.
-	*overflowed* counts those that ended on work which had been waiting at their start.
+the work of … has overflowed every window
+	Tell the administrator, or use a class with a lower duty.
 
-*pauses*
-	A list with the *time_ns* of each *cause* for which the step was out of its schedule. The
-	causes are *switched off*, *priority refused*, *slurmstepd stopped*, *displaced*,
-	*too many threads*, *slow flips*, *clock*, *starvation*, *held up*, *many births*, *crowding*,
-	*trial*, *warm-up*, *no observer* while the scheduler's events were not being read, *another job*
-	while a task of another job wanted one of the step's CPUs, *suspended* while Slurm had suspended
-	the step, and *no daemon* after *coschedd* had died or was told to exit. The times add up to
-	*paused_ns* and *out_of_sync_ns* together. The field is null for a step that was refused.
+# THE FILTER
 
-	The daemon sends a step's totals in one window of each second that has any. If it dies, the time
-	since it last did so counts as *no daemon* too, since nothing shows that the step was favored then.
+At a level of cosched's, the kernel refuses some calls that a plain job may make, such as
+setting SCHED_OTHER or writing back a policy that was read a moment ago. Libraries such as
+ZeroMQ abort on that. So the plugin gives each task a seccomp filter, which answers those calls
+with success. It covers static programs, 32-bit programs and containers too, and needs none of
+cosched's processes.
 
-*collections*
-	Python's full collections, or null if no process has told of any. *processes* counts those that
-	have. *aligned*, *forced* and *other* each have a *count* and a *time_ns*. A forced collection is
-	one that Python made by itself before the process's turn came.
+A call that the filter answers changes nothing, also while the thread is detached or the step is
+paused. That includes a request for real-time priority, and a call that names another process.
 
-*helpers*
-	Up to eight entries with the *name* of helper threads, and the *time_ns* that they took from the
-	ranks in the favored span. The longest comes first.
+*sched_setscheduler* and *sched_setparam*, and so *chrt*, *pthread_setschedparam* and the attributes of *pthread_create* and *posix_spawn*
+	The call succeeds and changes nothing. If the class has only *nice:* levels of 0 or more, the
+	kernel handles it as in a plain job.
 
-*watched*
-	True if the class has *Favored=none*. The step's time then counts as *unfavored_ns*.
+*sched_setattr*
+	The call succeeds and changes nothing.
 
-*noise*
-	Who kept the ranks from their CPUs; see NOISE IN A RECORD. It is null if the step was refused, or if
-	the daemon died before it had sent any of it. Releases up to 1.1.0 lack it, and *watched*.
+*setpriority*, and so *nice* and *renice*
+	The value becomes the thread's own level, which it has whenever it is outside the schedule.
+	Under a class with *nice:* levels, a value from the class's strongest up to just below its
+	weakest succeeds and changes nothing.
 
-*trial*
-	It is null without a trial. *value* is the speed-up, and *low* and *high* its 95% interval; all
-	three are null if the node can claim nothing. *pairs* counts the pairs of blocks that were used,
-	and *block_ns* is the length of the last with the class. *needed_ns* is how long a run would give
-	an interval of 5% to either side, or 0. *spoiled* says that windows overflowed. *counts* is calls,
-	steps, collectives or null, and *stayed_on* names the class's measures that were never switched
-	off. Releases up to 1.1.0 lack the rest.
+*sched_getscheduler*, *pthread_getschedparam* and *chrt -p*
+	These calls tell the level that is in force. The policy of a favored thread includes the flag
+	*SCHED_RESET_ON_FORK*.
 
-	*origin_ns* is when the blocks began, and *repetition_ns* is about the longest of the last few
-	repetitions. *class_blocks* counts the blocks with the class. In *aside_blocks* of them the class had
-	paused the step, and the pairs of *lost_blocks* were spoiled by something else. *cause* is that of
-	the last such block: a cause of a pause, "observed" if another job or a pause kept the observer at work in
-	a plain block, or "another step" if the step kept to the blocks of its job's ranks.
+*setrlimit* of RLIMIT_RTTIME, and so *ulimit -R* and *prlimit --rttime*
+	Under a class with a real-time level, the call succeeds and changes nothing, since the kernel
+	would kill the process for a limit that means nothing to a plain job. A task that has inherited
+	a finite limit can change it. So can a call of *prlimit* that also asks for the old limit, and a
+	process outside the job.
 
-	*blocks* lists up to 96 blocks, spread over the run. Each has the *start_ns* and *length_ns* of
-	its counted part, and the *rate* of progress in a second. *class*, *aside* and *counts* say whether
-	it had the class, whether the step was paused in it, and whether its pair was used.
-
-*timeline*
-	*slots* is a string of up to 128 letters, each of which covers *slot_ns* of the step: s for on
-	schedule, d for mostly detached, p for paused, and c for a clock out of sync. If several applied
-	in a slot, it shows the one that comes last in this list.
-
-# NOISE IN A RECORD
-
-A stall is a time in which a rank wanted a CPU and something else had it. A stall of 50 µs or more is
-timed, up to the 512 longest of a node's second and about 256 of a CPU's. The others are brief, and
-are only added up. Each cause that has a part in a stall has an entry of its own, which can be shorter.
-Instants are grid time. The field *noise* of a record has these parts.
-
-*seen_ns*, *ranks_ns*, *asleep_ns*
-	The time in which the step had ranks that ran, and was observed; that time once for each of those
-	ranks; and the part of the latter in which they slept.
-
-*unsynchronized_ns*
-	The part of *seen_ns* in which the node's clock was not known to be within *MaxClockError*.
-
-*taken_ns*, *least_ns*, *stalled_ns*
-	What all ranks together lost; the sum, over the seconds, of what the rank lost that lost the least in
-	that second; and the time in which any rank was in a timed stall. A second in which a rank was
-	not busy adds nothing to *least_ns*.
-
-*causes*
-	Up to 32 entries. Each has a *name*, a *kind*, and a systemd *unit* or null. The kinds are
-	*service*, *script*, *process*, *kernel-thread*, *interrupt*, *tick*, *steal*, *helper* for the
-	job's own threads, *cosched*, *job* and *user* for another job or user, and *unknown*.
-
-	An entry has its own *taken_ns*, *least_ns* and *stalled_ns*. *stalls* counts its timed stalls, and
-	*briefs* and *brief_ns* are the number and the time of its brief ones, on all ranks together. Steal
-	time is all in *brief_ns*, with no number. *realtime_ns* is the part of *taken_ns* that it took at
-	a real-time priority. *programs* has the *name* and *time_ns* of up to four programs that ran beneath it.
-	Where there were more, these times can be too low.
-
-	A spell is a run of seconds in each of which the cause took 1 ms or more. *spells* counts them,
-	*spells_ns* is their length in all, and *first_spell_ns* and *last_spell_ns* are the starts of the
-	first and the last, or 0.
-
-*tick*
-	The *period_ns* of the timer's tick, and its *phase_ns*, which is the grid time of a tick modulo the period.
-
-*timeline*
-	Up to 128 slots of *slot_ns* from *start_ns*. For each slot, *lost_us* has the time in which any
-	rank was in a timed stall, plus the brief stalls of a mean rank. *causes* has the index of the
-	slot's chief cause.
-
-*longest*
-	The step's 64 longest stalls, as one string of integers with spaces between them. Each stall has
-	four: its start in microseconds after the timeline's *start_ns*, its length in microseconds, the index of its
-	cause, and the index of its rank in *profile* or -1. A stall is cut at each whole second.
-
-*sample*
-	Every timed stall of up to 64 *seconds*, which are listed as whole seconds of grid time. Each second
-	has a draw, which is a hash of its number, and a node keeps those of the lowest draws that it has
-	room for. So the nodes of a step have the same seconds, but for their number. *stalls* has a string for
-	each second, like *longest*, with starts in microseconds into that second. Stalls of one cause
-	and rank that overlap are merged.
-
-*profile*
-	Null without the word *profile*. *ranks* has a list for each rank on the node: its number, the share
-	of its time that it spent outside MPI's waiting calls, and the share that others took from it.
-	The other fields are those of the rank that computed the most. It was followed for *time_ns* from
-	*start_ns*, and made *waits* calls in which it could wait for others. *grains* has the *count* and the
-	*time_ns* of its stretches of computing between two collectives, in up to 12 groups by their length.
+A step that is refused or only watched gets no filter, and neither does one whose class has only
+the level nice:0 and no *Balance*. Setuid programs and a program's own filters work as in a
+plain job. The kernel refuses seccomp's strict mode to any task that has a filter, so run a
+program that needs that mode with *--cosched=off*.
 
 # SEE ALSO
 
-*cosched*(1), *cosched.conf*(5), *libcosched*(3), *spank*(8), *srun*(1)
+*cosched*(1), *cosched.conf*(5), *cosched-record*(5), *libcosched*(3), *libcosched-pmix*(7),
+*spank*(8), *srun*(1)

@@ -1,4 +1,4 @@
-# Prometheus's rules for cosched. monitoring.md in the manual explains each alert.
+# Prometheus's rules for cosched. cosched-metrics(7) explains each alert.
 
 groups:
   # The dashboard and the alerts read these sums, so that their cost hardly grows with the nodes.

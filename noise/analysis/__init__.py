@@ -1,1 +1,1 @@
-"""cosched noise report, noise simulate, profile and compare. See docs/noise.md."""
+"""cosched noise report, noise simulate, profile and compare. See cosched-noise(1)."""

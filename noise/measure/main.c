@@ -1,4 +1,4 @@
-/* cosched noise measure. docs/noise.md has the format of its traces. */
+/* cosched noise measure. cosched-noise(1) has the format of its traces. */
 #include "cosched/linux/usage.h"
 #include "noise/measure/causes.h"
 #include "noise/measure/ranking.h"

@@ -20,9 +20,9 @@ def test_each_alert_fires_for_its_fault_and_no_sooner():
 
 def test_each_alert_has_a_case_and_a_row_in_the_manual():
     alerts = set(re.findall(r"- alert: (\w+)", RULES))
-    page = (paths.CHECKOUT / "docs/monitoring.md").read_text()
+    page = (paths.CHECKOUT / "docs/man/cosched-metrics.7.scd").read_text()
     assert alerts == set(re.findall(r"- alertname: (\w+)", CASES.read_text()))
-    assert alerts == set(re.findall(r"^\| `(Cosched\w+)`", page, re.M))
+    assert alerts == set(re.findall(r"^\*(Cosched\w+)\*$", page, re.M))
 
 
 def test_no_panel_is_tied_to_one_data_source_or_draws_every_node():
