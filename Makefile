@@ -1,6 +1,6 @@
 # `make help` lists the targets and settings.
 
-VERSION = 1.1.0
+VERSION = 2.0.0
 
 prefix = /usr/local
 bindir = $(prefix)/bin
