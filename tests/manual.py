@@ -10,10 +10,13 @@ USERS = {"#": "root", "$": "alice"}
 PROCEDURES = [
     ("install.md", "From packages"),
     ("install.md", "Set up"),
-    ("operating.md", "Roll out on some nodes first"),
+    ("install.md", "Go back to 1.1.0"),
+    ("operating.md", "Upgrade cosched"),
     ("operating.md", "Upgrade Slurm"),
     ("operating.md", "Retire it"),
 ]
+# test_site_path.py runs these, in their order.
+SITE_PATH = [("site.md", "Watch"), ("site.md", "Try"), ("site.md", "Keep")]
 
 
 def broken_links(pages):
@@ -29,12 +32,21 @@ def broken_links(pages):
     return broken
 
 
+def texts():
+    """The text under each page and heading."""
+    return {
+        (page.name, section.partition("\n")[0]): section
+        for page in sorted((paths.CHECKOUT / "docs").glob("*.md"))
+        for section in re.split(r"^#+ ", page.read_text(), flags=re.M)
+    }
+
+
+def commands(text):
+    """A list of (host, user, command)."""
+    found = re.findall(r"^ {4,}(node|login)([#$]) (.*)", text, re.M)
+    return [(HOSTS[host], USERS[sign], command) for host, sign, command in found]
+
+
 def sections():
-    """For each page and heading that has any, a list of (host, user, command)."""
-    found = {}
-    for page in sorted((paths.CHECKOUT / "docs").glob("*.md")):
-        for section in re.split(r"^#+ ", page.read_text(), flags=re.M):
-            for host, sign, command in re.findall(r"^ {4,}(node|login)([#$]) (.*)", section, re.M):
-                place = page.name, section.partition("\n")[0]
-                found.setdefault(place, []).append((HOSTS[host], USERS[sign], command))
-    return found
+    """The commands of each page and heading that has any."""
+    return {place: commands(text) for place, text in texts().items() if commands(text)}

@@ -145,7 +145,9 @@ def test_exclusive_refuses_part_of_a_node_and_the_sample_admits_it(make_lab):
     assert lab.sbatch("--exclusive --cosched=quick,strict --wrap='echo ran'") == "ran\n"
 
     lab.policy((paths.CHECKOUT / "etc/cosched.conf").read_text())
-    first_command = re.findall(r"^    (\S.*)", (paths.CHECKOUT / "README.md").read_text(), re.M)[0]
+    first_command = re.findall(r"^    (srun .*)", (paths.CHECKOUT / "README.md").read_text(), re.M)[
+        0
+    ]
     (lab.shared / "app").write_text("#!/bin/sh\necho $SLURM_JOB_CPUS_PER_NODE\n")
     (lab.shared / "app").chmod(0o755)
     job = lab.run(first_command, check=True)

@@ -12,10 +12,12 @@ from lab import paths
 from lab.cluster import DEFAULT_POLICY, WATCH
 
 SECTIONS = manual.sections()
-PAGE = (paths.CHECKOUT / "docs/man/cosched.1.scd").read_text()
+PAGES = "".join(page.read_text() for page in paths.CHECKOUT.glob("docs/man/*.1.scd"))
 
 
-@pytest.mark.parametrize("place", sorted(SECTIONS.keys() - set(manual.PROCEDURES)), ids=" ".join)
+@pytest.mark.parametrize(
+    "place", sorted(SECTIONS.keys() - {*manual.PROCEDURES, *manual.SITE_PATH}), ids=" ".join
+)
 def test_the_commands_of(lab, place):
     lab.policy(DEFAULT_POLICY + WATCH)
     env = {}
@@ -59,15 +61,15 @@ def test_the_man_pages_have_every_subcommand_and_field(lab):
 
     lab.run(f"{ON_N1} --cosched=class90,report=r sleep 1", check=True)
     (record,) = (lab.shared / "r").iterdir()
-    plugins = (paths.CHECKOUT / "docs/man/spank_cosched.8.scd").read_text()
-    assert fields(json.loads(record.read_text())) - bold(plugins) == set()
+    described = (paths.CHECKOUT / "docs/man/cosched-record.5.scd").read_text()
+    assert fields(json.loads(record.read_text())) - bold(described) == set()
 
     lab.start(f"{ON_N1} --cosched=class90 sleep 60")
     wait_for(lab, "sleep")
     shown = set(re.findall(r"^  (\w+) ", lab.run("cosched --help").stdout, re.M))
     for words in (f"status --job {status(lab)['steps'][0]['job']}", "doctor", "report r"):
         shown |= fields(json.loads(lab.run(f"cosched {words} --json", "n1", "root").stdout))
-    assert shown - bold(PAGE) == set()
+    assert shown - bold(PAGES) == set()
 
 
 @pytest.mark.parametrize(

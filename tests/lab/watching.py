@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from lab.cluster import Lab
 
@@ -16,18 +18,24 @@ done >/dev/null 2>&1
 SECONDS = 11  # a step of under 10 s ends with no line
 
 
-def watch(lab: Lab, node: str) -> str:
-    """The two commands that a user would type, each with its output."""
+@contextmanager
+def planted(lab: Lab, node: str) -> Iterator[None]:
     script = lab.shared / DAEMON
     script.write_text(SCRIPT)
     script.chmod(0o755)
-    program = f"cosched-allreduce --seconds={SECONDS}"
-    srun = f"srun -N{len(lab.nodes)} --cosched=watch,report=runs/%j {program}"
     with lab.start(f"exec {script}", node, "root") as daemon:
         try:
-            job = lab.run(srun, timeout=SECONDS + 120, check=True)
+            yield
         finally:
             os.killpg(daemon.pid, signal.SIGKILL)
+
+
+def watch(lab: Lab, node: str) -> str:
+    """The two commands that a user would type, each with its output."""
+    program = f"cosched-allreduce --seconds={SECONDS}"
+    srun = f"srun -N{len(lab.nodes)} --cosched=watch,report=runs/%j {program}"
+    with planted(lab, node):
+        job = lab.run(srun, timeout=SECONDS + 120, check=True)
     (records,) = (lab.shared / "runs").iterdir()
     report = f"cosched report {records.relative_to(lab.shared)}"
     answer = lab.run(report, timeout=300, check=True).stdout
