@@ -32,13 +32,14 @@ dist: ## Pack the last commit into build/cosched-VERSION.tar.gz
 		tar --create --gzip --file=$(TARBALL) --exclude=./$(B) --transform='s|^\.|$(RELEASE)|S' .; fi
 
 deb: dist ## Build the Debian packages into build/debs
-	rm -rf $(B)/deb $(B)/debs && mkdir $(B)/deb $(B)/debs
+	rm -rf $(B)/deb $(B)/debs && mkdir -p $(B)/deb $(B)/debs/symbols
 	umask 022 && tar --extract --no-same-permissions --file=$(TARBALL) --directory=$(B)/deb
 	cd $(B)/deb/$(RELEASE) && umask 022 && mv etc/debian debian && \
 		sed -i 's|@MAINTAINER@|$(MAINTAINER)|' debian/control && \
 		printf 'cosched (%s) unstable; urgency=medium\n\n  * Release %s.\n\n -- %s  %s\n' \
 			$(VERSION) $(VERSION) '$(MAINTAINER)' "$$(date -R -r Makefile)" >debian/changelog && \
 		MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	find $(B)/deb -maxdepth 1 -name '*-dbgsym_*.deb' -exec mv -t $(B)/debs/symbols {} +
 	mv $(B)/deb/*.deb $(B)/debs
 
 # The rpm that holds Slurm, or none. Its release, such as 24.11, is that of the headers.
