@@ -351,7 +351,7 @@ def _trials(now: Period, before: Period | None) -> Section:
     if level := len(groups) - len(gaining) - len(losing) - thin:
         answer += f" No difference shows for {level:,} of {len(groups):,} programs and sizes."
     if thin:
-        answer += f" The trials are too thin for {thin:,} of {len(groups):,}."
+        answer += f" The trials are too thin for {thin:,} of {len(groups):,} programs and sizes."
 
     def key(group: Group) -> tuple[str, str, int]:
         return group["program"], group["class"], group["node_count"]

@@ -40,13 +40,13 @@ def test_watch_try_keep(lab, follow):
     with watching.planted(lab, "n2"):
         record, said = follow(watch)
         assert record["watched"]
-        assert re.search(rf"Causes.*{watching.DAEMON}.*n2", said)
+        assert f"The most came from {watching.DAEMON}, on n2." in said
         assert watching.DAEMON in (lab.shared / "site.html").read_text()
 
     record, said = follow(try_it)
     assert record["class"] == "class90" and record["trial"]["counts"] == "collectives"
-    assert re.search("cosched-allreduce.*class90", said)
+    assert re.search("cosched-allreduce +class90 +2 +1", said)
 
     record, said = follow(keep)
     assert record["class"] == "class90" and record["flips"]["count"] > 0
-    assert "2 steps had a class that favors" in " ".join(said.split())
+    assert "3 steps in 6 records" in said and "2 favored steps" in said
