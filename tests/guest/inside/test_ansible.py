@@ -14,6 +14,7 @@ SETTINGS = """cosched_policy: /tmp/policy
 cosched_package_folder: /tmp/chosen
 cosched_units: [cosched-metrics.timer]
 ansible_python_interpreter: /usr/bin/python3
+ansible_remote_tmp: /tmp/ansible
 """
 POLICY = "ClockSource=none\nClassName=watch Favored=none DefaultFor=ALL\nClassName=class90\n"
 INSTALLED, PLUGSTACK = Path("/etc/cosched.conf"), Path("/etc/slurm/plugstack.conf")

@@ -2,4 +2,4 @@
 - name: Restart slurmd
   ansible.builtin.command: systemctl try-restart slurmd # noqa: command-instead-of-module
   changed_when: true
-  when: cosched_is_node
+  when: cosched_is_node | bool

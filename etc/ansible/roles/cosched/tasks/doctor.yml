@@ -11,4 +11,4 @@
   loop_control:
     label: "{{ item.check }}"
   failed_when: item.severity == 'fault'
-  when: cosched_is_node or item.check in ['plugin', 'policy']
+  when: cosched_is_node | bool or item.check in ['plugin', 'policy']
