@@ -62,8 +62,8 @@ def test_debians_own_line_suffices_and_a_bad_policy_replaces_nothing():
 
 
 def test_a_fault_that_the_doctor_finds_fails_the_run():
-    run("cosched off --reason mending")
+    PLUGSTACK.write_text("")
 
     output, _, failed = play(POLICY, "cosched_doctor")
 
-    assert failed == 1 and "mending" in output
+    assert failed == 1 and "fault: " in output and "item=plugin" in output
