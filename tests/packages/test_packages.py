@@ -77,7 +77,7 @@ def test_the_rpms_build_offline_from_the_tarball_and_go_into_an_image(clone, tmp
     rpms, image = f"{tmp_path}/cosched-*/build/rpms/*/*.rpm", tmp_path / "image"
     required = run(f"rpm --query --requires --package {rpms}")
     assert "libbpf.so" in required and not re.search("cgroup|systemd|clang", required)
-    assert re.findall("^slurm.*", required, re.M) == ["slurm < 99.11.999", "slurm >= 99.11"]
+    assert set(re.findall("^slurm.*", required, re.M)) == {"slurm >= 99.11", "slurm < 99.11.999"}
 
     make_image(image)
     rpm = f"rpm --root={image} --dbpath=/db --nodeps"
