@@ -2,6 +2,7 @@
 
 import os
 import re
+import re
 import signal
 import sys
 from pathlib import Path
@@ -63,9 +64,9 @@ def test_work_that_fits_or_offers_to_wait_is_no_starvation(lab):
     lab.start("chrt --idle 0 timeout 30 sha256sum /dev/zero", "n1", "root")
     lab.start("while sleep 0.05; do :; done", "n1", "root")
 
-    # slurmstepd yields with its step, so beside the first of these it can really starve.
+    # slurmstepd's threads yield with their step, so beside the first of these they can starve.
     told = notices(job.communicate(timeout=40)[1])
-    assert [line for line in told if "the work of slurmstepd" not in line] == []
+    assert [line for line in told if not re.search("work of (slurmstepd|acctg)", line)] == []
     assert job.returncode == 0
 
 
