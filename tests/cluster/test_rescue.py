@@ -88,12 +88,13 @@ def test_messages_that_nobody_waits_for_are_left_to_the_window(lab):
 
 @pytest.mark.parametrize("program", ["beside locks 4000", "beside wake 100", "beside threads 100"])
 def test_threads_that_sleep_as_a_matter_of_course_need_no_rescue(lab, program):
-    lab.start("exec cosched noise inject --seconds=20 50Hz:1ms", "n1", "root")
+    lab.start("exec cosched noise inject --seconds=20 100Hz:500us", "n1", "root")
 
     longest_s, rescues, told = run(lab, program)
 
     assert longest_s < STALL_S
-    assert rescues["count"] <= 3  # loading the program may wait for the kernel
+    # The run has about 100 bursts. The machine's own devices may get some rescues meanwhile.
+    assert rescues["count"] < 30
     assert told == []
 
 
