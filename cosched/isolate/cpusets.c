@@ -4,15 +4,18 @@
  */
 #include "cosched/core/cpus.h"
 #include "cosched/isolate/pass.h"
+#include "cosched/linux/clock.h"
+#include "cosched/linux/log.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAX_DEPTH 4
-#define MAX_SWEEPS 10
+#define DISSOLVE_NS (5 * NS_PER_S)
 
 struct tree {
     char root[CGROUP_PATH_SIZE];
@@ -138,17 +141,25 @@ void cpusets_confine(struct pass *pass)
         walk(pass, &tree, tree.root, 0);
 }
 
-/* Its members may fork while they are being moved. */
+/*
+ * Its members may fork while they are being moved. One that is exiting cannot be moved at all, and
+ * may take seconds to go, as when it closes the observer.
+ */
 static void dissolve(const struct tree *tree, const char *folder)
 {
-    for (int sweep = 0; sweep < MAX_SWEEPS && access(folder, F_OK) == 0; sweep++) {
+    int64_t until_ns = clock_now() + DISSOLVE_NS;
+
+    while (rmdir(folder) < 0 && errno != ENOENT) {
+        if (clock_now() > until_ns) {
+            log_line(LOG_WARNING, "cannot remove the cgroup %s: %m", folder);
+            return;
+        }
         struct id_list inside = {0};
         cgroups_list(folder, "cgroup.procs", 0, &inside);
         for (size_t i = 0; i < inside.count; i++)
             cgroups_move(tree->root, inside.ids[i]);
         free(inside.ids);
-        if (rmdir(folder) < 0)
-            usleep(10000);
+        usleep(10000);
     }
 }
 
