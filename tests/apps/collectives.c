@@ -3,11 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#if MPI_VERSION >= 4
-#define PERSISTENT(name) MPI_##name##_init
-#else
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
 #include <mpi-ext.h>
 #define PERSISTENT(name) MPIX_##name##_init
+#else
+#define PERSISTENT(name) MPI_##name##_init
 #endif
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of the calls that make a request
