@@ -40,7 +40,11 @@ def test_every_link_has_its_page_and_heading():
 @pytest.mark.smoke
 def test_the_installed_manual_has_every_page_that_is_cited(lab):
     folder = Path(re.search(r"manual is in (\S+)\.", lab.run("cosched --help").stdout)[1])
-    others = [file for file in lab.prefix.rglob("*") if file.is_file() and file.suffix != ".md"]
+    # The lab puts other projects' programs beside ours.
+    ours = [
+        file for file in lab.prefix.rglob("*") if "cosched" in str(file.relative_to(lab.prefix))
+    ]
+    others = [file for file in ours if file.is_file() and file.suffix != ".md"]
     cited = {name for file in others for name in re.findall(rb"\b[a-z-]+\.md\b", file.read_bytes())}
 
     assert b"clocks.md" in cited
