@@ -1,6 +1,7 @@
 """Many ranks with a cgroup each, beside 5,000 other processes: what our processes do, and when."""
 
 import json
+import os
 import re
 import time
 from collections import Counter
@@ -25,6 +26,11 @@ def pids(*names):
     return run(f"pgrep -x '{'|'.join(names)}'").split()
 
 
+def is_walking(pid):
+    time.sleep(5)
+    return any(os.path.realpath(fd) == "/proc" for fd in Path(f"/proc/{pid}/fd").iterdir())
+
+
 def trace_calls(ours):
     """The position in the second, the name and any thread id of each call that we make."""
     if not (TRACING / "trace").exists():
@@ -45,7 +51,7 @@ def trace_calls(ours):
     return [((float(at) + offset_s) % 1, name, int(tid or "0", 16)) for at, name, tid in found]
 
 
-def test_a_steady_step_lists_nothing_and_flips_its_busy_thread_first(node):
+def test_a_steady_step_lists_little_and_flips_its_busy_thread_first(node):
     run("echo JobAcctGatherType=jobacct_gather/cgroup >>/etc/slurm/slurm.conf")
     run("echo MaxTasksPerNode=512 >>/etc/slurm/slurm.conf")
     restart_slurm("")
@@ -69,11 +75,8 @@ def test_a_steady_step_lists_nothing_and_flips_its_busy_thread_first(node):
     ours = pids(*OURS)
     assert len(ours) == len(OURS)
     (spinner,) = pids("spinner")
-    wait_until(
-        lambda: "getdents64" not in {name for _, name, _ in trace_calls(ours)},
-        "Protect's first walk to end",
-        timeout=400,
-    )
+    (clerk,) = pids("cosched-clerk")
+    wait_until(lambda: not is_walking(clerk), "Protect's first walk to end", timeout=400)
 
     calls = trace_calls(ours)
 
@@ -81,6 +84,9 @@ def test_a_steady_step_lists_nothing_and_flips_its_busy_thread_first(node):
     crowd.kill()
     in_span = Counter(name for at, name, _ in calls if 0.1 < at < 0.89)
     print("in the favored span:", in_span)
+    # A listing takes two calls. Slurm's scope and job are listed each second, the ranks every 30 s.
+    assert sum(name == "getdents64" for _, name, _ in calls) < 4 * SECONDS + 3 * RANKS
+    assert not in_span["getdents64"]
     assert in_span["openat"] < SECONDS * 5 and in_span["pread64"] < SECONDS * 20
     changes = [(at, tid) for at, name, tid in calls if name.startswith("sched_set")]
     firsts = [
