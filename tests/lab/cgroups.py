@@ -55,7 +55,8 @@ def roots() -> list[Path]:
 
 def homes(host: str) -> list[Path]:
     """The cgroups that a host's programs start in. On v2, slurmd shares with no other host."""
-    return [MOUNT / BRANCH / f"{host}.scope"] if version() == 2 else roots()
+    # With a scope's name, cosched would take all that runs there for a user's.
+    return [MOUNT / BRANCH / host] if version() == 2 else roots()
 
 
 def add_host(host: str, init_pid: int) -> None:
