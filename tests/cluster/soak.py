@@ -70,10 +70,10 @@ def test_a_thousand_steps(lab):
         history.append([usage(thread) for thread in measured])
         print(dict(zip(OURS, history[-1])))
 
-    # The tables of tasks have a fixed size, but some hundred steps pass before all pages are used.
-    midway = history[ROUNDS // 2 - 1]
-    for (descriptors, memory), (last_descriptors, last_memory) in zip(midway, history[-1]):
+    for (descriptors, _), (last_descriptors, _) in zip(history[1], history[-1]):
         assert last_descriptors == descriptors
+    # The tables of tasks have a fixed size, but some hundred steps pass before all pages are used.
+    for (_, memory), (_, last_memory) in zip(history[ROUNDS // 2 - 1], history[-1]):
         assert last_memory <= memory + 160
     assert lab.syslog("n2").count("started") > ROUNDS
     lab.run("scancel --partition=lab", user="root")
