@@ -31,6 +31,15 @@ def _us(times_ns: Sequence[int]) -> list[float]:
     return [time_ns / 1e3 for time_ns in times_ns]
 
 
+def _late_ns(promotions: str) -> dict[int, int]:
+    """By second, how far its nearest promotion is from it. The others are the ends of rescues."""
+    late_ns: dict[int, int] = {}
+    for at_ns in jobs.numbers(promotions)[0]:
+        second = round(at_ns / SECOND_NS)
+        late_ns[second] = min(at_ns - second * SECOND_NS, late_ns.get(second, SECOND_NS), key=abs)
+    return late_ns
+
+
 def timing(lab: Lab) -> Iterator[Row]:
     """Flips of a spinning task on each node, aligned by PTP"""
     jobs.build(lab, "promotions")
@@ -44,11 +53,8 @@ def timing(lab: Lab) -> Iterator[Row]:
     yield Row("Lateness of a flip, in grid time", median(_us(ours_ns)), "µs")
 
     # The nodes share the machine's clock, so what the tasks saw includes the error of PTP.
-    first, second = (
-        {round(at_ns / SECOND_NS): at_ns for at_ns in jobs.numbers(seen.read_text())[0]}
-        for seen in (lab.shared / node for node in lab.nodes)
-    )
-    late_ns = [at_ns - boundary * SECOND_NS for boundary, at_ns in first.items()]
+    first, second = (_late_ns((lab.shared / node).read_text()) for node in lab.nodes)
+    late_ns = list(first.values())
     skew_ns = [abs(first[boundary] - second[boundary]) for boundary in first.keys() & second]
     yield Row("From the boundary until the task runs, favored", median(_us(late_ns)), "µs")
     yield Row("Skew between the nodes, as the tasks see it", median(_us(skew_ns)), "µs", at_most=50)
