@@ -32,15 +32,16 @@ static const char *const manners[] = {[BY_SLEEPING] = "sleep-S",
 enum whom {
     KERNEL_WORKER,
     DAEMON,
-    CHAIN,
+    CHAIN,         /* the first daemon asks a second, and answers */
+    PIPELINE,      /* the first daemon passes the request on, and the second answers */
     REMOTE_DAEMON, /* seen from its node, while a rank on another asks */
     OWN_SERVER,    /* a thread that answers a rank */
     OWN_PEER,      /* a helper wakes another on its CPU, and waits for its answer */
     OWN_LOCK       /* a helper waits for a lock that the rank on its CPU holds */
 };
 
-static const char *const whoms[] = {"kworker",    "daemon",   "chain",   "remote",
-                                    "own-server", "own-peer", "own-lock"};
+static const char *const whoms[] = {"kworker", "daemon",     "chain",    "pipeline",
+                                    "remote",  "own-server", "own-peer", "own-lock"};
 
 /* Of the task that is waited for; with OWN_PEER and OWN_LOCK, of the helper that waits. */
 static const char *const wakers[] = {[WOKEN_BY_TASK] = "job",
@@ -156,6 +157,11 @@ static void start_servers(const struct cell *cell)
                         AWAIT(&run.back, BY_SLEEPING), POST(&run.answer)));
         sim_play(sim_fork(NULL, "backend"), 2,
                  SCRIPT(AWAIT(&run.onward, BY_SLEEPING), COMPUTE(SERVICE_NS), POST(&run.back)));
+    } else if (cell->whom == PIPELINE) {
+        sim_play(sim_fork(NULL, "frontend"), contested_cpu(cell),
+                 SCRIPT(hear_request(cell), COMPUTE(SERVICE_NS / 2), POST(&run.onward)));
+        sim_play(sim_fork(NULL, "backend"), contested_cpu(cell),
+                 SCRIPT(AWAIT(&run.onward, BY_SLEEPING), COMPUTE(SERVICE_NS), POST(&run.answer)));
     }
 }
 
@@ -392,6 +398,18 @@ TEST(no_wait_is_much_slower_on_a_large_node)
     conclude();
 }
 
+/* At this pace the rescues alone take too little time for a pause. */
+TEST(the_wait_of_the_first_daemon_counts_when_the_last_one_answers)
+{
+    static const struct pace pace = {"20ms", 20 * MSEC, 10};
+    struct cell cell = {.waker = WOKEN_BY_TIMER, FEW_RANKS, &pace, "class90"};
+
+    for (cell.whom = DAEMON; cell.whom <= PIPELINE; cell.whom++)
+        for (cell.manner = BY_SLEEPING; cell.manner <= BY_BLOCKING; cell.manner++)
+            check(cell);
+    conclude();
+}
+
 /* A pause would let the noise in just as a rescue does. */
 TEST(a_job_that_waits_for_nothing_of_the_systems_is_neither_rescued_nor_paused)
 {
@@ -407,6 +425,7 @@ int main(void)
         cmocka_unit_test(no_wait_is_much_slower_than_plain),
         cmocka_unit_test(no_wait_is_much_slower_with_a_fixed_window),
         cmocka_unit_test(no_wait_is_much_slower_on_a_large_node),
+        cmocka_unit_test(the_wait_of_the_first_daemon_counts_when_the_last_one_answers),
         cmocka_unit_test(a_job_that_waits_for_nothing_of_the_systems_is_neither_rescued_nor_paused),
     };
 
