@@ -99,7 +99,8 @@ def test_the_step_rejoins_and_the_next_works(lab, victim, blow):
 def test_slurmstepd(make_lab, blow):
     lab = make_lab(nodes=1, slurm_conf={"MessageTimeout": "3"})
     lab.policy(QUICK)
-    lab.start(f"{ON_N1} --oversubscribe --cosched=quick sh -c 'setsid witness spin 20 & wait'")
+    survivor = "setsid witness spin 20 >/dev/null"  # or its next line would bring it SIGPIPE
+    lab.start(f"{ON_N1} --oversubscribe --cosched=quick sh -c '{survivor} & wait'")
     task = wait_for(lab, "witness")
     stepd = wait_for(lab, "slurmstepd")
     wait_flipping(task)
