@@ -48,7 +48,7 @@ told why.
 A cause's kind is *process* or *kernel-thread*, which priority can defer unless the task is
 real-time itself; *interrupt*, for devices, softirqs and, on x86, the CPU's own vectors; or
 *unknown*, if the tracepoints explain under half of the detour. The last may be firmware, a
-hypervisor or a page fault.
+hypervisor, a page fault, or a task whose switch the kernel did not report.
 
 Tracing makes each detour a little longer, and *--no-causes* turns it off. Two buffers are set
 aside before the run, and count as the job's memory. For each CPU and second, one holds 20,000

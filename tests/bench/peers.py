@@ -107,7 +107,7 @@ def compare(lab: Lab) -> Iterator[Row]:
 
     print(f"  {ranks} ranks, with all detours")
     yield from _compare(traces, ranks, has_targets=False)
-    print("  With only the detours that this machine's own tasks and interrupts caused")
+    print("  With only the detours of known cause")
     yield from _compare(own, ranks, has_targets=True)
     print("  And without those of ptp4l, whose master shares the ranks' CPUs here")
     own = {name: [each.without(["ptp4l"]) for each in its] for name, its in own.items()}
