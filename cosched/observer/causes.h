@@ -178,15 +178,10 @@ APART int inherit_backlog(__u32 ref, __s64 at_ns)
     if (has_reaped && task->late_ns > OBSERVER_BEHIND_NS && waker->late_ns < task->late_ns)
         late_ns += waker->late_ns < slept_ns ? waker->late_ns : 0;
     task->late_ns = late_ns > 0 ? late_ns : 0;
-    if (task->state == OBSERVED_ASLEEP)
-        task->delay_ns = 0;
     if (!waker || group_of(node, waker) || waker->priority < OBSERVER_FIRST_NORMAL ||
         task->priority < OBSERVER_FIRST_NORMAL || runs_softirqs(task))
         return 0;
     task->late_ns = waker->late_ns > task->late_ns ? waker->late_ns : task->late_ns;
     task->work_ns = waker->work_ns < task->work_ns ? waker->work_ns : task->work_ns;
-    /* The task that answers a thread need not be the one that kept it waiting. */
-    if ((task->cause == CAUSE_OWN || task->is_passed_on) && waker->delay_ns > task->delay_ns)
-        task->delay_ns = waker->delay_ns;
     return 0;
 }
