@@ -78,7 +78,8 @@ INLINE void note_request(struct observed_task *task, __u32 ref, struct observed_
     /* A lock does not make a process's own work the job's, which may yet block to get it back. */
     if (!task->of_kernel && !is_server && !task->is_unusual && task->cause == CAUSE_OWN)
         return;
-    if (is_server && task->cause == CAUSE_JOB && task->is_pressing &&
+    /* A first line of output seems pressing, as the advice comes only after it. */
+    if (is_server && task->cause == CAUSE_JOB && task->is_pressing && !task->advice.takes_output &&
         at_ns - task->answered_ns < AT_ONCE_NS && !task->advice.is_quiet)
         prove(task, member->advice.group, __INT64_MAX__, at_ns);
     set_cause(task, CAUSE_JOB, !task->advice.takes_output && (is_server || is_sequel), at_ns);

@@ -374,6 +374,21 @@ TEST(a_wait_for_slurmstepd_makes_a_block_of_the_next_sleep_unless_another_progra
     }
 }
 
+/* The observer takes the first line for pressing work, as it does not yet know whom that wakes. */
+TEST(a_second_line_of_output_does_not_prove_that_the_job_waited_for_the_first)
+{
+    start("class90");
+    sim_wake(step->tasks[5], step->stepd, 5);
+    assert_in_range(serve(step->stepd), 500 * MSEC, SEC);
+    sim_sleep(step->stepd);
+    sim_run(100 * USEC);
+    sim_wake(step->tasks[5], step->stepd, 5);
+    serve(step->stepd);
+    sim_sleep(step->stepd);
+    sim_run(SEC);
+    assert_int_equal(totals().held_up_ns, 0);
+}
+
 TEST(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen)
 {
     start("class90");
@@ -667,6 +682,7 @@ int main(void)
             a_service_that_shares_a_lock_with_a_rank_is_rescued_for_that_and_not_for_its_later_work),
         cmocka_unit_test(
             a_wait_for_slurmstepd_makes_a_block_of_the_next_sleep_unless_another_program_runs),
+        cmocka_unit_test(a_second_line_of_output_does_not_prove_that_the_job_waited_for_the_first),
         cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
         cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
         cmocka_unit_test(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps),
