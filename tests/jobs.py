@@ -85,6 +85,10 @@ def status(lab, host="n1", user="root"):
     return json.loads(lab.run("cosched status --json", host, user, check=True).stdout)
 
 
+def records(lab, folder="r"):
+    return [json.loads(file.read_text()) for file in sorted((lab.shared / folder).glob("*.json"))]
+
+
 def notices(stderr):
     return [line for line in stderr.splitlines() if line.startswith("cosched:")]
 

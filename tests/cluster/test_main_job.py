@@ -1,6 +1,7 @@
 """`srun --cosched=CLASS`, from the option to the flips."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from jobs import (
     notices,
     phase,
     poll,
+    records,
     spans,
     status,
     wait_flipping,
@@ -178,13 +180,21 @@ def test_two_schedules_run_at_once_on_separate_cpus(make_lab):
 
 def test_fifty_short_steps_in_a_row(lab):
     lab.policy(QUICK)
-    loop = "for i in {1..50}; do srun --mpi=none sh -c 'chrt -p $$' || exit; done"
+    look = "echo $SLURM_STEP_ID $SLURMD_NODENAME $(chrt -p $$)"
+    loop = f"for i in {{1..50}}; do srun --mpi=none sh -c '{look}' || exit; done"
     (lab.shared / "steps").write_text(loop)
 
-    job = lab.run("salloc -Q -N2 --cosched=quick,strict bash steps", check=True, timeout=120)
+    job = lab.run(
+        "salloc -Q -N2 --cosched=quick,strict,report=r bash steps", check=True, timeout=120
+    )
 
     assert notices(job.stderr) == []
-    assert job.stdout.count("SCHED_FIFO") + job.stdout.count("SCHED_IDLE") == 100
+    seen = re.findall(r"^(\d+) (\w+) .*?SCHED_([A-Z]+)", job.stdout, re.MULTILINE)
+    rescued_ns = {(each["step"], each["node"]): each["rescues"]["time_ns"] for each in records(lab)}
+    assert len(seen) == len(rescued_ns) == 100
+    # From its 20th millisecond on, a rescue leaves the task at its own level.
+    for step, node, policy in seen:
+        assert policy in ("FIFO", "IDLE") or rescued_ns[step, node] > 20 * MS
     for node in lab.nodes:
         assert lab.syslog(node).count("started") == 1
         assert status(lab, node)["steps"] == []

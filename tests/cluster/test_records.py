@@ -8,17 +8,25 @@ import time
 
 import pytest
 
-from jobs import MS, ON_BOTH, ON_N1, QUICK, SECOND, finish, notices, status, wait_flipping, wait_for
+from jobs import (
+    MS,
+    ON_BOTH,
+    ON_N1,
+    QUICK,
+    SECOND,
+    finish,
+    notices,
+    records,
+    status,
+    wait_flipping,
+    wait_for,
+)
 from lab import paths, wait_until
 
 
 @pytest.fixture(autouse=True)
 def policy(lab):
     lab.policy(QUICK)
-
-
-def records(lab, folder="r"):
-    return [json.loads(file.read_text()) for file in sorted((lab.shared / folder).glob("*.json"))]
 
 
 def pauses(record):

@@ -1,11 +1,10 @@
 """A job that waits for the system, on one CPU. Without a rescue, each wait lasts until a window."""
 
-import json
 import time
 
 import pytest
 
-from jobs import ON_N1, PLAIN, finish, level, named, notices, status, wait_for
+from jobs import ON_N1, PLAIN, finish, level, named, notices, records, status, wait_for
 from lab import wait_until
 
 # A wait for a window takes up to 0.9 s, and a stall of the machine's own far less.
@@ -26,9 +25,8 @@ def daemons(lab):
 def run(lab, program, name="class90"):
     """The longest stall, the record's rescues, and the notices."""
     job = lab.run(f"{ON_N1} --cosched={name},strict,report=r {program}", check=True)
-    (record,) = lab.shared.glob("r/*.json")
-    rescues = json.loads(record.read_text())["rescues"]
-    return float(job.stdout.split()[-1]), rescues, notices(job.stderr)
+    (record,) = records(lab)
+    return float(job.stdout.split()[-1]), record["rescues"], notices(job.stderr)
 
 
 @pytest.mark.parametrize("client", ["unix 2000 0", "unix 30 50", "udp 30 50"])
@@ -64,8 +62,7 @@ def test_srun_takes_another_nodes_heavy_output_beside_a_rank_that_polls(lab):
 
     assert lab.sbatch(f"-N2 --wrap '{step} && echo done'").endswith("done\n")
 
-    records = [json.loads(path.read_text()) for path in lab.shared.glob("r/*.json")]
-    (first,) = [record for record in records if record["node"] == "n1"]
+    (first,) = [record for record in records(lab) if record["node"] == "n1"]
     assert first["rescues"]["time_ns"] > 0.2e9
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import apps
-from jobs import ON_BOTH, ON_N1, QUICK, notices, status, wait_for
+from jobs import ON_BOTH, ON_N1, QUICK, notices, records, status, wait_for
 from lab import wait_until
 
 POLICY = """ClockSource=none
@@ -19,10 +19,6 @@ ClassName=class90 Window=fixed
 
 def report(lab):
     return json.loads(lab.run("cosched report --json r").stdout)["steps"]
-
-
-def records(lab):
-    return [json.loads(path.read_text()) for path in sorted((lab.shared / "r").iterdir())]
 
 
 def test_an_unchanged_mpi_program_learns_its_gain_in_one_line(lab):
