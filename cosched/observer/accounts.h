@@ -121,7 +121,7 @@ APART int arrive(__u32 ref, __u32 number, __s64 at_ns)
     }
     if (node->listens_to_all ||
         (!task->advice.is_quiet &&
-         (task->is_pressing || (asker && observed_is_slept_for(task, asker->state)))))
+         (observed_is_pressing(task) || (asker && observed_is_slept_for(task, asker->state)))))
         cpu->wanted = ref;
     return 0;
 }

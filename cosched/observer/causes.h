@@ -62,7 +62,7 @@ INLINE void set_cause(struct observed_task *task, enum observed_cause cause, boo
                       __s64 at_ns)
 {
     task->cause = cause;
-    task->is_pressing = is_pressing || task->advice.is_neighbour;
+    task->seems_pressing = is_pressing || task->advice.is_neighbour;
     task->is_passed_on = false;
     task->asked_ns = at_ns;
 }
@@ -78,11 +78,10 @@ INLINE void note_request(struct observed_task *task, __u32 ref, struct observed_
     /* A lock does not make a process's own work the job's, which may yet block to get it back. */
     if (!task->of_kernel && !is_server && !task->is_unusual && task->cause == CAUSE_OWN)
         return;
-    /* A first line of output seems pressing, as the advice comes only after it. */
-    if (is_server && task->cause == CAUSE_JOB && task->is_pressing && !task->advice.takes_output &&
+    if (is_server && task->cause == CAUSE_JOB && observed_is_pressing(task) &&
         at_ns - task->answered_ns < AT_ONCE_NS && !task->advice.is_quiet)
         prove(task, member->advice.group, __INT64_MAX__, at_ns);
-    set_cause(task, CAUSE_JOB, !task->advice.takes_output && (is_server || is_sequel), at_ns);
+    set_cause(task, CAUSE_JOB, is_server || is_sequel, at_ns);
 }
 
 /* Two tasks that wake each other would hand a request back and forth for ever, so it lapses. */
@@ -135,7 +134,7 @@ APART int note_cause(__u32 ref, __s64 at_ns)
                (is_open || task->cause == CAUSE_OWN)) {
         return 0; /* it goes on with the work for which it needed a device or a lock */
     } else if (waker && has_request(waker, at_ns) && (!by_network || waker->cause == CAUSE_JOB)) {
-        set_cause(task, waker->cause, waker->is_pressing, waker->asked_ns);
+        set_cause(task, waker->cause, observed_is_pressing(waker), waker->asked_ns);
         task->is_passed_on = true;
         task->asker = waker->asker;
     } else if (task->woken_by == WOKEN_BY_DEVICE || by_network) {
@@ -149,7 +148,7 @@ APART int note_cause(__u32 ref, __s64 at_ns)
             task->asker = waker && waker->cause == CAUSE_OWN ? waker->asker : 0;
     }
     if (task->cause != CAUSE_OWN)
-        task->is_in_demand = task->is_pressing && is_sequel;
+        task->is_in_demand = observed_is_pressing(task) && is_sequel;
     return 0;
 }
 

@@ -102,7 +102,7 @@ struct observed_task {
     __u8 is_unusual : 1;        /* it is BLOCKED only by sleeps_unusually() */
     __u8 sleeps_for_system : 1; /* by its program's recent proofs, in interruptible sleep */
     __u8 cause;                 /* of its present work or, while it sleeps, of its last */
-    __u8 is_pressing;           /* the job may wait for that work, though no thread sleeps for it */
+    __u8 seems_pressing;        /* the job may wait for that work, though no thread sleeps for it */
     __u8 is_passed_on;          /* that work, by another task */
     __u8 is_in_demand; /* its last work for others was pressing, and came soon after more */
     __u8 account;      /* an enum observed_account */
@@ -294,11 +294,17 @@ static inline int observed_is_slept_for(const struct observed_task *task, __u32 
            (asker_state == OBSERVED_ASLEEP && task->cause != CAUSE_OWN);
 }
 
+/* Output can wait, though its first line seems pressing, as the advice comes only after that. */
+static inline int observed_is_pressing(const struct observed_task *task)
+{
+    return task->seems_pressing && !(task->advice.takes_output && task->cause == CAUSE_JOB);
+}
+
 /* Whether a job that polls for the task's work is as good as blocked itself. */
 static inline int observed_blocks_job(const struct observed_task *task)
 {
-    return task->state == OBSERVED_BLOCKED && task->is_pressing && task->cause != CAUSE_OWN &&
-           !task->advice.is_quiet;
+    return task->state == OBSERVED_BLOCKED && observed_is_pressing(task) &&
+           task->cause != CAUSE_OWN && !task->advice.is_quiet;
 }
 
 /* Of a member that the reader has not enrolled, and so has given no role. */

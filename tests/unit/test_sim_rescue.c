@@ -389,6 +389,28 @@ TEST(a_second_line_of_output_does_not_prove_that_the_job_waited_for_the_first)
     assert_int_equal(totals().held_up_ns, 0);
 }
 
+TEST(a_first_line_of_output_does_not_press_when_it_blocks_or_is_passed_on)
+{
+    for (int blocks = 0; blocks < 2; blocks++) {
+        start("class90");
+        struct sim_thread *other = sim_fork(NULL, "forwarder");
+        sim_wake(step->tasks[5], step->stepd, 5);
+        serve(step->stepd);
+        if (blocks) {
+            sim_block(step->stepd);
+            sim_run_to(0);
+            queue(other, 100);
+        } else {
+            sim_wake(step->stepd, other, 100);
+            sim_sleep(step->stepd);
+        }
+        sim_run_to(500 * MSEC);
+        assert_int_equal(other->state, OBSERVED_WAITING);
+        assert_int_equal(count_yielding(), 0);
+        assert_int_equal(totals().count, 0);
+    }
+}
+
 TEST(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen)
 {
     start("class90");
@@ -683,6 +705,7 @@ int main(void)
         cmocka_unit_test(
             a_wait_for_slurmstepd_makes_a_block_of_the_next_sleep_unless_another_program_runs),
         cmocka_unit_test(a_second_line_of_output_does_not_prove_that_the_job_waited_for_the_first),
+        cmocka_unit_test(a_first_line_of_output_does_not_press_when_it_blocks_or_is_passed_on),
         cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
         cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
         cmocka_unit_test(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps),

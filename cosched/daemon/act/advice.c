@@ -55,7 +55,7 @@ static void advise_on_tasks(const struct plan *plan, const struct facts *facts)
         struct observed_task *task = observer_task(&facts->observer, queued->ref);
         if (!queued_is_outranked(queued) || task->born_ns != memo->born_ns)
             continue;
-        ADVISE(task->advice.takes_output, memo->takes_output);
+        ADVISE(task->advice.takes_output, queued->task.advice.takes_output);
         ADVISE(task->advice.is_neighbour, memo->is_neighbour);
         ADVISE(task->advice.is_quiet, facts->now_ns < memo->quiet_until_ns);
     }

@@ -203,8 +203,8 @@ struct task_memo {
     int64_t settled_until_ns; /* its beat needs no trying */
     struct bucket messages;   /* its work while it is quiet */
     int64_t doubted_until_ns; /* a rescue has not made it run, so it may not be waiting there */
-    int64_t quiet_until_ns;   /* see struct task_advice, as for the next two */
-    bool takes_output, is_neighbour;
+    int64_t quiet_until_ns;   /* see struct task_advice, as for the next */
+    bool is_neighbour;
 };
 
 enum rescue_rule {

@@ -8,13 +8,6 @@ bool reasons_is_proven(const struct task_memo *memo, int64_t now_ns)
     return memo->proven_ns && now_ns - memo->proven_ns < OBSERVER_LEARNED_NS;
 }
 
-static bool is_pressing(const struct task_memo *memo, const struct queued *queued, int64_t now_ns)
-{
-    /* The observer learns who takes a step's output only from our first look at that. */
-    return queued->task.is_pressing && now_ns >= memo->quiet_until_ns &&
-           !(memo->takes_output && queued->task.cause == CAUSE_JOB);
-}
-
 /*
  * A blocked thread may well be waiting for a device. So it gets twice as long as it has just been
  * blocked for no task's sake, and ever longer after each rescue in vain.
@@ -62,7 +55,7 @@ struct rescue_reason reasons_find(const struct plan *plan, int64_t overdue_ns,
     if ((has_asker && queued->asker_state == OBSERVED_BLOCKED) ||
         (overdue_ns != NOT_BLOCKED && reasons_is_proven(memo, now_ns)))
         return (struct rescue_reason){RULE_SLEPT_FOR, 0};
-    if (is_pressing(memo, queued, now_ns))
+    if (observed_is_pressing(task) && now_ns >= memo->quiet_until_ns)
         return (struct rescue_reason){RULE_PRESSING, due_ns};
     if (has_asker && observed_is_slept_for(task, queued->asker_state) &&
         now_ns >= memo->quiet_until_ns)

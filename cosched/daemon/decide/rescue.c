@@ -114,8 +114,9 @@ static bool may_wait_unseen(const struct look *look, const struct queued *queued
     const struct observed_task *task = &queued->task;
 
     return observed_blocks_job(task) ||
-           (task->state == OBSERVED_ASLEEP && task->is_pressing && !task->advice.is_quiet &&
-            queued->ref != look->facts->heard_ref && look->now_ns - task->sums.at_ns < SURVEY_NS);
+           (task->state == OBSERVED_ASLEEP && observed_is_pressing(task) &&
+            !task->advice.is_quiet && queued->ref != look->facts->heard_ref &&
+            look->now_ns - task->sums.at_ns < SURVEY_NS);
 }
 
 static void consider(struct look *look, const struct queued *queued)

@@ -69,14 +69,6 @@ static void note_request(struct task_memo *memo, const struct observed_task *tas
         memo->quiet_until_ns = memo->settled_until_ns;
 }
 
-static bool takes_output(const struct facts *facts, const struct observed_task *task)
-{
-    FOR_EACH_STEP (step, facts)
-        if (task->process == step->terms.membership.stepd)
-            return true;
-    return false;
-}
-
 static void note_task(struct plan *plan, const struct facts *facts, const struct queued *queued)
 {
     const struct observed_task *task = &queued->task;
@@ -86,7 +78,6 @@ static void note_task(struct plan *plan, const struct facts *facts, const struct
     if (memo->born_ns != task->born_ns)
         *memo = (struct task_memo){.born_ns = task->born_ns};
     int64_t ran_ns = task->sums.ran_ns - memo->seen.ran_ns;
-    memo->takes_output = takes_output(facts, task);
     if (now_ns < memo->quiet_until_ns &&
         bucket_spend(&memo->messages, ran_ns * MESSAGES_SHARE, MESSAGES_AT_ONCE_NS * MESSAGES_SHARE,
                      now_ns)) {

@@ -45,6 +45,14 @@ static int64_t find_lateness(const struct facts *facts, const struct queued *que
                : 0;
 }
 
+static bool takes_output(const struct facts *facts, const struct observed_task *task)
+{
+    FOR_EACH_STEP (step, facts)
+        if (task->process == step->terms.membership.stepd)
+            return true;
+    return false;
+}
+
 void strangers_meet_parent(struct facts *facts, const struct step *step)
 {
     pid_t stepd = step->terms.membership.stepd;
@@ -75,11 +83,12 @@ void strangers_review(struct facts *facts)
         if (facts->agenda.surveys && stranger->born_ns != q->task.born_ns && q->task.process >= 0 &&
             questions < MOST_QUESTIONS && (!questions++ || clock_now() < facts->agenda.until_ns))
             identify(facts, q, stranger);
-        if (stranger->born_ns != q->task.born_ns)
-            continue;
-        q->task.tid = stranger->tid;
-        q->task.process = stranger->process ? stranger->process : q->task.process;
-        q->job_id = stranger->job_id;
-        q->late_ns = facts->agenda.surveys ? find_lateness(facts, q, stranger) : 0;
+        if (stranger->born_ns == q->task.born_ns) {
+            q->task.tid = stranger->tid;
+            q->task.process = stranger->process ? stranger->process : q->task.process;
+            q->job_id = stranger->job_id;
+            q->late_ns = facts->agenda.surveys ? find_lateness(facts, q, stranger) : 0;
+        }
+        q->task.advice.takes_output = takes_output(facts, &q->task);
     }
 }
