@@ -222,10 +222,10 @@ INLINE void on_wakeup(struct observed_node *node, const struct sighting *seen, _
     if (!node->only_watches && !holds_cpus(node, task)) {
         note_cause(ref, at_ns);
         inherit_backlog(ref, at_ns);
+    } else if (task->state == OBSERVED_ASLEEP) {
+        task->delay_ns = 0;
     }
     task->waker = 0;
-    if (task->state == OBSERVED_ASLEEP)
-        task->delay_ns = 0;
     if (task->state == OBSERVED_BLOCKED && group_of(node, task))
         note_spell(task, at_ns);
     if (!was_awake) {

@@ -80,7 +80,7 @@ INLINE void note_request(struct observed_task *task, __u32 ref, struct observed_
         return;
     if (is_server && task->cause == CAUSE_JOB && observed_is_pressing(task) &&
         at_ns - task->answered_ns < AT_ONCE_NS && !task->advice.is_quiet)
-        prove(task, member->advice.group, __INT64_MAX__, at_ns);
+        prove(task, member->advice.group, at_ns - task->asked_ns, at_ns);
     set_cause(task, CAUSE_JOB, is_server || is_sequel, at_ns);
 }
 
@@ -178,10 +178,15 @@ APART int inherit_backlog(__u32 ref, __s64 at_ns)
     if (has_reaped && task->late_ns > OBSERVER_BEHIND_NS && waker->late_ns < task->late_ns)
         late_ns += waker->late_ns < slept_ns ? waker->late_ns : 0;
     task->late_ns = late_ns > 0 ? late_ns : 0;
+    if (task->state == OBSERVED_ASLEEP)
+        task->delay_ns = 0;
     if (!waker || group_of(node, waker) || waker->priority < OBSERVER_FIRST_NORMAL ||
         task->priority < OBSERVER_FIRST_NORMAL || runs_softirqs(task))
         return 0;
     task->late_ns = waker->late_ns > task->late_ns ? waker->late_ns : task->late_ns;
     task->work_ns = waker->work_ns < task->work_ns ? waker->work_ns : task->work_ns;
+    /* The task that answers a thread need not be the one that kept it waiting. */
+    if ((task->cause == CAUSE_OWN || task->is_passed_on) && waker->delay_ns > task->delay_ns)
+        task->delay_ns = waker->delay_ns;
     return 0;
 }

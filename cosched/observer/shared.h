@@ -132,7 +132,7 @@ struct observed_task {
     __s64 rested_ns;    /* of a member: when a sleep of its own choice last ended */
     __s64 held_mark_ns; /* its CPU's `held_ns`, as of when it began to wait */
     __s64 late_ns;      /* for how long members have kept its work from a CPU, all told */
-    __s64 delay_ns;     /* the same since it was woken, less what proofs have claimed */
+    __s64 delay_ns;     /* the same since that work began, less what proofs have claimed */
     __s64 proven_ns, held_ns; /* the last proof of a wait, by either party; and what all claimed */
     __s64 spell_from_ns, spell_to_ns; /* its longest wait of late; for a member, in BLOCKED */
     __s64 taken_ns;                   /* its running while a rank was waiting for the CPU */

@@ -411,6 +411,28 @@ TEST(a_first_line_of_output_does_not_press_when_it_blocks_or_is_passed_on)
     }
 }
 
+TEST(a_job_that_polls_is_not_held_up_by_a_wait_that_came_before_its_request)
+{
+    start("class90");
+    struct sim_thread *worker = sim_fork(NULL, "kworker/9:2"), *daemon = sim_fork(NULL, "backend");
+
+    sim_wake(step->tasks[9], worker, 9);
+    assert_in_range(serve(worker), 500 * MSEC, SEC);
+    sim_block(worker);
+    sim_run_to(110 * MSEC);
+    sim_wake(step->tasks[9], worker, 9);
+    serve(worker);
+    sim_wake(worker, daemon, 9);
+    sim_sleep(worker);
+    serve(daemon);
+    sim_sleep(daemon);
+    sim_run(100 * USEC);
+    sim_wake(step->tasks[9], daemon, 9);
+    serve(daemon);
+    sim_sleep(daemon);
+    assert_in_range(totals().held_up_ns, 0, 5 * MSEC);
+}
+
 TEST(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen)
 {
     start("class90");
@@ -706,6 +728,7 @@ int main(void)
             a_wait_for_slurmstepd_makes_a_block_of_the_next_sleep_unless_another_program_runs),
         cmocka_unit_test(a_second_line_of_output_does_not_prove_that_the_job_waited_for_the_first),
         cmocka_unit_test(a_first_line_of_output_does_not_press_when_it_blocks_or_is_passed_on),
+        cmocka_unit_test(a_job_that_polls_is_not_held_up_by_a_wait_that_came_before_its_request),
         cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
         cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
         cmocka_unit_test(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps),

@@ -398,6 +398,18 @@ TEST(no_wait_is_much_slower_on_a_large_node)
     conclude();
 }
 
+/* At this pace the rescues alone take too little time for a pause. */
+TEST(the_wait_of_the_first_daemon_counts_when_the_last_one_answers)
+{
+    static const struct pace pace = {"20ms", 20 * MSEC, 10};
+    struct cell cell = {.waker = WOKEN_BY_TIMER, FEW_RANKS, &pace, "class90"};
+
+    for (cell.whom = DAEMON; cell.whom <= PIPELINE; cell.whom++)
+        for (cell.manner = BY_SLEEPING; cell.manner <= BY_BLOCKING; cell.manner++)
+            check(cell);
+    conclude();
+}
+
 /* A pause would let the noise in just as a rescue does. */
 TEST(a_job_that_waits_for_nothing_of_the_systems_is_neither_rescued_nor_paused)
 {
@@ -413,6 +425,7 @@ int main(void)
         cmocka_unit_test(no_wait_is_much_slower_than_plain),
         cmocka_unit_test(no_wait_is_much_slower_with_a_fixed_window),
         cmocka_unit_test(no_wait_is_much_slower_on_a_large_node),
+        cmocka_unit_test(the_wait_of_the_first_daemon_counts_when_the_last_one_answers),
         cmocka_unit_test(a_job_that_waits_for_nothing_of_the_systems_is_neither_rescued_nor_paused),
     };
 
