@@ -147,7 +147,8 @@ APART int note_cause(__u32 ref, __s64 at_ns)
         if (!is_proven(task, at_ns))
             task->asker = waker && waker->cause == CAUSE_OWN ? waker->asker : 0;
     }
-    if (task->cause != CAUSE_OWN)
+    /* A request that it has worked on before is no sequel to itself. */
+    if (task->cause != CAUSE_OWN && task->asked_ns >= task->answered_ns)
         task->is_in_demand = observed_is_pressing(task) && is_sequel;
     return 0;
 }

@@ -453,6 +453,29 @@ TEST(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen)
     assert_in_range(serve(worker), 500 * MSEC, SEC);
 }
 
+TEST(one_request_does_not_put_a_task_in_demand_though_it_naps_or_is_handed_that_twice)
+{
+    for (int naps = 0; naps < 2; naps++) {
+        start("class90");
+        struct sim_thread *parent = sim_fork(NULL, "parent"), *sampler = sim_fork(NULL, "sampler");
+        sim_interrupt(WOKEN_BY_DEVICE, parent, 8);
+        serve(parent);
+        for (int piece = 0; piece < 2; piece++) {
+            if (piece && naps)
+                queue(sampler, 9);
+            else
+                sim_wake(parent, sampler, 9);
+            assert_in_range(serve(sampler), 0, MSEC);
+            sim_sleep(sampler);
+            sim_run(MSEC);
+        }
+        sim_sleep(parent);
+        sim_run(20 * MSEC);
+        queue(sampler, 9);
+        assert_in_range(serve(sampler), 500 * MSEC, SEC);
+    }
+}
+
 static void wake_unheard(struct sim_thread *daemon, int cpu)
 {
     sim.ring_is_full = true;
@@ -730,6 +753,8 @@ int main(void)
         cmocka_unit_test(a_first_line_of_output_does_not_press_when_it_blocks_or_is_passed_on),
         cmocka_unit_test(a_job_that_polls_is_not_held_up_by_a_wait_that_came_before_its_request),
         cmocka_unit_test(a_worker_in_demand_is_not_left_waiting_as_a_request_would_then_go_unseen),
+        cmocka_unit_test(
+            one_request_does_not_put_a_task_in_demand_though_it_naps_or_is_handed_that_twice),
         cmocka_unit_test(a_daemon_that_the_job_polls_for_frees_the_holder_of_its_lock),
         cmocka_unit_test(a_step_stands_aside_while_a_task_works_much_for_a_thread_that_sleeps),
         cmocka_unit_test(a_slow_device_soon_stops_letting_noise_in),
