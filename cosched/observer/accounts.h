@@ -185,10 +185,11 @@ INLINE void on_waking(struct observed_node *node, __s32 id)
     if (node->only_watches)
         return;
     struct observed_cpu *cpu = cpu_at(node, this_cpu());
-    __u32 source = cpu->in_timer       ? WOKEN_BY_TIMER
-                   : cpu->in_interrupt ? WOKEN_BY_DEVICE
-                   : cpu->in_softirq   ? cpu->softirq_source
-                                       : WOKEN_BY_TASK;
+    /* Around a rest, the programs that tell of interrupts may be missing while this one runs. */
+    __u32 source = cpu->in_timer || node->rests ? WOKEN_BY_TIMER
+                   : cpu->in_interrupt          ? WOKEN_BY_DEVICE
+                   : cpu->in_softirq            ? cpu->softirq_source
+                                                : WOKEN_BY_TASK;
     bool by_task = source == WOKEN_BY_TASK || (source == WOKEN_BY_NETWORK && cpu->sends_packet);
     __u32 waker = by_task ? cpu->current : 0, ref = find(id);
     bool matters = waker || source == WOKEN_BY_DEVICE || source == WOKEN_BY_NETWORK;

@@ -117,7 +117,8 @@ static bool begin(int cpu, const struct sim_thread *running, enum sim_skip kind)
 
 static bool begin_unless_resting(int cpu, const struct sim_thread *running, enum sim_skip kind)
 {
-    return begin(cpu, running, kind) && !maps->node.rests;
+    return begin(cpu, running, kind) &&
+           (!maps->node.rests || (sim.rests_by_half && kind != SKIP_NOTHING));
 }
 
 static __s32 id_of(const struct sim_thread *thread)
@@ -151,6 +152,7 @@ void trace_waking(int cpu, enum observed_source source, const struct sim_thread 
     if (!begin_unless_resting(cpu, NULL, SKIP_WAKEUPS))
         return;
     struct observed_cpu *here = cpu_at(the_node(), cpu);
+    source = maps->node.rests ? WOKEN_BY_TASK : source;
     here->in_timer = source == WOKEN_BY_TIMER;
     here->in_interrupt = source == WOKEN_BY_DEVICE;
     here->in_softirq = source == WOKEN_BY_NETWORK;

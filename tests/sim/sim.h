@@ -123,7 +123,8 @@ extern struct sim {
     bool is_observed; /* the observer is attached */
     unsigned skips;   /* of enum sim_skip */
     bool ring_is_full;
-    bool ids_collide; /* new threads compete for the same few records */
+    bool rests_by_half; /* as while it is attached again: it sees tasks, but no interrupts */
+    bool ids_collide;   /* new threads compete for the same few records */
 
     int64_t cost_ns[CALL_KINDS];
     int failure[CALL_KINDS]; /* the errno with which such calls fail, or 0 */

@@ -143,6 +143,27 @@ TEST(what_changes_while_the_observer_rests_is_known_before_the_class_is_back)
     assert_int_equal(step->join.details.windows.overflowed, 0);
 }
 
+TEST(noise_that_a_half_attached_observer_sees_is_not_taken_for_the_jobs_requests)
+{
+    start(4);
+    struct sim_thread *service = sim_fork(NULL, "sampler");
+
+    sim.rests_by_half = true;
+    run_to_change(false);
+    assert_true(sim_observed()->rests);
+    while (sim_observed()->rests) {
+        sim_interrupt(WOKEN_BY_TIMER, service, 0);
+        sim_run(5 * MSEC);
+        sim_sleep(service);
+        sim_run(15 * MSEC);
+    }
+    sim_run_to(100 * MSEC);
+    sim_interrupt(WOKEN_BY_TIMER, service, 0);
+    sim_run(100 * MSEC);
+    assert_true(setting_is_realtime(step->tasks[0]->setting));
+    assert_int_equal(service->state, OBSERVED_WAITING);
+}
+
 TEST(pinned_threads_stay_so_and_their_children_do_not)
 {
     sim_boot(4, POLICY);
@@ -308,6 +329,8 @@ int main(void)
         cmocka_unit_test(
             a_block_begins_as_any_period_does_with_the_work_since_the_last_windows_close),
         cmocka_unit_test(what_changes_while_the_observer_rests_is_known_before_the_class_is_back),
+        cmocka_unit_test(
+            noise_that_a_half_attached_observer_sees_is_not_taken_for_the_jobs_requests),
         cmocka_unit_test(pinned_threads_stay_so_and_their_children_do_not),
         cmocka_unit_test(the_count_goes_on_when_the_clock_has_jumped_back),
         cmocka_unit_test(another_job_wakes_the_observer_and_keeps_it_awake),
